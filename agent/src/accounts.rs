@@ -1,0 +1,21 @@
+//! Looks up users and groups with `getent`: a static binary that loads NSS modules can crash.
+
+use crate::error::{Error, IoContext};
+use pilotlight_shared::file::{AccountName, Owner};
+use pilotlight_shared::plan::STEP_PATH;
+use std::process::Command;
+
+/// The user's id and the group's.
+pub fn ids(owner: &Owner) -> Result<(u32, u32), Error> {
+    Ok((id("passwd", "user", &owner.user)?, id("group", "group", &owner.group)?))
+}
+
+fn id(database: &str, kind: &'static str, name: &AccountName) -> Result<u32, Error> {
+    if name.is_root() {
+        return Ok(0);
+    }
+    let mut getent = Command::new("getent");
+    let entry = getent.args([database, name.as_str()]).env("PATH", STEP_PATH).output().context("run", "getent")?;
+    let id = String::from_utf8_lossy(&entry.stdout).split(':').nth(2).and_then(|id| id.parse().ok());
+    id.ok_or_else(|| Error::UnknownAccount { kind, name: name.to_string() })
+}

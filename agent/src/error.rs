@@ -1,0 +1,30 @@
+//! What can go wrong in the agent itself.
+
+use pilotlight_shared::versioned::FormatError;
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot {action} {path}: {source}")]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+    #[error("{path}: {source}")]
+    Format { path: PathBuf, source: FormatError },
+    #[error("there is no {kind} `{name}` on this node")]
+    UnknownAccount { kind: &'static str, name: String },
+    #[error("no Plan has run on this node")]
+    NothingApplied,
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+}
+
+pub trait IoContext<T> {
+    /// Names the action and the path, which an `io::Error` lacks.
+    fn context(self, action: &'static str, path: impl AsRef<Path>) -> Result<T, Error>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn context(self, action: &'static str, path: impl AsRef<Path>) -> Result<T, Error> {
+        self.map_err(|source| Error::Io { action, path: path.as_ref().to_owned(), source })
+    }
+}

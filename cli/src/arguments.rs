@@ -1,0 +1,98 @@
+//! The command line.
+
+use clap::{Args, Parser, Subcommand};
+use pilotlight_compiler::{AgentSource, Assignment, Input, Provider, Request, Servers, Target};
+use std::path::PathBuf;
+
+/// Describe a node once, boot it anywhere, know how it went.
+#[derive(Parser)]
+#[command(name = "pilotlight", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile a node to a first-boot format
+    Build(Build),
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// A config directory, cluster spec, provider config or cloud-config file, or - for stdin
+    /// [default: $CLOUD_PATH, else the built-in Docker base]
+    input: Option<PathBuf>,
+    /// The format to write
+    #[arg(long, value_enum, default_value_t)]
+    target: Target,
+    /// Modules from cloud.d/, strongest first [default: $CLOUD_PATHD]
+    #[arg(long, value_name = "A:B")]
+    modules: Option<String>,
+    /// A directory whose cloud.d/ holds shared modules [default: $CLOUD_PATH_LIB]
+    #[arg(long, value_name = "DIR")]
+    library: Option<PathBuf>,
+    /// The login user, and the files' default owner [default: $CLOUD_USER, else root]
+    #[arg(long)]
+    user: Option<String>,
+    /// The files' default group [default: $CLOUD_GROUP, else root]
+    #[arg(long)]
+    group: Option<String>,
+    /// A directory of *.pub keys to let in [default: $CLOUD_PATH_PUB, else ~/.ssh]
+    #[arg(long, value_name = "DIR")]
+    ssh_pub_path: Option<PathBuf>,
+    /// Set CLOUD_ENV_NAME; give secrets in the environment instead
+    #[arg(long = "env", value_name = "NAME=VALUE")]
+    variables: Vec<Assignment>,
+    /// Build for this server of the spec
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+    /// Build for every server of the spec, into the directory that -o names
+    #[arg(long, conflicts_with = "server", requires = "output")]
+    all_servers: bool,
+    /// Run no further step after one fails
+    #[arg(long)]
+    fail_fast: bool,
+    /// What runs the steps: none (plain shell) or baked (the image has the agent) [default: none]
+    #[arg(long, value_name = "SOURCE")]
+    agent: Option<AgentSource>,
+    /// Enforce this cloud's size limit, and compress if that is needed
+    #[arg(long, value_enum)]
+    provider: Option<Provider>,
+    /// Leave out a key, such as packages or coreos.fleet
+    #[arg(long, value_name = "KEY")]
+    skip: Vec<String>,
+    /// Treat warnings as errors
+    #[arg(long)]
+    strict: bool,
+    /// Write here, atomically, and not to stdout
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+}
+
+impl From<Build> for Request {
+    fn from(build: Build) -> Self {
+        let servers = match build.server {
+            Some(name) => Servers::Named(name),
+            None if build.all_servers => Servers::All,
+            None => Servers::Unspecified,
+        };
+        Self {
+            input: build.input.map(Input::from).unwrap_or_default(),
+            target: build.target,
+            modules: build.modules,
+            library: build.library,
+            user: build.user,
+            group: build.group,
+            ssh_pub_path: build.ssh_pub_path,
+            variables: build.variables,
+            servers,
+            skip: build.skip,
+            fail_fast: build.fail_fast,
+            agent: build.agent,
+            provider: build.provider,
+            strict: build.strict,
+            output: build.output,
+        }
+    }
+}

@@ -1,0 +1,3 @@
+# Root must not grow over the space that the OSD needs.
+growpart:
+  mode: "off"

@@ -1,0 +1,210 @@
+//! Findings, each with a place, a stable code and a fix.
+
+use indexmap::IndexSet;
+use pilotlight_shared::location::Location;
+use pilotlight_shared::text::{NotText, printable};
+use pilotlight_shared::yaml::{Yaml, YamlError, YamlErrorKind};
+use std::fmt;
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal,)*) => {
+        /// Users' scripts match these names, so they never change. `docs/diagnostics.md` lists them.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Code { $($variant,)* }
+
+        impl Code {
+            #[cfg(test)]
+            const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    BadEncoding = "bad-encoding",
+    BadMode = "bad-mode",
+    BadName = "bad-name",
+    BadNameserver = "bad-nameserver",
+    BadOwner = "bad-owner",
+    BadPackage = "bad-package",
+    BadPath = "bad-path",
+    BadSshKey = "bad-ssh-key",
+    BadStat = "bad-stat",
+    BadValue = "bad-value",
+    BadVariable = "bad-variable",
+    Compressed = "compressed",
+    DuplicateKey = "duplicate-key",
+    Ignored = "ignored",
+    InheritedStat = "inherited-stat",
+    LateFile = "late-file",
+    Limit = "limit",
+    LocalScript = "local-script",
+    MergeConflict = "merge-conflict",
+    MissingHeader = "missing-header",
+    MissingPath = "missing-path",
+    NetplanNotApplied = "netplan-not-applied",
+    NoSshKey = "no-ssh-key",
+    NotExecutable = "not-executable",
+    NotText = "not-text",
+    OrphanStat = "orphan-stat",
+    Output = "output",
+    PathConflict = "path-conflict",
+    ScriptLineEndings = "script-line-endings",
+    Skipped = "skipped",
+    SpecialFile = "special-file",
+    SshKey = "ssh-key",
+    SymlinkLoop = "symlink-loop",
+    TooLarge = "too-large",
+    UnknownInput = "unknown-input",
+    UnknownKey = "unknown-key",
+    UnknownModule = "unknown-module",
+    UnknownServer = "unknown-server",
+    Unreadable = "unreadable",
+    UnsetVariable = "unset-variable",
+    VariableNotExported = "variable-not-exported",
+    YamlSyntax = "yaml-syntax",
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+/// Neither the message nor the fix quotes a value that could be a secret.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    code: Code,
+    at: Location,
+    message: String,
+    fix: Option<String>,
+}
+
+impl Diagnostic {
+    pub(crate) fn error(code: Code, at: &Location, message: impl Into<String>, fix: impl Into<String>) -> Self {
+        let fix = Some(fix.into());
+        Self { severity: Severity::Error, code, at: at.clone(), message: message.into(), fix }
+    }
+
+    pub(crate) fn wrong_type(value: &Yaml, name: &str, expected: &str) -> Self {
+        let message = format!("`{name}` is {}", value.kind());
+        Self::error(Code::BadValue, &value.at, message, format!("make it {expected}"))
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let severity = match self.severity {
+            Severity::Note => "note",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        };
+        let message = self.message.replace('\n', "\n  | ");
+        let mut text = format!("{}: {severity}[{}]: {message}", self.at, self.code.name());
+        if let Some(fix) = &self.fix {
+            text = format!("{text}\n  fix: {fix}");
+        }
+        f.write_str(&printable(&text))
+    }
+}
+
+impl From<YamlError> for Diagnostic {
+    fn from(error: YamlError) -> Self {
+        let code = match error.kind {
+            YamlErrorKind::Syntax => Code::YamlSyntax,
+            YamlErrorKind::Limit => Code::Limit,
+        };
+        Self::error(code, &error.at, error.message, error.fix)
+    }
+}
+
+impl From<NotText> for Diagnostic {
+    fn from(error: NotText) -> Self {
+        Self::error(Code::NotText, &error.at, error.to_string(), "save the file as UTF-8")
+    }
+}
+
+/// Collects findings, so that all of them come at once. A repeat is kept once.
+#[derive(Default)]
+pub struct Diagnostics {
+    found: IndexSet<Diagnostic>,
+    failed: bool,
+}
+
+impl Diagnostics {
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        self.failed |= diagnostic.severity == Severity::Error;
+        self.found.insert(diagnostic);
+    }
+
+    pub fn error(&mut self, code: Code, at: &Location, message: impl Into<String>, fix: impl Into<String>) {
+        self.push(Diagnostic::error(code, at, message, fix));
+    }
+
+    pub fn warning(&mut self, code: Code, at: &Location, message: impl Into<String>, fix: impl Into<String>) {
+        self.push(Diagnostic { severity: Severity::Warning, ..Diagnostic::error(code, at, message, fix) });
+    }
+
+    pub fn note(&mut self, code: Code, at: &Location, message: impl Into<String>) {
+        let (severity, at) = (Severity::Note, at.clone());
+        self.push(Diagnostic { severity, code, at, message: message.into(), fix: None });
+    }
+
+    /// The value, or `None` once the error is recorded.
+    pub fn take<T>(&mut self, result: Result<T, impl Into<Diagnostic>>) -> Option<T> {
+        result.map_err(|error| self.push(error.into())).ok()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.failed
+    }
+
+    pub fn promote_warnings(&mut self) {
+        for mut diagnostic in std::mem::take(&mut self.found) {
+            if diagnostic.severity == Severity::Warning {
+                diagnostic.severity = Severity::Error;
+            }
+            self.push(diagnostic);
+        }
+    }
+
+    pub fn into_vec(self) -> Vec<Diagnostic> {
+        self.found.into_iter().collect()
+    }
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.get(..word.len().min(64))?.to_lowercase();
+    let distance = |candidate: &str| strsim::osa_distance(&word, &candidate.to_lowercase());
+    let best = candidates.into_iter().min_by_key(|candidate| distance(candidate))?;
+    (distance(best) <= (best.len() / 3).clamp(1, 3)).then_some(best)
+}
+
+/// A fix for a word that should have been one of `candidates`.
+pub fn suggest(word: &str, candidates: &[&str]) -> String {
+    match nearest(word, candidates.iter().copied()) {
+        Some(best) => format!("did you mean `{best}`?"),
+        None if candidates.is_empty() || candidates.len() > 20 => "check the spelling, or remove it".to_owned(),
+        None => format!("use one of: {}", candidates.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_every_code() {
+        let page = include_str!("../../docs/diagnostics.md");
+        let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
+        let mut codes: Vec<_> = Code::ALL.iter().map(|code| code.name()).collect();
+        codes.sort_unstable();
+        assert_eq!(rows.collect::<Vec<_>>(), codes);
+    }
+}

@@ -1,0 +1,105 @@
+//! Settles how a directory is built: flags win over the spec, and the spec over `CLOUD_*`.
+
+use super::{Context, disk};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::node::environment::{Environment, PREFIX};
+use crate::node::parse_account;
+use pilotlight_shared::file::{AccountName, Owner};
+use pilotlight_shared::location::Location;
+use std::path::{Path, PathBuf};
+
+/// A value, and the flag, variable or line that gave it.
+#[derive(Clone)]
+pub struct Given<T> {
+    pub value: T,
+    pub at: Location,
+}
+
+impl Given<PathBuf> {
+    /// The path, which has to be a directory.
+    pub fn directory(&self) -> Result<&Path, Diagnostic> {
+        if self.value.is_dir() {
+            return Ok(&self.value);
+        }
+        let problem = if self.value.exists() { "is not a directory" } else { "does not exist" };
+        let fix = "correct the path; in a file, a relative path starts from that file's directory";
+        Err(Diagnostic::error(Code::MissingPath, &self.at, format!("{} {problem}", self.value.display()), fix))
+    }
+}
+
+/// What a spec says.
+#[derive(Clone, Default)]
+pub struct Stated {
+    pub path: Option<Given<PathBuf>>,
+    pub modules: Option<Given<String>>,
+    pub user: Option<Given<String>>,
+    pub group: Option<Given<String>>,
+    pub ssh_pub_path: Option<Given<PathBuf>>,
+    /// By name without the prefix; a later one wins.
+    pub variables: Vec<(String, Given<String>)>,
+}
+
+pub struct Choices {
+    /// The built-in default if there is none.
+    pub path: Option<Given<PathBuf>>,
+    pub library: Option<Given<PathBuf>>,
+    pub modules: Option<Given<String>>,
+    pub owner: Given<Owner>,
+    /// `~/.ssh` if there is none.
+    pub ssh_pub_path: Option<Given<PathBuf>>,
+    pub environment: Environment,
+}
+
+impl Choices {
+    pub fn for_directory(path: Option<&Path>, context: &mut Context<'_>) -> Self {
+        let path = path.map(|path| Given { value: path.to_owned(), at: disk::location(path) });
+        Self::settle(Stated { path, ..Stated::default() }, context)
+    }
+
+    pub fn settle(stated: Stated, context: &mut Context<'_>) -> Self {
+        let (request, host) = (context.request, context.host);
+        let text = |name: &str| given(host.setting(name).map(|value| value.to_string_lossy().into_owned()), name);
+        let path = |name: &str| given(host.path(name), name);
+        let path_flag = |path: &Option<PathBuf>, flag: &str| given(path.as_deref().map(|path| host.expand_home(path)), flag);
+
+        let user = given(request.user.clone(), "--user").or(stated.user).or_else(|| text("CLOUD_USER"));
+        let group = given(request.group.clone(), "--group").or(stated.group).or_else(|| text("CLOUD_GROUP"));
+        let mut account = |name: &Option<Given<String>>| {
+            let parsed = name.as_ref().and_then(|name| context.found.take(parse_account(&name.value, &name.at)));
+            parsed.unwrap_or_else(AccountName::root)
+        };
+        let owner = Owner { user: account(&user), group: account(&group) };
+        Self {
+            path: stated.path,
+            library: path_flag(&request.library, "--library").or_else(|| path("CLOUD_PATH_LIB")),
+            modules: given(request.modules.clone(), "--modules").or(stated.modules).or_else(|| text("CLOUD_PATHD")),
+            owner: Given { value: owner, at: user.map_or_else(|| Location::new("--user"), |user| user.at) },
+            ssh_pub_path: path_flag(&request.ssh_pub_path, "--ssh-pub-path")
+                .or(stated.ssh_pub_path)
+                .or_else(|| path("CLOUD_PATH_PUB")),
+            environment: environment(&stated.variables, context),
+        }
+    }
+}
+
+fn given<T>(value: Option<T>, source: &str) -> Option<Given<T>> {
+    value.map(|value| Given { value, at: Location::new(source) })
+}
+
+pub fn environment(stated: &[(String, Given<String>)], context: &mut Context<'_>) -> Environment {
+    let mut environment = Environment::default();
+    for (full_name, value) in context.host.variables() {
+        let Some(name) = full_name.strip_prefix(PREFIX) else { continue };
+        let at = Location::new(full_name);
+        let not_text = || Diagnostic::error(Code::BadVariable, &at, "this value is not UTF-8", "ship it as a file");
+        context.found.take(value.to_str().ok_or_else(not_text).and_then(|value| environment.set(name, value, &at)));
+    }
+    for (name, Given { value, at }) in stated {
+        context.found.take(environment.set(name, value, at));
+    }
+    for assignment in &context.request.variables {
+        let name = assignment.name.strip_prefix(PREFIX).unwrap_or(&assignment.name);
+        context.found.take(environment.set(name, &assignment.value, &Location::new("--env")));
+    }
+    environment
+}

@@ -1,0 +1,71 @@
+//! Reads cloud-config, as the whole input or as one layer's `cloud-config.yaml`.
+
+use super::{Context, choices, skip, write_files};
+use crate::diagnostic::{Code, Diagnostic, suggest};
+use crate::node::{File, Node, keys};
+use pilotlight_shared::location::Location;
+use pilotlight_shared::yaml::{self, Mapping, Value, Yaml};
+
+/// Any YAML that users write. A repeated key is warned of, since it discards a value.
+pub fn parse(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Yaml> {
+    let document = context.found.take(yaml::read(text, at))?;
+    for duplicate in document.duplicates {
+        let name = duplicate.key.spelling().unwrap_or_default();
+        let message = format!("`{name}` is given again, which discards the value at {}", duplicate.discarded);
+        context.found.warning(Code::DuplicateKey, &duplicate.key.at, message, "join the two, or remove one");
+    }
+    Some(document.root)
+}
+
+pub fn has_header(text: &str) -> bool {
+    let mut preamble = text.lines().map(str::trim).take_while(|line| line.is_empty() || line.starts_with(['#', '-']));
+    preamble.any(|line| line.eq_ignore_ascii_case("#cloud-config"))
+}
+
+pub fn load(root: Yaml, at: &Location, context: &mut Context<'_>) -> Node {
+    let request = context.request;
+    let directory_flags = [
+        ("--modules", request.modules.is_some()),
+        ("--library", request.library.is_some()),
+        ("--user", request.user.is_some()),
+        ("--group", request.group.is_some()),
+        ("--ssh-pub-path", request.ssh_pub_path.is_some()),
+    ];
+    for (flag, _) in directory_flags.into_iter().filter(|(_, given)| *given) {
+        let message = "this flag is for config directories and specs, and the input is a cloud-config file";
+        let fix = "drop the flag, or put the file in a directory as cloud-config.yaml";
+        context.found.error(Code::Ignored, &Location::new(flag), message, fix);
+    }
+    let (settings, files) = split(root, context);
+    Node { settings, files, environment: choices::environment(&[], context), ..Node::empty(at) }
+}
+
+/// Takes the files out of a cloud-config, and returns them with the other keys.
+pub fn split(root: Yaml, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
+    let mut settings = into_map(root, "the cloud-config", context);
+    skip::apply(&mut settings, context);
+    for (key, _) in settings.iter() {
+        let name = key.spelling().unwrap_or_default();
+        if !keys::CLOUD_INIT.contains(&name) {
+            let message = format!("cloud-init has no key `{name}`");
+            context.found.warning(Code::UnknownKey, &key.at, message, suggest(name, keys::CLOUD_INIT));
+        }
+    }
+    let entries = settings.remove("write_files");
+    let files = entries.map(|entries| write_files::read(&entries, context)).unwrap_or_default();
+    (settings, files)
+}
+
+/// An empty document is an empty map.
+pub fn into_map(root: Yaml, name: &str, context: &mut Context<'_>) -> Mapping {
+    match root.value {
+        Value::Map(map) => return map,
+        Value::Null => {}
+        _ => {
+            let message = format!("{name} is {}", root.kind());
+            let fix = "write it as `key: value` lines";
+            context.found.push(Diagnostic::error(Code::BadValue, &root.at, message, fix));
+        }
+    }
+    Mapping::default()
+}

@@ -1,0 +1,60 @@
+//! Loads a config directory, with its modules, into a node.
+
+mod apt;
+mod defaults;
+pub mod envsubst;
+mod files;
+mod layers;
+mod lists;
+mod local_script;
+mod login;
+mod stat;
+
+use super::choices::Choices;
+use super::merge::merge;
+use super::{Context, cloud_config, disk, skip};
+use crate::node::{File, Node};
+use layers::Layer;
+use pilotlight_shared::location::Location;
+use pilotlight_shared::yaml::{Mapping, Yaml};
+
+pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Node> {
+    let layers = layers::resolve(choices, context)?;
+    let at = choices.path.as_ref().map_or_else(|| Location::new(layers::BUILT_IN), |path| disk::location(&path.value));
+    let mut node = Node { environment: choices.environment.clone(), ..Node::empty(&at) };
+
+    let mut trees = Vec::new();
+    for layer in layers {
+        let (settings, declared) = layer_settings(&layer, context);
+        merge(&mut node.settings, settings, context.found);
+        if let Some(file) = layer.nameservers.as_ref().filter(|file| !skip::takes("nameservers", &file.at, context)) {
+            node.nameservers.extend(lists::nameservers(file, context.found));
+        }
+        let skipped = layer.write_files.first().is_some_and(|(_, file)| skip::takes("write_files", &file.at, context));
+        let tree = if skipped { Vec::new() } else { layer.write_files };
+        trees.push(files::LayerFiles { label: layer.label, tree, declared });
+    }
+    lists::deduplicate(&mut node);
+    node.files = files::resolve(trees, choices, context);
+    login::add(&mut node, choices, context);
+    node.defaults = defaults::implied(&node, choices, &context.request.skip);
+    Some(node)
+}
+
+/// What one layer says in cloud-config's terms. Its own files come before its `cloud-config.yaml`.
+fn layer_settings(layer: &Layer, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
+    let (mut settings, mut files) = apt::read(layer, context);
+    if let Some(file) = &layer.packages {
+        settings.set("packages", Yaml::new(lists::packages(file, context.found), &file.at));
+    }
+    skip::apply(&mut settings, context);
+    let root = layer.cloud_config.as_ref().and_then(|file| {
+        let text = context.found.take(file.text())?;
+        cloud_config::parse(&text, &file.at, context)
+    });
+    if let Some((own_settings, own_files)) = root.map(|root| cloud_config::split(root, context)) {
+        merge(&mut settings, own_settings, context.found);
+        files.extend(own_files);
+    }
+    (settings, files)
+}

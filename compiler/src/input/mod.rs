@@ -1,0 +1,93 @@
+//! Loads nodes from the disk, the environment and local scripts.
+
+mod choices;
+mod cloud_config;
+mod directory;
+mod disk;
+mod host;
+mod merge;
+mod skip;
+mod spec;
+mod write_files;
+
+pub use host::Host;
+
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::node::{Node, keys};
+use crate::request::{Input, Request, Servers};
+use choices::Choices;
+use disk::{Disk, SourceFile};
+use pilotlight_shared::location::Location;
+use pilotlight_shared::yaml::Yaml;
+use std::path::Path;
+
+/// What every part of loading needs.
+struct Context<'a> {
+    request: &'a Request,
+    host: &'a Host,
+    disk: Disk,
+    found: &'a mut Diagnostics,
+}
+
+/// One node, or one for each server, with that server's name.
+pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Vec<(Option<String>, Node)> {
+    let context = &mut Context { request, host, disk: Disk::default(), found };
+    let loaded = match &request.input {
+        Input::Default => load_directory(host.path("CLOUD_PATH").as_deref(), context),
+        Input::Path(path) if path.is_dir() => load_directory(Some(path), context),
+        Input::Path(path) => {
+            let file = context.found.take(context.disk.read_stream(path));
+            file.and_then(|file| load_document(&file, path.parent().unwrap_or(path), context))
+        }
+        Input::Stdin => {
+            let file = context.found.take(context.disk.read_stdin());
+            file.and_then(|file| load_document(&file, Path::new(""), context))
+        }
+    };
+    loaded.unwrap_or_default()
+}
+
+type Loaded = Option<Vec<(Option<String>, Node)>>;
+
+fn load_directory(path: Option<&Path>, context: &mut Context<'_>) -> Loaded {
+    refuse_server_flags(context);
+    let choices = Choices::for_directory(path, context);
+    Some(vec![(None, directory::load(&choices, context)?)])
+}
+
+/// `base` is the directory that the document's relative paths start from.
+fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> Loaded {
+    let text = context.found.take(file.text())?;
+    let root = cloud_config::parse(&text, &file.at, context)?;
+    let has_header = cloud_config::has_header(&text);
+    if !has_header && spec::is_spec(&root) {
+        return spec::load(&root, &text, base, context);
+    }
+    if !has_header {
+        context.found.take(check_headerless(&root, &file.at))?;
+        let message = "cloud-init would ignore this file as it is, since it has no `#cloud-config` line";
+        context.found.warning(Code::MissingHeader, &file.at.at(1, 1), message, "make that the first line");
+    }
+    refuse_server_flags(context);
+    Some(vec![(None, cloud_config::load(root, &file.at, context))])
+}
+
+fn check_headerless(root: &Yaml, at: &Location) -> Result<(), Diagnostic> {
+    if keys::CLOUD_INIT.iter().any(|key| *key != "version" && root.get(key).is_some()) {
+        return Ok(());
+    }
+    let message = "this is no cloud-config, cluster spec or provider config";
+    let fix = "start a cloud-config with `#cloud-config`; a cluster spec has `spec.provider`, \
+        and a provider config has `cloudInit` or `server`";
+    Err(Diagnostic::error(Code::UnknownInput, at, message, fix))
+}
+
+fn refuse_server_flags(context: &mut Context<'_>) {
+    let flag = match context.request.servers {
+        Servers::Unspecified => return,
+        Servers::Named(_) => "--server",
+        Servers::All => "--all-servers",
+    };
+    let fix = "give a cluster spec or a provider config as the input";
+    context.found.error(Code::UnknownServer, &Location::new(flag), "this input has no servers", fix);
+}

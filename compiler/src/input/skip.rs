@@ -1,0 +1,46 @@
+//! `--skip`: drops keys by name, and says so.
+
+use super::Context;
+use crate::diagnostic::{Code, Diagnostics};
+use pilotlight_shared::location::Location;
+use pilotlight_shared::yaml::{Mapping, Value};
+
+/// A dotted key reaches into maps, and into each map of a list.
+pub fn apply(config: &mut Mapping, context: &mut Context<'_>) {
+    for key in &context.request.skip {
+        remove(config, key, key, context.found);
+    }
+}
+
+/// Whether to leave out the part of a directory that stands for `key`.
+pub fn takes(key: &str, at: &Location, context: &mut Context<'_>) -> bool {
+    let skipped = context.request.skip.iter().any(|skipped| skipped == key);
+    if skipped {
+        warn(key, at, context.found);
+    }
+    skipped
+}
+
+fn remove(map: &mut Mapping, rest: &str, whole: &str, found: &mut Diagnostics) {
+    if let Some((key, _)) = map.entry(rest) {
+        warn(whole, &key.at, found);
+        map.remove(rest);
+    } else if let Some((first, rest)) = rest.split_once('.')
+        && let Some(inner) = map.get_mut(first)
+    {
+        let items = match &mut inner.value {
+            Value::List(items) => items.as_mut_slice(),
+            _ => std::slice::from_mut(inner),
+        };
+        for item in items {
+            if let Value::Map(map) = &mut item.value {
+                remove(map, rest, whole, found);
+            }
+        }
+    }
+}
+
+fn warn(key: &str, at: &Location, found: &mut Diagnostics) {
+    let message = format!("`{key}` is left out, as --skip asks");
+    found.warning(Code::Skipped, at, message, "make sure that the node can do without it");
+}

@@ -1,0 +1,165 @@
+//! Reads a lok8s cluster spec or provider config.
+
+mod variables;
+
+use super::choices::{Choices, Given, Stated};
+use super::directory::{self, envsubst::Variables};
+use super::disk::Disk;
+use super::{Context, Loaded, cloud_config};
+use crate::diagnostic::{Code, Diagnostics, suggest};
+use crate::node::fields;
+use crate::request::Servers;
+use indexmap::IndexMap;
+use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use std::path::{Path, PathBuf};
+
+const CLOUD_INIT_FIELDS: &[&str] = &["path", "modules", "user", "group", "sshPubPath"];
+
+pub fn is_spec(root: &Yaml) -> bool {
+    let has = |key: &str| root.as_map().is_some_and(|map| map.entry(key).is_some());
+    ["spec", "cloudInit", "server", "cluster_name"].into_iter().any(has)
+}
+
+pub fn load(root: &Yaml, text: &str, base: &Path, context: &mut Context<'_>) -> Loaded {
+    let (config, base) = provider_config(root, text, base, context)?;
+    let mut common = cloud_init(&config, &base, context);
+    common.variables = variables::of_config(&config, context.found);
+
+    let servers = servers(&config, context.found);
+    let names: Vec<&str> = servers.keys().copied().collect();
+    let chosen: Vec<Option<&str>> = match &context.request.servers {
+        Servers::Unspecified => {
+            if let Some(list) = config.get("server").filter(|_| !names.is_empty()) {
+                let message = "no server's fields or modules are used; pass --server NAME or --all-servers for those";
+                context.found.note(Code::Ignored, &list.at, message);
+            }
+            vec![None]
+        }
+        Servers::Named(name) if servers.contains_key(name.as_str()) => vec![Some(name)],
+        Servers::All if !names.is_empty() => names.iter().copied().map(Some).collect(),
+        Servers::Named(name) => {
+            let message = format!("there is no server `{name}`");
+            context.found.error(Code::UnknownServer, &root.at, message, suggest(name, &names));
+            return None;
+        }
+        Servers::All => {
+            context.found.error(Code::UnknownServer, &root.at, "there are no servers", "add a `server` list");
+            return None;
+        }
+    };
+
+    let nodes = chosen.into_iter().filter_map(|name| {
+        let mut stated = common.clone();
+        if let Some(server) = name.and_then(|name| servers.get(name)) {
+            stated.modules = modules(server, "#cloud.d", context.found).or(stated.modules);
+            stated.variables.extend(variables::of_server(server, &config, context.found));
+        }
+        context.disk = Disk::default();
+        let choices = Choices::settle(stated, context);
+        Some((name.map(str::to_owned), directory::load(&choices, context)?))
+    });
+    Some(nodes.collect())
+}
+
+/// The provider config, and the directory of the file that holds it.
+fn provider_config(root: &Yaml, text: &str, base: &Path, context: &mut Context<'_>) -> Option<(Mapping, PathBuf)> {
+    let Some(spec) = root.get("spec") else {
+        return Some((standalone_config(root.clone(), text, context), base.to_owned()));
+    };
+    let Some(provider) = spec.get("provider").and_then(Yaml::as_map) else {
+        let fix = "add `spec.provider`, with `config` or `configRef`";
+        context.found.error(Code::UnknownInput, &spec.at, "this spec has no provider", fix);
+        return None;
+    };
+    fields::only(provider, "spec.provider", &["name", "config", "configRef", "credentials"], context.found);
+    let Some(reference) = path(provider, "configRef", base, context) else {
+        let inline = provider.get("config").cloned();
+        let config = inline.map(|inline| cloud_config::into_map(inline, "`config`", context));
+        return Some((config.unwrap_or_default(), base.to_owned()));
+    };
+    if let Some(inline) = provider.get("config") {
+        context.found.warning(Code::Ignored, &inline.at, "`configRef` is used instead of this", "keep one of the two");
+    }
+    if !reference.value.exists() {
+        let message = format!("{} does not exist", reference.value.display());
+        context.found.error(Code::MissingPath, &reference.at, message, "give a path relative to this spec");
+        return None;
+    }
+    let file = context.found.take(context.disk.read(&reference.value))?;
+    let text = context.found.take(file.text())?;
+    let root = cloud_config::parse(&text, &file.at, context)?;
+    Some((standalone_config(root, &text, context), reference.value.parent()?.to_owned()))
+}
+
+/// lok8s fills `$NAME` in a JSON provider config from the environment, and leaves YAML alone.
+fn standalone_config(mut root: Yaml, text: &str, context: &mut Context<'_>) -> Mapping {
+    if text.trim_start().starts_with('{') {
+        substitute(&mut root, &Variables::new(context.host, &Default::default()), context.found);
+    }
+    cloud_config::into_map(root, "the provider config", context)
+}
+
+fn substitute(yaml: &mut Yaml, variables: &Variables, found: &mut Diagnostics) {
+    match &mut yaml.value {
+        Value::Text(text) => *text = variables.substitute_value(text, &yaml.at, found),
+        Value::List(items) => items.iter_mut().for_each(|item| substitute(item, variables, found)),
+        Value::Map(map) => map.values_mut().for_each(|value| substitute(value, variables, found)),
+        _ => {}
+    }
+}
+
+fn cloud_init(config: &Mapping, base: &Path, context: &mut Context<'_>) -> Stated {
+    for (key, _) in config.iter() {
+        let name = key.spelling().unwrap_or_default();
+        if name != "cloudInit" && crate::diagnostic::nearest(name, ["cloudInit"]).is_some() {
+            let message = format!("`{name}` is not read, so the built-in default could be used in its place");
+            context.found.error(Code::UnknownKey, &key.at, message, "did you mean `cloudInit`?");
+        }
+    }
+    let section = config.get("cloudInit").and_then(|section| fields::map(section, "cloudInit", context.found));
+    let Some(section) = section else { return Stated::default() };
+    fields::only(section, "cloudInit", CLOUD_INIT_FIELDS, context.found);
+    Stated {
+        path: path(section, "path", base, context),
+        modules: modules(section, "modules", context.found),
+        user: text(section, "user", context.found),
+        group: text(section, "group", context.found),
+        ssh_pub_path: path(section, "sshPubPath", base, context),
+        variables: Vec::new(),
+    }
+}
+
+fn text(map: &Mapping, key: &str, found: &mut Diagnostics) -> Option<Given<String>> {
+    let value = fields::text(map, key, found).filter(|text| !text.is_empty())?;
+    Some(Given { value: value.to_owned(), at: map.get(key)?.at.clone() })
+}
+
+fn path(map: &Mapping, key: &str, base: &Path, context: &mut Context<'_>) -> Option<Given<PathBuf>> {
+    let Given { value, at } = text(map, key, context.found)?;
+    let joined = base.join(context.host.expand_home(Path::new(&value)));
+    Some(Given { value: joined.components().collect(), at })
+}
+
+/// A colon-separated string or a list. An empty one counts: it selects no module.
+fn modules(map: &Mapping, key: &str, found: &mut Diagnostics) -> Option<Given<String>> {
+    let value = map.get(key)?;
+    let items = value.as_list().unwrap_or(std::slice::from_ref(value));
+    let names: Vec<&str> = items.iter().filter_map(|item| fields::scalar(item, key, found)).collect();
+    Some(Given { value: names.join(":"), at: value.at.clone() })
+}
+
+fn servers<'a>(config: &'a Mapping, found: &mut Diagnostics) -> IndexMap<&'a str, &'a Mapping> {
+    let mut servers = IndexMap::new();
+    for entry in config.get("server").map(|list| fields::list(list, "server", found)).unwrap_or_default() {
+        let Some(server) = fields::map(entry, "server entry", found) else { continue };
+        let name = fields::text(server, "name", found).unwrap_or_default();
+        // The name becomes a file name under --all-servers.
+        if name.is_empty() || name.starts_with('.') || name.contains(|c: char| c == '/' || c.is_control()) {
+            let fix = "give it a `name` such as web-1";
+            found.error(Code::BadName, &entry.at, "this server has no usable name", fix);
+        } else if servers.insert(name, server).is_some() {
+            found.error(Code::BadName, &entry.at, format!("another server is named `{name}` too"), "rename one");
+        }
+    }
+    servers
+}

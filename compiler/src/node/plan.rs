@@ -1,0 +1,51 @@
+//! Derives the on-node steps from a node.
+
+use super::{File, Node, interpreter};
+use crate::limits;
+use pilotlight_shared::plan::{Action, Generator, Plan, Step};
+use pilotlight_shared::versioned::Versioned;
+
+/// Generators, then scripts, each in the order of their paths.
+pub fn plan(node: &Node, fail_fast: bool) -> Plan {
+    let runs = |file: &&File| file.execution.run || file.execution.generator.is_some();
+    let mut files: Vec<&File> = node.files.iter().filter(runs).collect();
+    files.sort_by_key(|file| &file.path);
+    let generators = files.iter().filter_map(|file| generator_step(file));
+    let scripts = files.iter().filter(|file| file.execution.run).map(|file| script_step(file));
+    Plan {
+        version: Plan::VERSION,
+        fail_fast,
+        environment: node.environment.on_node(),
+        steps: generators.chain(scripts).collect(),
+    }
+}
+
+fn generator_step(file: &File) -> Option<Step> {
+    let staged = file.execution.generator.clone()?;
+    let generator = Generator {
+        run: interpreter::for_generator(&file.content, staged.as_str()),
+        staged,
+        target: file.path.clone(),
+        mode: file.mode,
+        owner: file.owner.clone(),
+    };
+    Some(step(file, format!("generate {}", file.path), Action::Generate(generator)))
+}
+
+fn script_step(file: &File) -> Step {
+    let invocation = match file.execution.generator {
+        Some(_) => interpreter::for_unknown(file.path.as_str()),
+        None => interpreter::for_script(&file.content, file.path.as_str()),
+    };
+    step(file, file.path.to_string(), Action::Run(invocation))
+}
+
+fn step(file: &File, name: String, action: Action) -> Step {
+    Step {
+        name,
+        source: file.source.clone(),
+        timeout_seconds: file.execution.timeout.unwrap_or(limits::NODE_TIMEOUT).as_secs(),
+        retries: file.execution.retries,
+        action,
+    }
+}

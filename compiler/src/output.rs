@@ -1,0 +1,65 @@
+//! Puts finished artefacts where the user asked.
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::request::{Request, Servers};
+use crate::target::Artefact;
+use pilotlight_shared::atomic::Draft;
+use pilotlight_shared::location::Location;
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+/// Each artefact comes with the name of its server, if it has one.
+pub fn write(request: &Request, artefacts: &[(Option<String>, Artefact)]) -> Result<(), Diagnostic> {
+    let Some(path) = &request.output else {
+        return artefacts.iter().try_for_each(|(_, artefact)| print(artefact));
+    };
+    let in_directory = request.servers == Servers::All;
+    if in_directory {
+        DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(|e| cannot_write(path, &e))?;
+    }
+    // Every file is written in full before the first one replaces anything.
+    let mut drafts = Vec::new();
+    for (server, artefact) in artefacts {
+        let path = match server {
+            Some(name) if in_directory => path.join(format!("{name}.{}", artefact.extension)),
+            _ => path.clone(),
+        };
+        let draft = prepare(&path, &artefact.bytes).map_err(|error| cannot_write(&path, &error))?;
+        drafts.extend(draft.map(|draft| (draft, path, artefact.mode)));
+    }
+    drafts.into_iter().try_for_each(|(draft, path, mode)| {
+        draft.commit(mode).map_err(|error| cannot_write(&path, &error))
+    })
+}
+
+/// A pipe or a device, such as `/dev/null`, is written to and never replaced.
+fn prepare(path: &Path, bytes: &[u8]) -> io::Result<Option<Draft>> {
+    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        return OpenOptions::new().write(true).open(path)?.write_all(bytes).map(|()| None);
+    }
+    let behind_links: PathBuf = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut draft = Draft::new(&behind_links)?;
+    draft.file().write_all(bytes)?;
+    Ok(Some(draft))
+}
+
+fn print(artefact: &Artefact) -> Result<(), Diagnostic> {
+    let mut stdout = io::stdout().lock();
+    if stdout.is_terminal() && std::str::from_utf8(&artefact.bytes).is_err() {
+        let at = Location::new("stdout");
+        return Err(Diagnostic::error(Code::Output, &at, "the output is binary", "redirect it, or pass -o"));
+    }
+    match stdout.write_all(&artefact.bytes).and_then(|()| stdout.flush()) {
+        // The reader, such as `head`, has seen enough.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.map_err(|error| cannot_write(Path::new("stdout"), &error)),
+    }
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> Diagnostic {
+    let at = Location::new(path.to_string_lossy());
+    let fix = "check that the directory exists, is writable and has room";
+    Diagnostic::error(Code::Output, &at, format!("cannot write the output: {}", error.kind()), fix)
+}

@@ -1,0 +1,99 @@
+//! What the user asked to build.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub input: Input,
+    pub target: Target,
+    /// Colon-separated.
+    pub modules: Option<String>,
+    pub library: Option<PathBuf>,
+    pub user: Option<String>,
+    pub group: Option<String>,
+    pub ssh_pub_path: Option<PathBuf>,
+    pub variables: Vec<Assignment>,
+    pub servers: Servers,
+    pub skip: Vec<String>,
+    pub fail_fast: bool,
+    pub agent: Option<AgentSource>,
+    pub provider: Option<Provider>,
+    pub strict: bool,
+    /// Standard output if there is none.
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Input {
+    /// `$CLOUD_PATH`, or else the built-in default.
+    #[default]
+    Default,
+    Stdin,
+    Path(PathBuf),
+}
+
+impl From<PathBuf> for Input {
+    fn from(path: PathBuf) -> Self {
+        if path.as_os_str() == "-" { Self::Stdin } else { Self::Path(path) }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Servers {
+    #[default]
+    Unspecified,
+    Named(String),
+    All,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Target {
+    /// User-data for cloud-init
+    #[default]
+    CloudConfig,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Provider {
+    Hetzner,
+    Aws,
+    Gce,
+    Azure,
+    Openstack,
+    Digitalocean,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AgentSource {
+    None,
+    Baked,
+}
+
+impl FromStr for AgentSource {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "none" => Ok(Self::None),
+            "baked" => Ok(Self::Baked),
+            _ => Err("use none or baked"),
+        }
+    }
+}
+
+/// `NAME=VALUE`.
+#[derive(Clone, Debug)]
+pub struct Assignment {
+    pub(crate) name: String,
+    pub(crate) value: String,
+}
+
+impl FromStr for Assignment {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+        Ok(Self { name: name.to_owned(), value: value.to_owned() })
+    }
+}

@@ -1,0 +1,70 @@
+//! The Plan: the ordered steps that run on a node.
+
+use crate::file::{Mode, NodePath, Owner};
+use crate::versioned::Versioned;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+pub const PLAN_PATH: &str = "/var/lib/pilotlight/plan.json";
+/// The search path of every step, whatever started it.
+pub const STEP_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin";
+pub const RETRY_PAUSE_SECONDS: u64 = 2;
+
+/// Unknown fields are refused: an agent must not skip what a newer compiler asked for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Plan {
+    pub version: u32,
+    #[serde(default)]
+    pub fail_fast: bool,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub environment: BTreeMap<String, String>,
+    pub steps: Vec<Step>,
+}
+
+impl Versioned for Plan {
+    const NAME: &'static str = "plan";
+    const VERSION: u32 = 1;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    pub name: String,
+    /// Where the step was written, relative to the config.
+    pub source: String,
+    pub timeout_seconds: u64,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub retries: u32,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Action {
+    Run(Invocation),
+    Generate(Generator),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Invocation {
+    pub program: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<String>,
+}
+
+/// A staged script whose output becomes `target`. The script is removed once that has worked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Generator {
+    pub run: Invocation,
+    pub staged: NodePath,
+    pub target: NodePath,
+    pub mode: Mode,
+    pub owner: Owner,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
+}

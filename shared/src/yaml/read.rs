@@ -1,0 +1,229 @@
+//! Builds the tree from parser events: anchors, merge keys, duplicates and limits.
+
+use super::syntax::{self, MAX_DEPTH};
+use super::{Mapping, Value, Yaml, YamlError, scalar};
+use crate::location::Location;
+use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use std::collections::HashMap;
+
+/// What anchors and aliases may copy in one document, counting a value as its text plus
+/// `NODE_WEIGHT`.
+const COPY_BUDGET: usize = 32 * 1024 * 1024;
+const NODE_WEIGHT: usize = 128;
+const MAX_VALUES: usize = 2_000_000;
+
+#[derive(Debug)]
+pub struct Document {
+    pub root: Yaml,
+    pub duplicates: Vec<DuplicateKey>,
+}
+
+/// A key that was given twice. As in PyYAML, the later value is the one in the tree.
+#[derive(Debug)]
+pub struct DuplicateKey {
+    pub key: Yaml,
+    pub discarded: Location,
+}
+
+/// Reads one document; an empty one is null.
+pub fn read(text: &str, file: &Location) -> Result<Document, YamlError> {
+    syntax::check_characters(text, file)?;
+    let options = granit_parser::options! {
+        block_scalar_eof_without_line_feed: true,
+        block_scalar_indent_at_least_one: true,
+    };
+    let mut reader = Reader {
+        parser: Parser::new_from_str_with_options(text, options),
+        file,
+        anchors: HashMap::new(),
+        duplicates: Vec::new(),
+        values: 0,
+        copied: 0,
+    };
+    let mut root = None;
+    loop {
+        match reader.next()? {
+            (Event::StreamEnd { .. }, _) => break,
+            (Event::DocumentStart { .. }, at) if root.is_some() => {
+                let fix = "remove this `---`, or split the file";
+                return Err(YamlError::syntax(&at, "a second YAML document starts here", fix));
+            }
+            (event, at) if event.is_node() => root = Some(reader.node(event, at, 1)?),
+            _ => {}
+        }
+    }
+    let root = root.unwrap_or_else(|| Yaml::new(Value::Null, &file.at(1, 1)));
+    Ok(Document { root, duplicates: reader.duplicates })
+}
+
+struct Reader<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    file: &'a Location,
+    anchors: HashMap<usize, Yaml>,
+    duplicates: Vec<DuplicateKey>,
+    values: usize,
+    copied: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn next(&mut self) -> Result<(Event<'a>, Location), YamlError> {
+        match self.parser.next_event() {
+            Some(Ok((event, span))) => Ok((event, self.file.at(span.start.line(), span.start.col() + 1))),
+            Some(Err(error)) => Err(syntax::explain(&error, self.file)),
+            None => Err(YamlError::syntax(self.file, "the YAML ends early", "complete the file")),
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, at: Location, depth: usize) -> Result<Yaml, YamlError> {
+        if depth > MAX_DEPTH {
+            return Err(syntax::too_deep(&at));
+        }
+        self.values += 1;
+        if self.values > MAX_VALUES {
+            let message = format!("the YAML has more than {MAX_VALUES} values");
+            return Err(YamlError::limit(&at, message, "move bulk data out of the config"));
+        }
+        let anchor = event.anchor_id();
+        let node = match event {
+            Event::Alias { anchor_id, .. } => return self.expand(anchor_id, &at, depth),
+            Event::Scalar { value, style, tag, .. } => read_scalar(&value, style, tag.as_deref(), at)?,
+            Event::SequenceStart { tag, .. } => {
+                check_collection_tag(tag.as_deref(), "seq", &at)?;
+                Yaml::new(self.list(depth)?, &at)
+            }
+            Event::MappingStart { tag, .. } => {
+                check_collection_tag(tag.as_deref(), "map", &at)?;
+                Yaml::new(self.map(depth)?, &at)
+            }
+            _ => return Err(YamlError::syntax(&at, "a value is missing here", "add one")),
+        };
+        if let Some(id) = anchor {
+            charge(&mut self.copied, &node, &node.at, depth)?;
+            self.anchors.insert(id, node.clone());
+        }
+        Ok(node)
+    }
+
+    fn expand(&mut self, anchor: usize, at: &Location, depth: usize) -> Result<Yaml, YamlError> {
+        let node = self.anchors.get(&anchor).ok_or_else(|| {
+            YamlError::syntax(at, "this alias is inside its own anchor", "move it out of the anchor")
+        })?;
+        charge(&mut self.copied, node, at, depth)?;
+        Ok(node.clone())
+    }
+
+    fn list(&mut self, depth: usize) -> Result<Vec<Yaml>, YamlError> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                (Event::SequenceEnd { .. }, _) => return Ok(items),
+                (event, at) => items.push(self.node(event, at, depth + 1)?),
+            }
+        }
+    }
+
+    fn map(&mut self, depth: usize) -> Result<Mapping, YamlError> {
+        let (mut own, mut merged) = (Mapping::default(), Mapping::default());
+        loop {
+            let key = match self.next()? {
+                (Event::MappingEnd { .. }, _) => break,
+                (event, _) if is_bare(&event, "<<") => None,
+                (event, at) if is_bare(&event, "=") => Some(Yaml::new("=", &at)),
+                (event, at) => Some(self.node(event, at, depth + 1)?),
+            };
+            let (event, at) = self.next()?;
+            let value = self.node(event, at, depth + 1)?;
+            match key {
+                Some(key) => self.add(&mut own, key, value)?,
+                None => merge_into(&mut merged, value)?,
+            }
+        }
+        if merged.is_empty() {
+            return Ok(own);
+        }
+        own.into_entries().for_each(|(key, value)| merged.insert(key, value));
+        Ok(merged)
+    }
+
+    fn add(&mut self, map: &mut Mapping, key: Yaml, value: Yaml) -> Result<(), YamlError> {
+        if matches!(key.value, Value::List(_) | Value::Map(_)) {
+            let message = format!("{} is used as a key here", key.kind());
+            return Err(YamlError::syntax(&key.at, message, "quote a value that starts with `{` or `[`"));
+        }
+        if let Some(earlier) = map.value_of(&key) {
+            self.duplicates.push(DuplicateKey { key: key.clone(), discarded: earlier.at.clone() });
+        }
+        map.insert(key, value);
+        Ok(())
+    }
+}
+
+fn is_bare(event: &Event<'_>, text: &str) -> bool {
+    event.tag().is_none() && matches!(event.scalar(), Some((found, ScalarStyle::Plain { .. })) if found == text)
+}
+
+/// In a list of maps to merge the first wins; among several `<<` keys, the last.
+fn merge_into(merged: &mut Mapping, source: Yaml) -> Result<(), YamlError> {
+    let sources = match source.value {
+        Value::List(items) => items,
+        _ => vec![source],
+    };
+    for source in sources.into_iter().rev() {
+        let Value::Map(map) = source.value else {
+            let fix = "give it an alias of a map, or a list of those";
+            return Err(YamlError::syntax(&source.at, "`<<` can merge only maps", fix));
+        };
+        map.into_entries().for_each(|(key, value)| merged.insert(key, value));
+    }
+    Ok(())
+}
+
+/// Counts a copy of `node` before it is made, so that an alias bomb costs no memory.
+fn charge(copied: &mut usize, node: &Yaml, at: &Location, depth: usize) -> Result<(), YamlError> {
+    *copied += NODE_WEIGHT + node.spelling().map_or(0, str::len);
+    if *copied > COPY_BUDGET {
+        let message = format!("YAML aliases expand to more than {} MiB", COPY_BUDGET >> 20);
+        return Err(YamlError::limit(at, message, "use fewer aliases, and do not nest them"));
+    }
+    if depth > MAX_DEPTH {
+        return Err(syntax::too_deep(at));
+    }
+    let mut charge_child = |child: &Yaml| charge(copied, child, at, depth + 1);
+    match &node.value {
+        Value::List(items) => items.iter().try_for_each(charge_child),
+        Value::Map(map) => map.iter().flat_map(|(key, value)| [key, value]).try_for_each(&mut charge_child),
+        _ => Ok(()),
+    }
+}
+
+fn standard_name(tag: &Tag) -> String {
+    let name = tag.suffix_in_namespace("tag:yaml.org,2002:");
+    name.map(|name| name.into_owned()).unwrap_or_default()
+}
+
+fn is_non_specific(tag: &Tag) -> bool {
+    tag.original() == "!"
+}
+
+fn check_collection_tag(tag: Option<&Tag>, expected: &str, at: &Location) -> Result<(), YamlError> {
+    match tag {
+        Some(tag) if !is_non_specific(tag) && standard_name(tag) != expected => {
+            Err(YamlError::syntax(at, "this tag is not supported", "remove the tag"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn read_scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, at: Location) -> Result<Yaml, YamlError> {
+    let value = match tag {
+        Some(tag) if !is_non_specific(tag) => scalar::convert(&standard_name(tag), text).map(Some),
+        None if !matches!(style, ScalarStyle::Plain { .. }) => Ok(None),
+        _ => scalar::resolve(text),
+    };
+    match value {
+        Ok(None | Some(Value::Text(_))) => Ok(Yaml { value: text.into(), at, spelling: None }),
+        Ok(Some(Value::Null)) => Ok(Yaml { value: Value::Null, at, spelling: None }),
+        Ok(Some(value)) => Ok(Yaml { value, at, spelling: Some(text.into()) }),
+        Err(problem) => Err(YamlError::syntax(&at, format!("this value {problem}"), "quote it")),
+    }
+}

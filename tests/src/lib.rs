@@ -1,0 +1,3 @@
+//! Helpers for the end-to-end tests and the benchmarks.
+
+pub mod pyyaml;
