@@ -14,7 +14,8 @@ const SCRIPTS: [(&str, &str); 3] = [
 fn main() -> io::Result<()> {
     println!("cargo:rerun-if-changed=build.rs");
     let target = |name: &str| env::var(format!("CARGO_CFG_TARGET_{name}")).unwrap_or_default();
-    if target("OS") != "linux" || target("ENV") != "gnu" || target("FEATURE").contains("crt-static") {
+    if target("OS") != "linux" || target("ENV") != "gnu" || target("FEATURE").contains("crt-static")
+    {
         return Ok(());
     }
     let directory = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);

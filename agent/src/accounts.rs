@@ -15,7 +15,12 @@ fn id(database: &str, kind: &'static str, name: &AccountName) -> Result<u32, Err
         return Ok(0);
     }
     let mut getent = Command::new("getent");
-    let entry = getent.args([database, name.as_str()]).env("PATH", STEP_PATH).output().context("run", "getent")?;
-    let id = String::from_utf8_lossy(&entry.stdout).split(':').nth(2).and_then(|id| id.parse().ok());
+    let entry = getent
+        .args([database, name.as_str()])
+        .env("PATH", STEP_PATH)
+        .output()
+        .context("run", "getent")?;
+    let id =
+        String::from_utf8_lossy(&entry.stdout).split(':').nth(2).and_then(|id| id.parse().ok());
     id.ok_or_else(|| Error::UnknownAccount { kind, name: name.to_string() })
 }

@@ -16,7 +16,13 @@ pub fn apply(plan_path: &Path, store: &Store) -> Result<bool, Error> {
     let _lock = store.lock()?;
     let instance_id = identity::instance_id();
     let earlier = store.load()?.filter(|state| state.instance_id == instance_id);
-    let fresh = State { version: State::VERSION, instance_id, plan: String::new(), steps: Vec::new(), errors: Vec::new() };
+    let fresh = State {
+        version: State::VERSION,
+        instance_id,
+        plan: String::new(),
+        steps: Vec::new(),
+        errors: Vec::new(),
+    };
 
     let (plan, digest) = match read_plan(plan_path) {
         Ok(read) => read,
@@ -25,7 +31,9 @@ pub fn apply(plan_path: &Path, store: &Store) -> Result<bool, Error> {
             return Err(error);
         }
     };
-    let mut state = match earlier.filter(|state| state.plan == digest && state.steps.len() == plan.steps.len()) {
+    let mut state = match earlier
+        .filter(|state| state.plan == digest && state.steps.len() == plan.steps.len())
+    {
         Some(state) => State { errors: Vec::new(), ..state },
         None => State { plan: digest, steps: plan.steps.iter().map(pending).collect(), ..fresh },
     };
@@ -56,7 +64,12 @@ pub fn apply(plan_path: &Path, store: &Store) -> Result<bool, Error> {
     Ok(failed.is_empty())
 }
 
-fn record(state: &mut State, index: usize, report: &StepReport, store: &Store) -> Result<(), Error> {
+fn record(
+    state: &mut State,
+    index: usize,
+    report: &StepReport,
+    store: &Store,
+) -> Result<(), Error> {
     if let Some(slot) = state.steps.get_mut(index) {
         slot.clone_from(report);
     }

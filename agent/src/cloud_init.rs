@@ -23,13 +23,24 @@ struct Stage {
 
 /// `None` where cloud-init has not run in this boot.
 pub fn findings() -> Option<Findings> {
-    let status: serde_json::Value = serde_json::from_slice(&std::fs::read(STATUS_PATH).ok()?).ok()?;
+    let status: serde_json::Value =
+        serde_json::from_slice(&std::fs::read(STATUS_PATH).ok()?).ok()?;
     let mut findings = Findings::default();
     for name in STAGES {
-        let stage = status.get("v1")?.get(name).and_then(|stage| Stage::deserialize(stage).ok()).unwrap_or_default();
+        let stage = status
+            .get("v1")?
+            .get(name)
+            .and_then(|stage| Stage::deserialize(stage).ok())
+            .unwrap_or_default();
         findings.finished = stage.finished.is_some();
         findings.errors.extend(stage.errors.iter().map(|error| format!("cloud-init: {error}")));
-        findings.warnings.extend(stage.recoverable_errors.values().flatten().map(|warning| format!("cloud-init: {warning}")));
+        findings.warnings.extend(
+            stage
+                .recoverable_errors
+                .values()
+                .flatten()
+                .map(|warning| format!("cloud-init: {warning}")),
+        );
     }
     Some(findings)
 }

@@ -8,10 +8,14 @@ fn first_line(path: &str) -> Option<String> {
 }
 
 pub fn node_name() -> String {
-    first_line("/proc/sys/kernel/hostname").or_else(|| first_line("/etc/hostname")).unwrap_or_default()
+    first_line("/proc/sys/kernel/hostname")
+        .or_else(|| first_line("/etc/hostname"))
+        .unwrap_or_default()
 }
 
 /// cloud-init's id where there is one, so that both start afresh together.
 pub fn instance_id() -> String {
-    first_line("/var/lib/cloud/data/instance-id").or_else(|| first_line("/etc/machine-id")).unwrap_or_default()
+    first_line("/var/lib/cloud/data/instance-id")
+        .or_else(|| first_line("/etc/machine-id"))
+        .unwrap_or_default()
 }

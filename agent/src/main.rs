@@ -66,7 +66,8 @@ fn main() -> ExitCode {
 
 fn status(store: &Store, json: bool) -> Result<bool, Error> {
     let report = report::current(store)?;
-    let text = if json { serde_json::to_string_pretty(&report)? + "\n" } else { table::render(&report) };
+    let text =
+        if json { serde_json::to_string_pretty(&report)? + "\n" } else { table::render(&report) };
     // A reader that has left, such as `head`, changes nothing about the node.
     let _ = io::stdout().write_all(text.as_bytes());
     Ok(!matches!(report.verdict, Verdict::Failed | Verdict::TimedOut))

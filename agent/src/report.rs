@@ -9,7 +9,10 @@ use pilotlight_shared::versioned::Versioned;
 pub fn current(store: &Store) -> Result<Report, Error> {
     let applying = store.is_locked();
     let instance_id = identity::instance_id();
-    let state = store.load()?.filter(|state| state.instance_id == instance_id).ok_or(Error::NothingApplied)?;
+    let state = store
+        .load()?
+        .filter(|state| state.instance_id == instance_id)
+        .ok_or(Error::NothingApplied)?;
     let (mut errors, mut warnings, mut running) = (state.errors, Vec::new(), applying);
     if let Some(findings) = cloud_init::findings() {
         running |= !findings.finished;
@@ -17,9 +20,12 @@ pub fn current(store: &Store) -> Result<Report, Error> {
         warnings = findings.warnings;
     }
     if !applying && state.steps.iter().any(|step| !step.outcome.is_finished()) {
-        errors.push("the agent was stopped before the end of the Plan; `apply` resumes it".to_owned());
+        errors.push(
+            "the agent was stopped before the end of the Plan; `apply` resumes it".to_owned(),
+        );
     }
-    let verdict = if !errors.is_empty() || state.steps.iter().any(|step| step.outcome.is_failure()) {
+    let verdict = if !errors.is_empty() || state.steps.iter().any(|step| step.outcome.is_failure())
+    {
         Verdict::Failed
     } else if running {
         Verdict::Running
@@ -28,5 +34,13 @@ pub fn current(store: &Store) -> Result<Report, Error> {
     } else {
         Verdict::Degraded
     };
-    Ok(Report { version: Report::VERSION, node: identity::node_name(), instance_id, verdict, steps: state.steps, errors, warnings })
+    Ok(Report {
+        version: Report::VERSION,
+        node: identity::node_name(),
+        instance_id,
+        verdict,
+        steps: state.steps,
+        errors,
+        warnings,
+    })
 }

@@ -5,7 +5,9 @@ use crate::console::say;
 use crate::error::{Error, IoContext};
 use pilotlight_shared::atomic::Draft;
 use pilotlight_shared::log::Log;
-use pilotlight_shared::plan::{Action, Generator, Invocation, Plan, RETRY_PAUSE_SECONDS, STEP_PATH, Step};
+use pilotlight_shared::plan::{
+    Action, Generator, Invocation, Plan, RETRY_PAUSE_SECONDS, STEP_PATH, Step,
+};
 use pilotlight_shared::process::{self, Ending};
 use pilotlight_shared::redact::Secrets;
 use pilotlight_shared::report::{Outcome, StepReport};
@@ -16,7 +18,9 @@ use std::time::{Duration, Instant};
 
 pub fn run(step: &Step, plan: &Plan, report: &mut StepReport) {
     say(format_args!("running {}", step.name));
-    let secrets = Secrets::among(plan.environment.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+    let secrets = Secrets::among(
+        plan.environment.iter().map(|(name, value)| (name.as_str(), value.as_str())),
+    );
     let start = Instant::now();
     for retries_left in (0..=step.retries).rev() {
         let mut echo = io::stdout();
@@ -42,7 +46,8 @@ pub fn run(step: &Step, plan: &Plan, report: &mut StepReport) {
 /// Follows the record of success, so that a crash in between finds the staged script still there.
 pub fn tidy_up(step: &Step, report: &StepReport) {
     if let (Action::Generate(generator), Outcome::Succeeded) = (&step.action, report.outcome)
-        && let Err(error) = std::fs::remove_file(&generator.staged).context("remove", &generator.staged)
+        && let Err(error) =
+            std::fs::remove_file(&generator.staged).context("remove", &generator.staged)
     {
         say(format_args!("{error}"));
     }
@@ -59,13 +64,29 @@ fn conclude(report: &mut StepReport, ending: Result<Ending, Error>) {
     report.reason = report.outcome.is_failure().then_some(reason);
 }
 
-fn invoke(invocation: &Invocation, step: &Step, plan: &Plan, output: Option<&mut dyn Write>, log: &mut Log<'_>) -> Result<Ending, Error> {
+fn invoke(
+    invocation: &Invocation,
+    step: &Step,
+    plan: &Plan,
+    output: Option<&mut dyn Write>,
+    log: &mut Log<'_>,
+) -> Result<Ending, Error> {
     let mut command = Command::new(&invocation.program);
-    command.args(&invocation.arguments).env("PATH", STEP_PATH).envs(&plan.environment).current_dir("/");
-    process::run(command, Duration::from_secs(step.timeout_seconds), output, log).context("run", &invocation.program)
+    command
+        .args(&invocation.arguments)
+        .env("PATH", STEP_PATH)
+        .envs(&plan.environment)
+        .current_dir("/");
+    process::run(command, Duration::from_secs(step.timeout_seconds), output, log)
+        .context("run", &invocation.program)
 }
 
-fn generate(generator: &Generator, step: &Step, plan: &Plan, log: &mut Log<'_>) -> Result<Ending, Error> {
+fn generate(
+    generator: &Generator,
+    step: &Step,
+    plan: &Plan,
+    log: &mut Log<'_>,
+) -> Result<Ending, Error> {
     let target = &generator.target;
     let mut draft = Draft::new(target.as_ref()).context("write", target)?;
     let ending = invoke(&generator.run, step, plan, Some(draft.file()), log)?;

@@ -86,7 +86,12 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub(crate) fn error(code: Code, at: &Location, message: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub(crate) fn error(
+        code: Code,
+        at: &Location,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
         let fix = Some(fix.into());
         Self { severity: Severity::Error, code, at: at.clone(), message: message.into(), fix }
     }
@@ -142,12 +147,27 @@ impl Diagnostics {
         self.found.insert(diagnostic);
     }
 
-    pub fn error(&mut self, code: Code, at: &Location, message: impl Into<String>, fix: impl Into<String>) {
+    pub fn error(
+        &mut self,
+        code: Code,
+        at: &Location,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
         self.push(Diagnostic::error(code, at, message, fix));
     }
 
-    pub fn warning(&mut self, code: Code, at: &Location, message: impl Into<String>, fix: impl Into<String>) {
-        self.push(Diagnostic { severity: Severity::Warning, ..Diagnostic::error(code, at, message, fix) });
+    pub fn warning(
+        &mut self,
+        code: Code,
+        at: &Location,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
+        self.push(Diagnostic {
+            severity: Severity::Warning,
+            ..Diagnostic::error(code, at, message, fix)
+        });
     }
 
     pub fn note(&mut self, code: Code, at: &Location, message: impl Into<String>) {
@@ -190,7 +210,9 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 pub fn suggest(word: &str, candidates: &[&str]) -> String {
     match nearest(word, candidates.iter().copied()) {
         Some(best) => format!("did you mean `{best}`?"),
-        None if candidates.is_empty() || candidates.len() > 20 => "check the spelling, or remove it".to_owned(),
+        None if candidates.is_empty() || candidates.len() > 20 => {
+            "check the spelling, or remove it".to_owned()
+        }
         None => format!("use one of: {}", candidates.join(", ")),
     }
 }

@@ -11,13 +11,20 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 /// Each artefact comes with the name of its server, if it has one.
-pub fn write(request: &Request, artefacts: &[(Option<String>, Artefact)]) -> Result<(), Diagnostic> {
+pub fn write(
+    request: &Request,
+    artefacts: &[(Option<String>, Artefact)],
+) -> Result<(), Diagnostic> {
     let Some(path) = &request.output else {
         return artefacts.iter().try_for_each(|(_, artefact)| print(artefact));
     };
     let in_directory = request.servers == Servers::All;
     if in_directory {
-        DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(|e| cannot_write(path, &e))?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(path)
+            .map_err(|e| cannot_write(path, &e))?;
     }
     // Every file is written in full before the first one replaces anything.
     let mut drafts = Vec::new();
@@ -49,7 +56,12 @@ fn print(artefact: &Artefact) -> Result<(), Diagnostic> {
     let mut stdout = io::stdout().lock();
     if stdout.is_terminal() && std::str::from_utf8(&artefact.bytes).is_err() {
         let at = Location::new("stdout");
-        return Err(Diagnostic::error(Code::Output, &at, "the output is binary", "redirect it, or pass -o"));
+        return Err(Diagnostic::error(
+            Code::Output,
+            &at,
+            "the output is binary",
+            "redirect it, or pass -o",
+        ));
     }
     match stdout.write_all(&artefact.bytes).and_then(|()| stdout.flush()) {
         // The reader, such as `head`, has seen enough.

@@ -11,7 +11,8 @@ pub fn build(request: &Request, host: &Host) -> Vec<Diagnostic> {
     let mut artefacts = Vec::new();
     for (server, node) in input::load(request, host, &mut found) {
         node::validate(&node, &mut found);
-        artefacts.extend(target::compile(&node, request, &mut found).map(|artefact| (server, artefact)));
+        artefacts
+            .extend(target::compile(&node, request, &mut found).map(|artefact| (server, artefact)));
     }
     if request.strict {
         found.promote_warnings();

@@ -5,7 +5,9 @@ use std::time::Duration;
 const LONGEST_SECONDS: u64 = 7 * 24 * 3600;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a duration is a whole number of seconds, minutes or hours (600, 90s, 10m, 2h), from 1s to 168h")]
+#[error(
+    "a duration is a whole number of seconds, minutes or hours (600, 90s, 10m, 2h), from 1s to 168h"
+)]
 pub struct BadDuration;
 
 pub fn parse(text: &str) -> Result<Duration, BadDuration> {
@@ -18,7 +20,10 @@ pub fn parse(text: &str) -> Result<Duration, BadDuration> {
         _ => return Err(BadDuration),
     };
     let seconds = digits.parse::<u64>().ok().and_then(|count| count.checked_mul(unit));
-    seconds.filter(|s| (1..=LONGEST_SECONDS).contains(s)).map(Duration::from_secs).ok_or(BadDuration)
+    seconds
+        .filter(|s| (1..=LONGEST_SECONDS).contains(s))
+        .map(Duration::from_secs)
+        .ok_or(BadDuration)
 }
 
 #[cfg(test)]

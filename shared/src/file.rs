@@ -109,6 +109,11 @@ impl Mode {
         self.0
     }
 
+    /// Whether it has the setuid, setgid or sticky bit.
+    pub fn is_special(self) -> bool {
+        self.0 > 0o777
+    }
+
     /// Root may run a file that has any execute bit.
     pub fn is_executable(self) -> bool {
         self.0 & 0o111 != 0
@@ -144,7 +149,9 @@ pub struct AccountName(String);
 pub enum BadAccount {
     #[error("cloud-init takes names here, not numeric ids")]
     Numeric,
-    #[error("a name starts with a letter or `_`, and has at most 32 letters, digits, `_`, `.` or `-`")]
+    #[error(
+        "a name starts with a letter or `_`, and has at most 32 letters, digits, `_`, `.` or `-`"
+    )]
     Unsafe,
 }
 

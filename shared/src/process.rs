@@ -96,14 +96,18 @@ fn pump(streams: &mut [Stream<'_>], exited: &PipeReader, limit: Duration) -> io:
         if ready.first() == Some(&true) {
             return Ok(true);
         }
-        for (stream, _) in streams.iter_mut().zip(ready.iter().skip(1)).filter(|(_, ready)| **ready) {
+        for (stream, _) in streams.iter_mut().zip(ready.iter().skip(1)).filter(|(_, ready)| **ready)
+        {
             stream.copy_chunk()?;
         }
     }
     Ok(false)
 }
 
-fn readable<'a>(fds: impl Iterator<Item = BorrowedFd<'a>>, wait: Duration) -> io::Result<Vec<bool>> {
+fn readable<'a>(
+    fds: impl Iterator<Item = BorrowedFd<'a>>,
+    wait: Duration,
+) -> io::Result<Vec<bool>> {
     let mut fds: Vec<PollFd<'_>> = fds.map(|fd| PollFd::new(fd, PollFlags::POLLIN)).collect();
     match poll(&mut fds, PollTimeout::try_from(wait).unwrap_or(PollTimeout::MAX)) {
         Ok(_) | Err(Errno::EINTR) => Ok(fds.iter().map(|fd| fd.any().unwrap_or(true)).collect()),

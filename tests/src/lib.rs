@@ -1,3 +1,31 @@
 //! Helpers for the end-to-end tests and the benchmarks.
 
+pub mod guest;
+pub mod programs;
+pub mod project;
 pub mod pyyaml;
+
+use std::path::{Path, PathBuf};
+
+/// A path in this repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+#[track_caller]
+pub fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");
+}
+
+/// Bytes that do not compress, and are the same on every run.
+pub fn noise(length: usize, seed: u64) -> Vec<u8> {
+    let block =
+        |index: usize| pilotlight_shared::digest::sha256(format!("{seed} {index}").as_bytes());
+    let hex: String = (0..length.div_ceil(32)).map(block).collect();
+    (0..length).map(|index| u8::from_str_radix(&hex[index * 2..][..2], 16).unwrap()).collect()
+}

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Mapping, Value, Yaml, YamlError, YamlErrorKind};
+use pilotlight_shared::yaml::{self, Charset, Mapping, Value, Yaml, YamlError, YamlErrorKind};
 use pilotlight_tests::pyyaml;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -88,11 +88,12 @@ fn tree() -> impl Strategy<Value = Yaml> {
         1 => prop::collection::vec(any::<u8>(), 0..80).prop_map(Value::Binary),
     ];
     let nested = leaf.prop_map(yaml).prop_recursive(3, 12, 4, move |inner| {
-        let map = prop::collection::vec((key.clone(), inner.clone()), 0..4).prop_map(move |entries| {
-            let mut map = Mapping::default();
-            entries.into_iter().for_each(|(key, value)| map.insert(yaml(key), value));
-            Value::Map(map)
-        });
+        let map =
+            prop::collection::vec((key.clone(), inner.clone()), 0..4).prop_map(move |entries| {
+                let mut map = Mapping::default();
+                entries.into_iter().for_each(|(key, value)| map.insert(yaml(key), value));
+                Value::Map(map)
+            });
         prop_oneof![map, prop::collection::vec(inner, 0..4).prop_map(Value::List)].prop_map(yaml)
     });
     nested.prop_map(|root| Yaml::map([("root", root.value)], &Location::new("test")))
@@ -116,12 +117,16 @@ fn anchors_merges_and_duplicates_resolve_as_in_pyyaml() {
         "  v: !!binary aGk=\n", "  u: !!int '7'\n", "  t: !unknown x\n",
     ];
     let start = "a: &a {x: 1, y: 2}\nb: &b {<<: *a, y: 3, z: 4}\nc:\n";
-    assert_agreement(&samples(joined(ENTRIES, 5).prop_map(|entries| format!("{start}{entries}")), 6));
+    assert_agreement(&samples(
+        joined(ENTRIES, 5).prop_map(|entries| format!("{start}{entries}")),
+        6,
+    ));
 }
 
 #[test]
 fn what_pyyaml_writes_in_any_style_reads_the_same() {
-    let written: Vec<_> = samples(tree(), 1).iter().map(|tree| yaml::write(tree).unwrap()).collect();
+    let written: Vec<_> =
+        samples(tree(), 1).iter().map(|tree| yaml::write(tree, Charset::Utf8).unwrap()).collect();
     let styles = pyyaml::ask("restyle", &written);
     let styles: Vec<Vec<String>> = serde_json::from_value(styles.into()).unwrap();
     assert_agreement(&styles.concat());
@@ -129,7 +134,7 @@ fn what_pyyaml_writes_in_any_style_reads_the_same() {
 
 /// The two grammars differ at the edges, so either may refuse; but never may both accept and differ.
 #[test]
-fn token_soup_never_reads_differently() {
+fn token_soup_never_reads_differently_from_pyyaml() {
     #[rustfmt::skip]
     const TOKENS: &[&str] = &[
         "a: ", "b:", "\n", "\n  ", "\n ", "\n    ", "- ", "-", "x", "1", " ", "\t", "|", ">", "|+\n  ", ">-\n  ",
@@ -142,22 +147,36 @@ fn token_soup_never_reads_differently() {
         compared += 1;
         (ours != theirs).then(|| format!("{document:?}: ours {ours}, PyYAML's {theirs}"))
     };
-    assert_none(documents.iter().zip(pyyaml::ask("load", &documents)).filter_map(compare).collect());
+    assert_none(
+        documents.iter().zip(pyyaml::ask("load", &documents)).filter_map(compare).collect(),
+    );
     assert!(compared > documents.len() / 5, "only {compared} documents were valid");
 }
 
 #[test]
-fn what_we_write_reads_back_unchanged() {
-    let trees = samples(tree(), 10);
-    let written: Vec<_> = trees.iter().map(|tree| yaml::write(tree).unwrap()).collect();
+fn what_we_write_reads_back_unchanged_in_pyyaml() {
+    let trees = samples(tree(), 6);
+    let in_both = |tree| [Charset::Utf8, Charset::Ascii].map(|charset| (tree, charset));
+    let write = |(tree, charset)| match yaml::write(tree, charset) {
+        Err(error)
+            if charset == Charset::Ascii && error.to_string().contains("key that is not ASCII") =>
+        {
+            None
+        }
+        written => Some((tree, written.unwrap()))
+            .inspect(|(_, text)| assert!(charset == Charset::Utf8 || text.is_ascii())),
+    };
+    let (trees, written): (Vec<&Yaml>, Vec<String>) =
+        trees.iter().flat_map(in_both).filter_map(write).unzip();
     let compare = |((tree, text), theirs): ((&Yaml, &String), serde_json::Value)| {
         let expected = json!([typed(tree)]);
         let ours = read(text).map_or(json!(null), |yaml| json!([typed(&yaml)]));
-        let report = format!("{:.300} was written as {:.300}", expected.to_string(), format!("{text:?}"));
+        let report =
+            format!("{:.300} was written as {:.300}", expected.to_string(), format!("{text:?}"));
         (theirs != expected || ours != expected).then_some(report)
     };
     let answers = pyyaml::ask("load", &written);
-    assert_none(trees.iter().zip(&written).zip(answers).filter_map(compare).collect());
+    assert_none(trees.into_iter().zip(&written).zip(answers).filter_map(compare).collect());
 }
 
 #[test]

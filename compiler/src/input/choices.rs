@@ -23,7 +23,12 @@ impl Given<PathBuf> {
         }
         let problem = if self.value.exists() { "is not a directory" } else { "does not exist" };
         let fix = "correct the path; in a file, a relative path starts from that file's directory";
-        Err(Diagnostic::error(Code::MissingPath, &self.at, format!("{} {problem}", self.value.display()), fix))
+        Err(Diagnostic::error(
+            Code::MissingPath,
+            &self.at,
+            format!("{} {problem}", self.value.display()),
+            fix,
+        ))
     }
 }
 
@@ -58,22 +63,36 @@ impl Choices {
 
     pub fn settle(stated: Stated, context: &mut Context<'_>) -> Self {
         let (request, host) = (context.request, context.host);
-        let text = |name: &str| given(host.setting(name).map(|value| value.to_string_lossy().into_owned()), name);
+        let text = |name: &str| {
+            given(host.setting(name).map(|value| value.to_string_lossy().into_owned()), name)
+        };
         let path = |name: &str| given(host.path(name), name);
-        let path_flag = |path: &Option<PathBuf>, flag: &str| given(path.as_deref().map(|path| host.expand_home(path)), flag);
+        let path_flag = |path: &Option<PathBuf>, flag: &str| {
+            given(path.as_deref().map(|path| host.expand_home(path)), flag)
+        };
 
-        let user = given(request.user.clone(), "--user").or(stated.user).or_else(|| text("CLOUD_USER"));
-        let group = given(request.group.clone(), "--group").or(stated.group).or_else(|| text("CLOUD_GROUP"));
+        let user =
+            given(request.user.clone(), "--user").or(stated.user).or_else(|| text("CLOUD_USER"));
+        let group = given(request.group.clone(), "--group")
+            .or(stated.group)
+            .or_else(|| text("CLOUD_GROUP"));
         let mut account = |name: &Option<Given<String>>| {
-            let parsed = name.as_ref().and_then(|name| context.found.take(parse_account(&name.value, &name.at)));
+            let parsed = name
+                .as_ref()
+                .and_then(|name| context.found.take(parse_account(&name.value, &name.at)));
             parsed.unwrap_or_else(AccountName::root)
         };
         let owner = Owner { user: account(&user), group: account(&group) };
         Self {
             path: stated.path,
             library: path_flag(&request.library, "--library").or_else(|| path("CLOUD_PATH_LIB")),
-            modules: given(request.modules.clone(), "--modules").or(stated.modules).or_else(|| text("CLOUD_PATHD")),
-            owner: Given { value: owner, at: user.map_or_else(|| Location::new("--user"), |user| user.at) },
+            modules: given(request.modules.clone(), "--modules")
+                .or(stated.modules)
+                .or_else(|| text("CLOUD_PATHD")),
+            owner: Given {
+                value: owner,
+                at: user.map_or_else(|| Location::new("--user"), |user| user.at),
+            },
             ssh_pub_path: path_flag(&request.ssh_pub_path, "--ssh-pub-path")
                 .or(stated.ssh_pub_path)
                 .or_else(|| path("CLOUD_PATH_PUB")),
@@ -91,8 +110,17 @@ pub fn environment(stated: &[(String, Given<String>)], context: &mut Context<'_>
     for (full_name, value) in context.host.variables() {
         let Some(name) = full_name.strip_prefix(PREFIX) else { continue };
         let at = Location::new(full_name);
-        let not_text = || Diagnostic::error(Code::BadVariable, &at, "this value is not UTF-8", "ship it as a file");
-        context.found.take(value.to_str().ok_or_else(not_text).and_then(|value| environment.set(name, value, &at)));
+        let not_text = || {
+            Diagnostic::error(
+                Code::BadVariable,
+                &at,
+                "this value is not UTF-8",
+                "ship it as a file",
+            )
+        };
+        context.found.take(
+            value.to_str().ok_or_else(not_text).and_then(|value| environment.set(name, value, &at)),
+        );
     }
     for (name, Given { value, at }) in stated {
         context.found.take(environment.set(name, value, at));

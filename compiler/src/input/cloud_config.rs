@@ -11,14 +11,23 @@ pub fn parse(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Yam
     let document = context.found.take(yaml::read(text, at))?;
     for duplicate in document.duplicates {
         let name = duplicate.key.spelling().unwrap_or_default();
-        let message = format!("`{name}` is given again, which discards the value at {}", duplicate.discarded);
-        context.found.warning(Code::DuplicateKey, &duplicate.key.at, message, "join the two, or remove one");
+        let message =
+            format!("`{name}` is given again, which discards the value at {}", duplicate.discarded);
+        context.found.warning(
+            Code::DuplicateKey,
+            &duplicate.key.at,
+            message,
+            "join the two, or remove one",
+        );
     }
     Some(document.root)
 }
 
 pub fn has_header(text: &str) -> bool {
-    let mut preamble = text.lines().map(str::trim).take_while(|line| line.is_empty() || line.starts_with(['#', '-']));
+    let mut preamble = text
+        .lines()
+        .map(str::trim)
+        .take_while(|line| line.is_empty() || line.starts_with(['#', '-']));
     preamble.any(|line| line.eq_ignore_ascii_case("#cloud-config"))
 }
 
@@ -32,7 +41,8 @@ pub fn load(root: Yaml, at: &Location, context: &mut Context<'_>) -> Node {
         ("--ssh-pub-path", request.ssh_pub_path.is_some()),
     ];
     for (flag, _) in directory_flags.into_iter().filter(|(_, given)| *given) {
-        let message = "this flag is for config directories and specs, and the input is a cloud-config file";
+        let message =
+            "this flag is for config directories and specs, and the input is a cloud-config file";
         let fix = "drop the flag, or put the file in a directory as cloud-config.yaml";
         context.found.error(Code::Ignored, &Location::new(flag), message, fix);
     }
@@ -48,7 +58,12 @@ pub fn split(root: Yaml, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
         let name = key.spelling().unwrap_or_default();
         if !keys::CLOUD_INIT.contains(&name) {
             let message = format!("cloud-init has no key `{name}`");
-            context.found.warning(Code::UnknownKey, &key.at, message, suggest(name, keys::CLOUD_INIT));
+            context.found.warning(
+                Code::UnknownKey,
+                &key.at,
+                message,
+                suggest(name, keys::CLOUD_INIT),
+            );
         }
     }
     let entries = settings.remove("write_files");

@@ -57,7 +57,10 @@ impl Disk {
     fn read_from(&mut self, reader: impl Read, path: &Path) -> Result<SourceFile, Diagnostic> {
         let at = location(path);
         let mut bytes = Vec::with_capacity(2048);
-        reader.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|e| explain(path, &e))?;
+        reader
+            .take(limits::FILE_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|e| explain(path, &e))?;
         bytes.shrink_to_fit();
         self.charge(bytes.len(), &at)?;
         Ok(SourceFile { at, bytes })
@@ -70,8 +73,14 @@ impl Disk {
             return Err(file_too_large(at));
         }
         if self.bytes > limits::TOTAL_BYTES {
-            let message = format!("the input is over {} in all", limits::in_mib(limits::TOTAL_BYTES));
-            return Err(Diagnostic::error(Code::Limit, at, message, "download large files from a script"));
+            let message =
+                format!("the input is over {} in all", limits::in_mib(limits::TOTAL_BYTES));
+            return Err(Diagnostic::error(
+                Code::Limit,
+                at,
+                message,
+                "download large files from a script",
+            ));
         }
         Ok(())
     }
@@ -82,7 +91,8 @@ impl Disk {
 
     /// Every file beneath `root`.
     pub fn read_tree(&mut self, root: &Path, found: &mut Diagnostics) -> Listing {
-        let mut walk = Walk { disk: self, found, only_suffix: None, above: Vec::new(), listing: Vec::new() };
+        let mut walk =
+            Walk { disk: self, found, only_suffix: None, above: Vec::new(), listing: Vec::new() };
         walk.directory(root, "");
         walk.listing
     }
@@ -90,7 +100,8 @@ impl Disk {
     /// The files beneath `root` with this suffix. Nothing else there is opened or complained of.
     pub fn read_matching(&mut self, root: &Path, suffix: &str, found: &mut Diagnostics) -> Listing {
         let only_suffix = Some(suffix);
-        let mut walk = Walk { disk: self, found, only_suffix, above: Vec::new(), listing: Vec::new() };
+        let mut walk =
+            Walk { disk: self, found, only_suffix, above: Vec::new(), listing: Vec::new() };
         walk.directory(root, "");
         walk.listing
     }
@@ -111,7 +122,12 @@ impl Walk<'_> {
         let Some(entries) = self.found.take(entered) else { return };
         if entries.is_empty() && !prefix.is_empty() && self.only_suffix.is_none() {
             let fix = "put a file in it, or create it from a script";
-            self.found.warning(Code::Ignored, &location(path), "an empty directory is not shipped", fix);
+            self.found.warning(
+                Code::Ignored,
+                &location(path),
+                "an empty directory is not shipped",
+                fix,
+            );
         }
         for entry in entries {
             if self.disk.is_exhausted() {
@@ -130,9 +146,13 @@ impl Walk<'_> {
         }
         let entries = list(path)?;
         self.disk.entries += entries.len();
-        if self.disk.entries > limits::DIRECTORY_ENTRIES || self.above.len() >= limits::DIRECTORY_DEPTH {
+        if self.disk.entries > limits::DIRECTORY_ENTRIES
+            || self.above.len() >= limits::DIRECTORY_DEPTH
+        {
             let (entries, depth) = (limits::DIRECTORY_ENTRIES, limits::DIRECTORY_DEPTH);
-            let message = format!("the input has over {entries} entries, or is over {depth} directories deep");
+            let message = format!(
+                "the input has over {entries} entries, or is over {depth} directories deep"
+            );
             let fix = "look for a symlink to a large tree, or ship an archive";
             return Err(Diagnostic::error(Code::Limit, &location(path), message, fix));
         }
@@ -145,7 +165,8 @@ impl Walk<'_> {
         if !is_plain_file && path.is_dir() {
             self.directory(path, &format!("{prefix}{name}/"));
         } else if self.only_suffix.is_none_or(|suffix| name.ends_with(suffix)) {
-            let file = if *is_plain_file { self.disk.read_stream(path) } else { self.disk.read(path) };
+            let file =
+                if *is_plain_file { self.disk.read_stream(path) } else { self.disk.read(path) };
             self.listing.push((format!("{prefix}{name}"), file?));
         }
         Ok(())
@@ -166,9 +187,18 @@ pub fn list(directory: &Path) -> Result<Vec<Entry>, Diagnostic> {
         let entry = entry.map_err(|error| explain(directory, &error))?;
         let path = entry.path();
         let name = entry.file_name().into_string().map_err(|_| {
-            Diagnostic::error(Code::BadPath, &location(&path), "this name is not UTF-8", "rename it")
+            Diagnostic::error(
+                Code::BadPath,
+                &location(&path),
+                "this name is not UTF-8",
+                "rename it",
+            )
         })?;
-        entries.push(Entry { path, name, is_plain_file: entry.file_type().is_ok_and(|kind| kind.is_file()) });
+        entries.push(Entry {
+            path,
+            name,
+            is_plain_file: entry.file_type().is_ok_and(|kind| kind.is_file()),
+        });
     }
     entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
     Ok(entries)
@@ -186,9 +216,12 @@ fn metadata(path: &Path) -> Result<Metadata, Diagnostic> {
 fn explain(path: &Path, error: &io::Error) -> Diagnostic {
     let at = location(path);
     match (error.kind(), path.is_symlink()) {
-        (io::ErrorKind::NotFound, true) => {
-            Diagnostic::error(Code::MissingPath, &at, "this symlink leads nowhere", "repair or remove it")
-        }
+        (io::ErrorKind::NotFound, true) => Diagnostic::error(
+            Code::MissingPath,
+            &at,
+            "this symlink leads nowhere",
+            "repair or remove it",
+        ),
         (io::ErrorKind::NotFound, false) => {
             Diagnostic::error(Code::MissingPath, &at, "no such file or directory", "check the path")
         }
@@ -206,5 +239,10 @@ fn symlink_loop(path: &Path) -> Diagnostic {
 
 fn special(path: &Path) -> Diagnostic {
     let message = "a regular file belongs here, not a FIFO, socket, device or directory";
-    Diagnostic::error(Code::SpecialFile, &location(path), message, "remove it, or replace it with a file")
+    Diagnostic::error(
+        Code::SpecialFile,
+        &location(path),
+        message,
+        "remove it, or replace it with a file",
+    )
 }

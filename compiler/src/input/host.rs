@@ -10,7 +10,8 @@ pub struct Host {
 
 impl Host {
     pub fn current() -> Self {
-        let named = std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
+        let named =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
         Self { variables: named.collect() }
     }
 

@@ -22,8 +22,14 @@ fn merge_values(first: &mut Yaml, later: Yaml, key: &Yaml, found: &mut Diagnosti
         (Value::Null, value) => *first = Yaml::new(value, &later.at),
         (Value::Map(_) | Value::List(_), _) | (_, Value::Map(_) | Value::List(_)) => {
             let name = key.spelling().unwrap_or_default();
-            let message = format!("`{name}` is {later_kind} here, and {first_kind} at {}", first.at);
-            found.error(Code::MergeConflict, &later.at, message, "write it in the same form in both places");
+            let message =
+                format!("`{name}` is {later_kind} here, and {first_kind} at {}", first.at);
+            found.error(
+                Code::MergeConflict,
+                &later.at,
+                message,
+                "write it in the same form in both places",
+            );
         }
         _ => {}
     }

@@ -30,7 +30,11 @@ struct Context<'a> {
 }
 
 /// One node, or one for each server, with that server's name.
-pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Vec<(Option<String>, Node)> {
+pub fn load(
+    request: &Request,
+    host: &Host,
+    found: &mut Diagnostics,
+) -> Vec<(Option<String>, Node)> {
     let context = &mut Context { request, host, disk: Disk::default(), found };
     let loaded = match &request.input {
         Input::Default => load_directory(host.path("CLOUD_PATH").as_deref(), context),
@@ -65,8 +69,14 @@ fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> L
     }
     if !has_header {
         context.found.take(check_headerless(&root, &file.at))?;
-        let message = "cloud-init would ignore this file as it is, since it has no `#cloud-config` line";
-        context.found.warning(Code::MissingHeader, &file.at.at(1, 1), message, "make that the first line");
+        let message =
+            "cloud-init would ignore this file as it is, since it has no `#cloud-config` line";
+        context.found.warning(
+            Code::MissingHeader,
+            &file.at.at(1, 1),
+            message,
+            "make that the first line",
+        );
     }
     refuse_server_flags(context);
     Some(vec![(None, cloud_config::load(root, &file.at, context))])
@@ -89,5 +99,10 @@ fn refuse_server_flags(context: &mut Context<'_>) {
         Servers::All => "--all-servers",
     };
     let fix = "give a cluster spec or a provider config as the input";
-    context.found.error(Code::UnknownServer, &Location::new(flag), "this input has no servers", fix);
+    context.found.error(
+        Code::UnknownServer,
+        &Location::new(flag),
+        "this input has no servers",
+        fix,
+    );
 }

@@ -12,7 +12,8 @@ use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
 use std::io::Read;
 
-const FIELDS: &[&str] = &["path", "content", "owner", "permissions", "encoding", "append", "defer", "source"];
+const FIELDS: &[&str] =
+    &["path", "content", "owner", "permissions", "encoding", "append", "defer", "source"];
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
     GeneralPurposeConfig::new()
@@ -52,6 +53,7 @@ fn read_entry(entry: &Yaml, found: &mut Diagnostics) -> Option<File> {
         append: append.unwrap_or(false),
         defer: defer.unwrap_or(false),
         download: map.get("source").cloned(),
+        source: "write_files".to_owned(),
         ..File::plain(found.take(path)?, content?, mode.unwrap_or(Mode::PUBLIC), &entry.at)
     })
 }
@@ -64,9 +66,14 @@ fn read_mode(value: &Yaml, found: &mut Diagnostics) -> Option<Mode> {
         _ => Mode::from_octal(written.trim()),
     };
     let mode = found.take(mode.map_err(|_| node::bad_mode(written, &value.at)))?;
-    if matches!(value.value, Value::Int(_)) && !written.starts_with('0') && mode.bits() > 0o777 {
+    if matches!(value.value, Value::Int(_)) && !written.starts_with('0') && mode.is_special() {
         let message = format!("{written} is a decimal number, so the mode becomes {mode}");
-        found.warning(Code::BadMode, &value.at, message, format!("write '0{written}', with the quotes"));
+        found.warning(
+            Code::BadMode,
+            &value.at,
+            message,
+            format!("write '0{written}', with the quotes"),
+        );
     }
     Some(mode)
 }
@@ -76,17 +83,28 @@ fn read_content(map: &Mapping, found: &mut Diagnostics) -> Option<Vec<u8>> {
     let bytes = match &content.value {
         Value::Text(text) => text.as_bytes(),
         Value::Binary(bytes) => bytes,
-        _ => return found.take(Err(Diagnostic::wrong_type(content, "content", "a string: quote it, or start it with `|`"))),
+        _ => {
+            return found.take(Err(Diagnostic::wrong_type(
+                content,
+                "content",
+                "a string: quote it, or start it with `|`",
+            )));
+        }
     };
     let at = &content.at;
-    let encoding = fields::text(map, "encoding", found).unwrap_or_default().trim().to_ascii_lowercase();
+    let encoding =
+        fields::text(map, "encoding", found).unwrap_or_default().trim().to_ascii_lowercase();
     let decoded = match encoding.as_str() {
         "" | "text/plain" => Ok(bytes.to_vec()),
         "b64" | "base64" => from_base64(bytes, at),
         "gz" | "gzip" => gunzip(bytes, at),
-        "gz+b64" | "gz+base64" | "gzip+b64" | "gzip+base64" => from_base64(bytes, at).and_then(|bytes| gunzip(&bytes, at)),
+        "gz+b64" | "gz+base64" | "gzip+b64" | "gzip+base64" => {
+            from_base64(bytes, at).and_then(|bytes| gunzip(&bytes, at))
+        }
         _ => {
-            let message = format!("cloud-init has no encoding `{encoding:.40}`, so the content is written as it stands");
+            let message = format!(
+                "cloud-init has no encoding `{encoding:.40}`, so the content is written as it stands"
+            );
             found.warning(Code::BadEncoding, at, message, "use b64, gzip, gz+b64 or text/plain");
             Ok(bytes.to_vec())
         }
@@ -95,7 +113,8 @@ fn read_content(map: &Mapping, found: &mut Diagnostics) -> Option<Vec<u8>> {
 }
 
 fn from_base64(text: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
-    let compact: Vec<u8> = text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
+    let compact: Vec<u8> =
+        text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
     BASE64.decode(compact).map_err(|_| {
         let fix = "encode it again with `base64 -w0`, or remove `encoding`";
         Diagnostic::error(Code::BadEncoding, at, "this content is not valid base64", fix)
@@ -105,9 +124,12 @@ fn from_base64(text: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
 /// Stops just past the size limit, which the caller enforces.
 fn gunzip(compressed: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
     let mut bytes = Vec::new();
-    MultiGzDecoder::new(compressed).take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|_| {
-        let fix = "use `encoding: gz+b64` with the output of `gzip | base64 -w0`";
-        Diagnostic::error(Code::BadEncoding, at, "this content is not valid gzip", fix)
-    })?;
+    MultiGzDecoder::new(compressed)
+        .take(limits::FILE_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|_| {
+            let fix = "use `encoding: gz+b64` with the output of `gzip | base64 -w0`";
+            Diagnostic::error(Code::BadEncoding, at, "this content is not valid gzip", fix)
+        })?;
     Ok(bytes)
 }

@@ -53,7 +53,9 @@ impl Environment {
     /// What the node sees: each variable under both names, where the bare one is free.
     pub fn on_node(&self) -> BTreeMap<String, String> {
         let bare = self.0.iter().filter(|(name, _)| is_free(name));
-        bare.map(|(name, variable)| (name.clone(), variable.value.clone())).chain(self.prefixed()).collect()
+        bare.map(|(name, variable)| (name.clone(), variable.value.clone()))
+            .chain(self.prefixed())
+            .collect()
     }
 
     pub fn prefixed_only(&self) -> impl Iterator<Item = (&str, &Location)> {

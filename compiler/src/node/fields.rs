@@ -8,7 +8,12 @@ pub fn only(map: &Mapping, name: &str, known: &[&str], found: &mut Diagnostics) 
     for (key, _) in map.iter() {
         let field = key.spelling().unwrap_or_default();
         if !known.contains(&field) {
-            found.error(Code::UnknownKey, &key.at, format!("`{name}` has no field `{field}`"), suggest(field, known));
+            found.error(
+                Code::UnknownKey,
+                &key.at,
+                format!("`{name}` has no field `{field}`"),
+                suggest(field, known),
+            );
         }
     }
 }
@@ -20,7 +25,9 @@ pub fn map<'a>(value: &'a Yaml, name: &str, found: &mut Diagnostics) -> Option<&
 /// Null is an empty list.
 pub fn list<'a>(value: &'a Yaml, name: &str, found: &mut Diagnostics) -> &'a [Yaml] {
     let items = value.as_list().or(value.is_null().then_some(&[]));
-    found.take(items.ok_or_else(|| Diagnostic::wrong_type(value, name, "a list"))).unwrap_or_default()
+    found
+        .take(items.ok_or_else(|| Diagnostic::wrong_type(value, name, "a list")))
+        .unwrap_or_default()
 }
 
 /// Any scalar, as it was written.

@@ -30,5 +30,8 @@ pub fn for_unknown(path: &str) -> Invocation {
 
 pub fn shebang(script: &[u8]) -> Option<&str> {
     let line = script.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
-    std::str::from_utf8(line).ok().map(str::trim).filter(|line| !line.is_empty() && !line.contains('\0'))
+    std::str::from_utf8(line)
+        .ok()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.contains('\0'))
 }

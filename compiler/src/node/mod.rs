@@ -121,5 +121,10 @@ pub fn parse_account(name: &str, at: &Location) -> Result<AccountName, Diagnosti
 }
 
 pub fn bad_mode(mode: &str, at: &Location) -> Diagnostic {
-    Diagnostic::error(Code::BadMode, at, format!("`{mode:.20}` is no mode: {BadMode}"), "write it like 0644")
+    Diagnostic::error(
+        Code::BadMode,
+        at,
+        format!("`{mode:.20}` is no mode: {BadMode}"),
+        "write it like 0644",
+    )
 }

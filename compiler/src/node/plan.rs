@@ -2,10 +2,12 @@
 
 use super::{File, Node, interpreter};
 use crate::limits;
-use pilotlight_shared::plan::{Action, Generator, Plan, Step};
+use pilotlight_shared::file::NodePath;
+use pilotlight_shared::plan::{Action, Generator, Invocation, Plan, Step};
 use pilotlight_shared::versioned::Versioned;
+use std::collections::BTreeMap;
 
-/// Generators, then scripts, each in the order of their paths.
+/// Special modes, then generators, then scripts; the last two in the order of their paths.
 pub fn plan(node: &Node, fail_fast: bool) -> Plan {
     let runs = |file: &&File| file.execution.run || file.execution.generator.is_some();
     let mut files: Vec<&File> = node.files.iter().filter(runs).collect();
@@ -16,8 +18,22 @@ pub fn plan(node: &Node, fail_fast: bool) -> Plan {
         version: Plan::VERSION,
         fail_fast,
         environment: node.environment.on_node(),
-        steps: generators.chain(scripts).collect(),
+        steps: special_modes(node).chain(generators).chain(scripts).collect(),
     }
+}
+
+/// cloud-init 25.1 loses setuid and setgid bits, as it sets the owner last, and Ignition ignores them.
+fn special_modes(node: &Node) -> impl Iterator<Item = Step> {
+    let last_writes: BTreeMap<&NodePath, &File> =
+        node.files.iter().map(|file| (&file.path, file)).collect();
+    let special = last_writes
+        .into_values()
+        .filter(|file| file.mode.is_special() && file.execution.generator.is_none());
+    special.map(|file| {
+        let arguments = vec![file.mode.to_string(), file.path.to_string()];
+        let chmod = Invocation { program: "chmod".to_owned(), arguments };
+        step(file, format!("chmod {}", file.path), Action::Run(chmod))
+    })
 }
 
 fn generator_step(file: &File) -> Option<Step> {

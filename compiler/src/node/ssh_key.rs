@@ -29,7 +29,8 @@ impl SshKey {
             c.is_whitespace() && !quoted
         });
         let words: Vec<&str> = words.filter(|word| !word.is_empty()).take(3).collect();
-        let is_type = |word: &str| ["ssh-", "ecdsa-sha2-", "sk-"].iter().any(|start| word.starts_with(start));
+        let is_type =
+            |word: &str| ["ssh-", "ecdsa-sha2-", "sk-"].iter().any(|start| word.starts_with(start));
         let (has_options, key_type, rest) = match words.as_slice() {
             [key_type, rest @ ..] if is_type(key_type) => (false, key_type, rest),
             [_, key_type, rest @ ..] if is_type(key_type) => (true, key_type, rest),
@@ -39,7 +40,12 @@ impl SshKey {
             return Err(NotAKey::Certificate);
         }
         let material = rest.first().ok_or(NotAKey::Damaged)?;
-        let key = PublicKey::from_openssh(&format!("{key_type} {material}")).map_err(|_| NotAKey::Damaged)?;
-        Ok(Self { line: line.to_owned(), has_options, fingerprint: key.fingerprint(HashAlg::Sha256).to_string() })
+        let key = PublicKey::from_openssh(&format!("{key_type} {material}"))
+            .map_err(|_| NotAKey::Damaged)?;
+        Ok(Self {
+            line: line.to_owned(),
+            has_options,
+            fingerprint: key.fingerprint(HashAlg::Sha256).to_string(),
+        })
     }
 }

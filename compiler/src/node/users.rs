@@ -1,6 +1,5 @@
 //! Reads `users` and `groups`, in every form that cloud-init takes.
 
-use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
 
 /// One entry of `users`.
@@ -9,7 +8,6 @@ pub struct User {
     pub name: String,
     /// With `_` for `-` in each key.
     pub fields: Mapping,
-    pub at: Location,
 }
 
 impl User {
@@ -28,7 +26,9 @@ pub fn declared(settings: &Mapping) -> Vec<User> {
     match settings.get("users") {
         Some(Yaml { value: Value::Map(by_name), .. }) => {
             let wanted = by_name.iter().filter(|(_, fields)| fields.value != Value::Bool(false));
-            users.extend(wanted.map(|(name, fields)| user(name.spelling().unwrap_or_default(), fields)));
+            users.extend(
+                wanted.map(|(name, fields)| user(name.spelling().unwrap_or_default(), fields)),
+            );
         }
         Some(entries) => collect(entries, &mut users),
         None => {}
@@ -43,7 +43,10 @@ fn collect(entry: &Yaml, users: &mut Vec<User>) {
     match &entry.value {
         Value::List(entries) => entries.iter().for_each(|entry| collect(entry, users)),
         Value::Map(fields) => {
-            users.push(user(fields.get("name").and_then(Yaml::spelling).unwrap_or("default"), entry));
+            users.push(user(
+                fields.get("name").and_then(Yaml::spelling).unwrap_or("default"),
+                entry,
+            ));
         }
         _ => users.extend(names(entry).iter().map(|name| user(name, entry))),
     }
@@ -55,23 +58,22 @@ fn user(name: &str, entry: &Yaml) -> User {
         let normal = key.spelling().unwrap_or_default().replace('-', "_");
         fields.insert(Yaml::new(normal, &key.at), value.clone());
     }
-    User { name: name.to_owned(), fields, at: entry.at.clone() }
+    User { name: name.to_owned(), fields }
 }
 
 pub struct Group {
     pub name: String,
-    pub members: Vec<String>,
-    pub at: Location,
 }
 
 /// Reads a string of names, a map from names to members, or a list of either.
 pub fn groups(entry: &Yaml) -> Vec<Group> {
-    let group = |name: String, members: Vec<String>| Group { name, members, at: entry.at.clone() };
+    let group = |name: String, _: Vec<String>| Group { name };
     match &entry.value {
         Value::List(entries) => entries.iter().flat_map(groups).collect(),
-        Value::Map(by_name) => {
-            by_name.iter().map(|(name, members)| group(names(name).concat(), names(members))).collect()
-        }
+        Value::Map(by_name) => by_name
+            .iter()
+            .map(|(name, members)| group(names(name).concat(), names(members)))
+            .collect(),
         _ => names(entry).into_iter().map(|name| group(name, Vec::new())).collect(),
     }
 }

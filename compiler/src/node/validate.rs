@@ -11,7 +11,9 @@ const OWN_DIRECTORY: &str = "/var/lib/pilotlight";
 pub fn validate(node: &Node, found: &mut Diagnostics) {
     check_paths(&node.files, found);
     for (name, at) in node.environment.prefixed_only() {
-        let message = format!("the node gets {PREFIX}{name} only, since `{name}` is reserved or no shell name");
+        let message = format!(
+            "the node gets {PREFIX}{name} only, since `{name}` is reserved or no shell name"
+        );
         found.note(Code::VariableNotExported, at, message);
     }
 }
@@ -32,10 +34,15 @@ fn check_paths(files: &[File], found: &mut Diagnostics) {
     }
     for file in files {
         if let Some(parent) = file.path.parents().find_map(|parent| by_path.get(parent)) {
-            let message = format!("{} lies beneath {}, which {} makes a file", file.path, parent.path, parent.at);
+            let message = format!(
+                "{} lies beneath {}, which {} makes a file",
+                file.path, parent.path, parent.at
+            );
             found.error(Code::PathConflict, &file.at, message, "rename one of the two");
         }
-        let above_ours = OWN_DIRECTORY.strip_prefix(file.path.as_str()).is_some_and(|rest| rest.starts_with('/'));
+        let above_ours = OWN_DIRECTORY
+            .strip_prefix(file.path.as_str())
+            .is_some_and(|rest| rest.starts_with('/'));
         if file.path.is_within(OWN_DIRECTORY) || above_ours {
             let message = format!("{} collides with {OWN_DIRECTORY}, which is reserved", file.path);
             found.error(Code::PathConflict, &file.at, message, "choose another path");

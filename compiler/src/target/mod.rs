@@ -5,10 +5,11 @@ mod gzip;
 mod plan_shell;
 mod provider;
 
-use crate::diagnostic::Diagnostics;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
 use crate::request::{Request, Target};
 use pilotlight_shared::file::Mode;
+use pilotlight_shared::yaml::{self, Charset, Yaml};
 
 pub struct Artefact {
     pub bytes: Vec<u8>,
@@ -19,11 +20,24 @@ pub struct Artefact {
 pub fn compile(node: &Node, request: &Request, found: &mut Diagnostics) -> Option<Artefact> {
     match request.target {
         Target::CloudConfig => {
-            let mut bytes = cloud_config::render(node, request, found)?.into_bytes();
-            if let Some(provider) = request.provider {
-                bytes = provider::fit(bytes, provider, node, found)?;
-            }
+            let config = cloud_config::assemble(node, request, found);
+            let bytes = match request.provider {
+                Some(provider) => provider::fit(&config, provider, node, found)?,
+                None => found.take(cloud_config::user_data(&config))?.into_bytes(),
+            };
             Some(Artefact { bytes, mode: Mode::PRIVATE, extension: "yaml" })
         }
     }
+}
+
+fn write_yaml(root: &Yaml, charset: Charset) -> Result<String, Diagnostic> {
+    let explain = |error: yaml::WriteError| {
+        Diagnostic::error(
+            Code::Output,
+            &root.at,
+            error.to_string(),
+            "simplify the value that it names",
+        )
+    };
+    yaml::write(root, charset).map_err(explain)
 }

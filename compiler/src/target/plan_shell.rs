@@ -7,7 +7,8 @@ use pilotlight_shared::process::GRACE;
 pub const SCRIPT_PATH: &str = "/var/lib/pilotlight/plan.sh";
 
 pub fn render(plan: &Plan) -> String {
-    let mut script = format!("#!/bin/sh\n# shellcheck disable=SC2016,SC2317\nexport PATH={STEP_PATH}\n");
+    let mut script =
+        format!("#!/bin/sh\n# shellcheck disable=SC1003,SC2016,SC2317\nexport PATH={STEP_PATH}\n");
     script.extend(exports(plan).map(|line| line + "\n"));
     script += &format!("pl_pause={RETRY_PAUSE_SECONDS}\n");
     if plan.fail_fast {
@@ -18,7 +19,8 @@ pub fn render(plan: &Plan) -> String {
         script += &without_comments(include_str!("shell/generate.sh"));
     }
     script.extend(plan.steps.iter().map(step_line));
-    script + "[ -n \"$pl_failed\" ] || exit 0\nprintf 'pilotlight: failed steps: %s\\n' \"$pl_failed\" >&2\nexit 1\n"
+    script
+        + "[ -n \"$pl_failed\" ] || exit 0\nprintf 'pilotlight: failed steps: %s\\n' \"$pl_failed\" >&2\nexit 1\n"
 }
 
 pub fn exports(plan: &Plan) -> impl Iterator<Item = String> {

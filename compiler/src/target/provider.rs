@@ -1,11 +1,12 @@
 //! Fits user-data into each cloud's size limit.
 
+use super::cloud_config;
 use super::gzip::gzip;
-use crate::diagnostic::{Code, Diagnostics};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
 use crate::request::Provider;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pilotlight_shared::yaml;
+use pilotlight_shared::yaml::{self, Charset, Yaml};
 use std::fmt::Write;
 
 #[derive(Clone, Copy)]
@@ -30,31 +31,55 @@ fn rules(provider: Provider) -> (&'static str, usize, Packing) {
     }
 }
 
-pub fn fit(user_data: Vec<u8>, provider: Provider, node: &Node, found: &mut Diagnostics) -> Option<Vec<u8>> {
+pub fn fit(
+    config: &Yaml,
+    provider: Provider,
+    node: &Node,
+    found: &mut Diagnostics,
+) -> Option<Vec<u8>> {
     let (name, limit, packing) = rules(provider);
+    let user_data = found.take(cloud_config::user_data(config))?.into_bytes();
     if user_data.len() <= limit {
         return Some(user_data);
     }
-    let (packed, form) = pack(&user_data, packing);
-    let sizes = format!("the output is {} bytes, and {} as {form}; {name} takes {limit}", user_data.len(), packed.len());
+    let (packed, form) = found.take(pack(&user_data, config, packing))?;
+    let sizes = format!(
+        "the output is {} bytes, and {} as {form}; {name} takes {limit}",
+        user_data.len(),
+        packed.len()
+    );
     if packed.len() <= limit {
         found.note(Code::Compressed, &node.at, sizes);
         return Some(packed);
     }
-    let message = format!("{sizes}. The largest parts, each compressed alone:{}", largest_parts(node));
-    found.error(Code::TooLarge, &node.at, message, "drop or shrink these, or download them from a script");
+    let message =
+        format!("{sizes}. The largest parts, each compressed alone:{}", largest_parts(node));
+    found.error(
+        Code::TooLarge,
+        &node.at,
+        message,
+        "drop or shrink these, or download them from a script",
+    );
     None
 }
 
-fn pack(user_data: &[u8], packing: Packing) -> (Vec<u8>, &'static str) {
-    let compressed = gzip(user_data);
-    match packing {
-        Packing::Gzip => (compressed, "gzip"),
-        Packing::Base64Gzip => (BASE64_STANDARD.encode(compressed).into_bytes(), "gzip in base64"),
+fn pack(
+    user_data: &[u8],
+    config: &Yaml,
+    packing: Packing,
+) -> Result<(Vec<u8>, &'static str), Diagnostic> {
+    Ok(match packing {
+        Packing::Gzip => (gzip(user_data), "gzip"),
+        Packing::Base64Gzip => {
+            (BASE64_STANDARD.encode(gzip(user_data)).into_bytes(), "gzip in base64")
+        }
         Packing::MimeGzip => {
-            let mut message = "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"=_part\"\n\n\
+            // cloud-init discards a compressed part that is not all ASCII.
+            let compressed = gzip(cloud_config::write(config, Charset::Ascii)?.as_bytes());
+            let mut message =
+                "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"=_part\"\n\n\
                 --=_part\nContent-Type: application/x-gzip\nContent-Transfer-Encoding: base64\n\n"
-                .to_owned();
+                    .to_owned();
             for line in compressed.chunks(57) {
                 BASE64_STANDARD.encode_string(line, &mut message);
                 message.push('\n');
@@ -62,16 +87,20 @@ fn pack(user_data: &[u8], packing: Packing) -> (Vec<u8>, &'static str) {
             message.push_str("--=_part--\n");
             (message.into_bytes(), "gzip in a MIME message")
         }
-    }
+    })
 }
 
 fn largest_parts(node: &Node) -> String {
-    let files = node.files.iter().map(|file| (gzip(&file.content).len(), format!("{} ({})", file.path, file.at)));
+    let files = node
+        .files
+        .iter()
+        .map(|file| (gzip(&file.content).len(), format!("{} ({})", file.path, file.at)));
     let keys = node.settings.iter().map(|(key, value)| {
-        let size = gzip(yaml::write(value).unwrap_or_default().as_bytes()).len();
+        let size = gzip(yaml::write(value, Charset::Utf8).unwrap_or_default().as_bytes()).len();
         (size, format!("`{}` ({})", key.spelling().unwrap_or_default(), key.at))
     });
-    let variables = node.environment.prefixed().map(|(name, value)| (gzip(value.as_bytes()).len(), name));
+    let variables =
+        node.environment.prefixed().map(|(name, value)| (gzip(value.as_bytes()).len(), name));
     let mut parts: Vec<(usize, String)> = files.chain(keys).chain(variables).collect();
     parts.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
     parts.iter().take(5).fold(String::new(), |mut list, (size, name)| {

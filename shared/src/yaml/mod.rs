@@ -9,7 +9,7 @@ mod write;
 
 pub use read::{Document, DuplicateKey, read};
 pub use value::{Mapping, Value, Yaml};
-pub use write::{WriteError, write};
+pub use write::{Charset, WriteError, write};
 
 use crate::location::Location;
 

@@ -68,7 +68,9 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Location), YamlError> {
         match self.parser.next_event() {
-            Some(Ok((event, span))) => Ok((event, self.file.at(span.start.line(), span.start.col() + 1))),
+            Some(Ok((event, span))) => {
+                Ok((event, self.file.at(span.start.line(), span.start.col() + 1)))
+            }
             Some(Err(error)) => Err(syntax::explain(&error, self.file)),
             None => Err(YamlError::syntax(self.file, "the YAML ends early", "complete the file")),
         }
@@ -86,7 +88,9 @@ impl<'a> Reader<'a> {
         let anchor = event.anchor_id();
         let node = match event {
             Event::Alias { anchor_id, .. } => return self.expand(anchor_id, &at, depth),
-            Event::Scalar { value, style, tag, .. } => read_scalar(&value, style, tag.as_deref(), at)?,
+            Event::Scalar { value, style, tag, .. } => {
+                read_scalar(&value, style, tag.as_deref(), at)?
+            }
             Event::SequenceStart { tag, .. } => {
                 check_collection_tag(tag.as_deref(), "seq", &at)?;
                 Yaml::new(self.list(depth)?, &at)
@@ -106,7 +110,11 @@ impl<'a> Reader<'a> {
 
     fn expand(&mut self, anchor: usize, at: &Location, depth: usize) -> Result<Yaml, YamlError> {
         let node = self.anchors.get(&anchor).ok_or_else(|| {
-            YamlError::syntax(at, "this alias is inside its own anchor", "move it out of the anchor")
+            YamlError::syntax(
+                at,
+                "this alias is inside its own anchor",
+                "move it out of the anchor",
+            )
         })?;
         charge(&mut self.copied, node, at, depth)?;
         Ok(node.clone())
@@ -148,7 +156,11 @@ impl<'a> Reader<'a> {
     fn add(&mut self, map: &mut Mapping, key: Yaml, value: Yaml) -> Result<(), YamlError> {
         if matches!(key.value, Value::List(_) | Value::Map(_)) {
             let message = format!("{} is used as a key here", key.kind());
-            return Err(YamlError::syntax(&key.at, message, "quote a value that starts with `{` or `[`"));
+            return Err(YamlError::syntax(
+                &key.at,
+                message,
+                "quote a value that starts with `{` or `[`",
+            ));
         }
         if let Some(earlier) = map.value_of(&key) {
             self.duplicates.push(DuplicateKey { key: key.clone(), discarded: earlier.at.clone() });
@@ -159,7 +171,8 @@ impl<'a> Reader<'a> {
 }
 
 fn is_bare(event: &Event<'_>, text: &str) -> bool {
-    event.tag().is_none() && matches!(event.scalar(), Some((found, ScalarStyle::Plain { .. })) if found == text)
+    event.tag().is_none()
+        && matches!(event.scalar(), Some((found, ScalarStyle::Plain { .. })) if found == text)
 }
 
 /// In a list of maps to merge the first wins; among several `<<` keys, the last.
@@ -191,7 +204,9 @@ fn charge(copied: &mut usize, node: &Yaml, at: &Location, depth: usize) -> Resul
     let mut charge_child = |child: &Yaml| charge(copied, child, at, depth + 1);
     match &node.value {
         Value::List(items) => items.iter().try_for_each(charge_child),
-        Value::Map(map) => map.iter().flat_map(|(key, value)| [key, value]).try_for_each(&mut charge_child),
+        Value::Map(map) => {
+            map.iter().flat_map(|(key, value)| [key, value]).try_for_each(&mut charge_child)
+        }
         _ => Ok(()),
     }
 }
@@ -214,7 +229,12 @@ fn check_collection_tag(tag: Option<&Tag>, expected: &str, at: &Location) -> Res
     }
 }
 
-fn read_scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>, at: Location) -> Result<Yaml, YamlError> {
+fn read_scalar(
+    text: &str,
+    style: ScalarStyle,
+    tag: Option<&Tag>,
+    at: Location,
+) -> Result<Yaml, YamlError> {
     let value = match tag {
         Some(tag) if !is_non_specific(tag) => scalar::convert(&standard_name(tag), text).map(Some),
         None if !matches!(style, ScalarStyle::Plain { .. }) => Ok(None),

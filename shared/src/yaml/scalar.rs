@@ -46,7 +46,9 @@ pub(super) fn resolve(text: &str) -> Result<Option<Value>, Problem> {
             Value::Bool(false)
         }
         "=" | "<<" => return Err("has a special meaning in YAML 1.1"),
-        _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => return Ok(None),
+        _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
+            return Ok(None);
+        }
         _ if is(&INTEGER, text) => Value::Int(integer(text)?),
         _ if is(&FLOAT, text) => Value::Float(float(text)?),
         _ if is(&TIMESTAMP, text) => timestamp(text)?,

@@ -15,15 +15,16 @@ pub(super) fn explain(error: &ScanError, file: &Location) -> YamlError {
     let at = file.at(error.marker().line(), error.marker().col() + 1);
     let fix = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep(&at),
-        ErrorKind::PlainScalarStartsWithDashFlowIndicator | ErrorKind::BlockEntryInFlowCollection => {
-            "quote the dash: [tar, -xf, \"-\"]"
-        }
+        ErrorKind::PlainScalarStartsWithDashFlowIndicator
+        | ErrorKind::BlockEntryInFlowCollection => "quote the dash: [tar, -xf, \"-\"]",
         ErrorKind::TabNotAllowed
         | ErrorKind::TabInBlockIndentation
         | ErrorKind::TabAtBlockScalarStart
         | ErrorKind::TabInIndentation
         | ErrorKind::TabInPlainScalar => "indent with spaces, not tabs",
-        ErrorKind::UnknownAnchor => "define the anchor first, or quote a value that starts with `*`",
+        ErrorKind::UnknownAnchor => {
+            "define the anchor first, or quote a value that starts with `*`"
+        }
         ErrorKind::CommentNotSeparated => "put a space before the `#`",
         ErrorKind::MappingValueNotAllowed | ErrorKind::InvalidColonPlacement => {
             "quote a value that contains `: `, or line the key up with its neighbours"
@@ -32,10 +33,12 @@ pub(super) fn explain(error: &ScanError, file: &Location) -> YamlError {
         ErrorKind::UnclosedQuotedScalar | ErrorKind::DocumentIndicatorInQuotedScalar => {
             "close the quote"
         }
-        ErrorKind::InvalidTrailingSingleQuotedScalar | ErrorKind::InvalidTrailingDoubleQuotedScalar => {
+        ErrorKind::InvalidTrailingSingleQuotedScalar
+        | ErrorKind::InvalidTrailingDoubleQuotedScalar => {
             "quote the whole value, or write it as a `|` block"
         }
-        ErrorKind::UnclosedFlowCollection { .. } | ErrorKind::MismatchedFlowCollectionEnd { .. } => {
+        ErrorKind::UnclosedFlowCollection { .. }
+        | ErrorKind::MismatchedFlowCollectionEnd { .. } => {
             "close the bracket, or quote a value that starts with one"
         }
         _ => "check the indentation here, and quote values that start with punctuation",

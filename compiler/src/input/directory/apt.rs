@@ -14,7 +14,8 @@ const SOURCE_FIELDS: &[&str] = &["source", "key", "keyid", "keyserver", "filenam
 
 /// The layer's `apt` key, and the sources that only a file can carry.
 pub fn read(layer: &Layer, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
-    let mut apt = layer.apt.as_ref().and_then(|file| read_map(file, "`apt`", context)).unwrap_or_default();
+    let mut apt =
+        layer.apt.as_ref().and_then(|file| read_map(file, "`apt`", context)).unwrap_or_default();
     if let Some(wrapped) = apt.remove("apt") {
         merge(&mut apt, cloud_config::into_map(wrapped, "`apt`", context), context.found);
     }
@@ -29,7 +30,9 @@ pub fn read(layer: &Layer, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
                 merge(&mut apt, sources, context.found);
                 at = at.or(Some(&file.at));
             }
-            Some(Source::Deb822(source)) if !skip::takes("apt", &file.at, context) => files.push(*source),
+            Some(Source::Deb822(source)) if !skip::takes("apt", &file.at, context) => {
+                files.push(*source)
+            }
             _ => {}
         }
     }
@@ -48,19 +51,24 @@ enum Source {
 }
 
 fn read_source(name: &str, file: &SourceFile, context: &mut Context<'_>) -> Option<Source> {
-    let lines: Vec<String> = lists::lines(file, context.found).into_iter().map(|(line, _)| line).collect();
+    let lines: Vec<String> =
+        lists::lines(file, context.found).into_iter().map(|(line, _)| line).collect();
     let Some(first) = lines.first() else {
         context.found.note(Code::Ignored, &file.at, "this file holds no source");
         return None;
     };
-    if matches!(first.split_whitespace().next(), Some("deb" | "deb-src")) || first.starts_with("ppa:") {
+    if matches!(first.split_whitespace().next(), Some("deb" | "deb-src"))
+        || first.starts_with("ppa:")
+    {
         let mut entry = Mapping::default();
         entry.set("source", Yaml::new(lines.join("\n"), &file.at));
         return Some(Source::Entry(entry));
     }
     if lines.iter().any(|line| line.to_ascii_lowercase().starts_with("uris:")) {
         let stem = name.trim_end_matches(".sources").trim_end_matches(".list");
-        let path = context.found.take(node::parse_path(&format!("/etc/apt/sources.list.d/{stem}.sources"), &file.at))?;
+        let path = context
+            .found
+            .take(node::parse_path(&format!("/etc/apt/sources.list.d/{stem}.sources"), &file.at))?;
         let text = context.found.take(file.text())?;
         return Some(Source::Deb822(Box::new(File::plain(path, text, Mode::PUBLIC, &file.at))));
     }
@@ -69,7 +77,12 @@ fn read_source(name: &str, file: &SourceFile, context: &mut Context<'_>) -> Opti
         let field = key.spelling().unwrap_or_default();
         if !SOURCE_FIELDS.contains(&field) {
             let message = format!("an apt source has no field `{field}`");
-            context.found.warning(Code::UnknownKey, &key.at, message, suggest(field, SOURCE_FIELDS));
+            context.found.warning(
+                Code::UnknownKey,
+                &key.at,
+                message,
+                suggest(field, SOURCE_FIELDS),
+            );
         }
     }
     Some(Source::Entry(entry))

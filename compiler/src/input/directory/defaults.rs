@@ -20,7 +20,11 @@ pub fn implied(node: &Node, choices: &Choices, skip: &[String]) -> Mapping {
     add("disable_root", (!choices.owner.value.user.is_root()).into());
     add("ssh_pwauth", false.into());
     if !replaces_shm_mount(node) {
-        add("mounts", vec![Yaml::list(["tmpfs", "/run/shm", "tmpfs", "ro,noexec,nosuid", "0", "0"], &at)].into());
+        add(
+            "mounts",
+            vec![Yaml::list(["tmpfs", "/run/shm", "tmpfs", "ro,noexec,nosuid", "0", "0"], &at)]
+                .into(),
+        );
     }
     // The built-in module says this itself, but lok8s' own copy, in a --library, goes by its name.
     if layers::module_names(choices).contains("ceph-osd") {
@@ -32,7 +36,9 @@ pub fn implied(node: &Node, choices: &Choices, skip: &[String]) -> Mapping {
 
 /// Lists add up, so the way to be rid of this mount is an empty list, or one's own entry for it.
 fn replaces_shm_mount(node: &Node) -> bool {
-    let is_shm = |mount: &Yaml| mount.as_list().and_then(|fields| fields.get(1)?.as_str()) == Some("/run/shm");
+    let is_shm = |mount: &Yaml| {
+        mount.as_list().and_then(|fields| fields.get(1)?.as_str()) == Some("/run/shm")
+    };
     let mounts = node.settings.get("mounts").and_then(Yaml::as_list);
     mounts.is_some_and(|mounts| mounts.is_empty() || mounts.iter().any(is_shm))
 }

@@ -32,33 +32,62 @@ pub struct Variables(HashMap<String, Vec<u8>>);
 
 impl Variables {
     pub fn new(host: &Host, environment: &Environment) -> Self {
-        let own = host.variables().map(|(name, value)| (name.to_owned(), value.as_encoded_bytes().to_vec()));
-        Self(own.chain(environment.prefixed().map(|(name, value)| (name, value.into_bytes()))).collect())
+        let own = host
+            .variables()
+            .map(|(name, value)| (name.to_owned(), value.as_encoded_bytes().to_vec()));
+        Self(
+            own.chain(environment.prefixed().map(|(name, value)| (name, value.into_bytes())))
+                .collect(),
+        )
     }
 
     pub fn secrets(&self) -> Secrets {
-        let texts = self.0.iter().filter_map(|(name, value)| Some((name.as_str(), std::str::from_utf8(value).ok()?)));
+        let texts = self
+            .0
+            .iter()
+            .filter_map(|(name, value)| Some((name.as_str(), std::str::from_utf8(value).ok()?)));
         Secrets::among(texts)
     }
 
     /// Stops just past the size limit, which the caller enforces.
-    pub fn substitute(&self, template: &[u8], selection: &Selection, file: &Location, found: &mut Diagnostics) -> Vec<u8> {
-        self.fill(template, selection, &mut |name, line, column| self.warn_unset(name, &file.at(line, column), found))
+    pub fn substitute(
+        &self,
+        template: &[u8],
+        selection: &Selection,
+        file: &Location,
+        found: &mut Diagnostics,
+    ) -> Vec<u8> {
+        self.fill(template, selection, &mut |name, line, column| {
+            self.warn_unset(name, &file.at(line, column), found)
+        })
     }
 
     /// For one value of a config, all of which lies at `at`.
     pub fn substitute_value(&self, value: &str, at: &Location, found: &mut Diagnostics) -> String {
-        let filled = self.fill(value.as_bytes(), &Selection::All, &mut |name, _, _| self.warn_unset(name, at, found));
+        let filled = self.fill(value.as_bytes(), &Selection::All, &mut |name, _, _| {
+            self.warn_unset(name, at, found)
+        });
         String::from_utf8_lossy(&filled).into_owned()
     }
 
-    fn fill(&self, template: &[u8], selection: &Selection, unset: &mut dyn FnMut(&str, usize, usize)) -> Vec<u8> {
+    fn fill(
+        &self,
+        template: &[u8],
+        selection: &Selection,
+        unset: &mut dyn FnMut(&str, usize, usize),
+    ) -> Vec<u8> {
         let mut filled = Vec::with_capacity(template.len());
         let mut reported = HashSet::new();
         let (mut line, mut column) = (1, 1);
         let mut rest = template;
-        while let Some((&byte, after)) = rest.split_first().filter(|_| filled.len() <= limits::FILE_BYTES) {
-            match (byte == b'$').then(|| reference(after)).flatten().filter(|(name, _)| selection.includes(name)) {
+        while let Some((&byte, after)) =
+            rest.split_first().filter(|_| filled.len() <= limits::FILE_BYTES)
+        {
+            match (byte == b'$')
+                .then(|| reference(after))
+                .flatten()
+                .filter(|(name, _)| selection.includes(name))
+            {
                 Some((name, after)) => {
                     match self.0.get(name).filter(|_| !is_reserved_variable(name)) {
                         Some(value) => filled.extend_from_slice(value),
@@ -71,7 +100,11 @@ impl Variables {
                 None => {
                     filled.push(byte);
                     let starts_character = byte & 0xc0 != 0x80;
-                    (line, column) = if byte == b'\n' { (line + 1, 1) } else { (line, column + usize::from(starts_character)) };
+                    (line, column) = if byte == b'\n' {
+                        (line + 1, 1)
+                    } else {
+                        (line, column + usize::from(starts_character))
+                    };
                     rest = after;
                 }
             }
@@ -81,13 +114,24 @@ impl Variables {
 
     fn warn_unset(&self, name: &str, at: &Location, found: &mut Diagnostics) {
         let (problem, fix) = if is_reserved_variable(name) {
-            ("is hidden from templates", "copy it to another variable if the node really needs it".to_owned())
+            (
+                "is hidden from templates",
+                "copy it to another variable if the node really needs it".to_owned(),
+            )
         } else if self.0.contains_key(&format!("{PREFIX}{name}")) {
             ("is not set", format!("did you mean ${PREFIX}{name}?"))
         } else {
-            ("is not set", "set it, or list only the variables to fill in, as in `envsubst: $A $B`".to_owned())
+            (
+                "is not set",
+                "set it, or list only the variables to fill in, as in `envsubst: $A $B`".to_owned(),
+            )
         };
-        found.warning(Code::UnsetVariable, at, format!("${name} {problem}, and becomes empty"), fix);
+        found.warning(
+            Code::UnsetVariable,
+            at,
+            format!("${name} {problem}, and becomes empty"),
+            fix,
+        );
     }
 }
 
@@ -95,7 +139,8 @@ impl Variables {
 fn reference(text: &[u8]) -> Option<(&str, &[u8])> {
     let braced = text.strip_prefix(b"{");
     let start = braced.unwrap_or(text);
-    let (name, after) = start.split_at_checked(start.iter().take_while(|byte| is_name_byte(**byte)).count())?;
+    let (name, after) =
+        start.split_at_checked(start.iter().take_while(|byte| is_name_byte(**byte)).count())?;
     let after = if braced.is_some() { after.strip_prefix(b"}")? } else { after };
     name.first().filter(|first| !first.is_ascii_digit())?;
     Some((std::str::from_utf8(name).ok()?, after))

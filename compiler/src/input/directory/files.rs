@@ -39,7 +39,9 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
     for (rank, layer) in layers.into_iter().enumerate() {
         let mut wins = |path: &str| *winners.entry(path.to_owned()).or_insert(rank) == rank;
         for (name, file) in layer.tree {
-            let target = name.strip_suffix(".stat").filter(|target| !target.is_empty() && !target.ends_with('/'));
+            let target = name
+                .strip_suffix(".stat")
+                .filter(|target| !target.is_empty() && !target.ends_with('/'));
             let path = format!("/{}", target.unwrap_or(&name));
             let is_winner = target.is_none() && wins(&path);
             let offers = offers.entry(path).or_default();
@@ -49,7 +51,9 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
                 None => offers.shadowed.push(rank),
             }
         }
-        declared.extend(layer.declared.into_iter().filter(|file| file.append || wins(file.path.as_str())));
+        declared.extend(
+            layer.declared.into_iter().filter(|file| file.append || wins(file.path.as_str())),
+        );
         labels.push(layer.label);
     }
 
@@ -59,11 +63,19 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
         let Some((rank, mut source)) = file else {
             if let Some((_, orphan)) = stat_file.filter(|(rank, _)| !shadowed.contains(rank)) {
                 let message = format!("no layer's write_files/ supplies {path} for this .stat");
-                context.found.error(Code::OrphanStat, &orphan.at, message, "add the file, or remove the .stat");
+                context.found.error(
+                    Code::OrphanStat,
+                    &orphan.at,
+                    message,
+                    "add the file, or remove the .stat",
+                );
             }
             continue;
         };
-        let mut stat = stat_file.as_ref().map(|(_, file)| stat::parse(file, context.found)).unwrap_or_default();
+        let mut stat = stat_file
+            .as_ref()
+            .map(|(_, file)| stat::parse(file, context.found))
+            .unwrap_or_default();
         if let Some((_, inherited)) = stat_file.filter(|(rank, _)| shadowed.contains(rank)) {
             inherit(&mut stat, &inherited, &source, context.found);
         }
@@ -83,23 +95,44 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
 
 /// A `.stat` that was written for the file that `source` shadows must not make plain content run.
 fn inherit(stat: &mut Stat, stat_file: &SourceFile, source: &SourceFile, found: &mut Diagnostics) {
-    let is_script = interpreter::shebang(source.bytes.strip_prefix(UTF8_BOM).unwrap_or(&source.bytes)).is_some();
+    let is_script =
+        interpreter::shebang(source.bytes.strip_prefix(UTF8_BOM).unwrap_or(&source.bytes))
+            .is_some();
     if (stat.execute_locally || stat.execute_remotely) && !is_script {
         (stat.execute_locally, stat.execute_remotely) = (false, false);
-        let message = format!("this file has no `#!` line, so it is shipped as it is, without the `execute` of {}", stat_file.at);
+        let message = format!(
+            "this file has no `#!` line, so it is shipped as it is, without the `execute` of {}",
+            stat_file.at
+        );
         found.warning(Code::InheritedStat, &source.at, message, "give it a .stat of its own");
     } else {
-        found.note(Code::InheritedStat, &source.at, format!("this file has no .stat, so {} applies", stat_file.at));
+        found.note(
+            Code::InheritedStat,
+            &source.at,
+            format!("this file has no .stat, so {} applies", stat_file.at),
+        );
     }
 }
 
 /// Runs the build machine's stages: the local script, then envsubst.
-fn make_content(source: &mut SourceFile, stat: &Stat, choices: &Choices, variables: &Variables, context: &mut Context<'_>) -> Option<()> {
+fn make_content(
+    source: &mut SourceFile,
+    stat: &Stat,
+    choices: &Choices,
+    variables: &Variables,
+    context: &mut Context<'_>,
+) -> Option<()> {
     if stat.execute_locally {
         clean_script(source, context.found);
-        let printed = context.found.take(local_script::run(source, stat, &choices.environment, &variables.secrets()))?;
+        let printed = context.found.take(local_script::run(
+            source,
+            stat,
+            &choices.environment,
+            &variables.secrets(),
+        ))?;
         if !printed.stderr.trim().is_empty() {
-            let message = format!("this script succeeded, and said:\n{}", printed.stderr.trim_end());
+            let message =
+                format!("this script succeeded, and said:\n{}", printed.stderr.trim_end());
             context.found.note(Code::LocalScript, &source.at, message);
         }
         source.bytes = printed.stdout;
@@ -116,23 +149,41 @@ fn make_content(source: &mut SourceFile, stat: &Stat, choices: &Choices, variabl
     Some(())
 }
 
-fn make_file(path: &str, source: SourceFile, stat: Stat, label: &str, choices: &Choices, found: &mut Diagnostics) -> Option<File> {
+fn make_file(
+    path: &str,
+    source: SourceFile,
+    stat: Stat,
+    label: &str,
+    choices: &Choices,
+    found: &mut Diagnostics,
+) -> Option<File> {
     let at = &source.at;
     let mode = stat.mode.unwrap_or(Mode::DIRECTORY_DEFAULT);
     let run = stat.runcmd == Some(true);
     if run && !mode.is_executable() {
         let message = format!("{path} has `runcmd: true`, but mode {mode} lets nobody run it");
-        found.error(Code::NotExecutable, stat.mode_at.as_ref().unwrap_or(at), message, "use `permissions: 0755` or 0700");
+        found.error(
+            Code::NotExecutable,
+            stat.mode_at.as_ref().unwrap_or(at),
+            message,
+            "use `permissions: 0755` or 0700",
+        );
     }
     let node_path = found.take(node::parse_path(path, at))?;
-    let staged = stat.execute_remotely.then(|| node::parse_path(&format!("{path}{STAGED_SUFFIX}"), at));
+    let staged =
+        stat.execute_remotely.then(|| node::parse_path(&format!("{path}{STAGED_SUFFIX}"), at));
     let generator = found.take(staged.transpose())?;
     let owner = stat.owner.unwrap_or_else(|| choices.owner.value.clone());
     Some(File {
         // The account may come from the config or from a package, so the file waits for both.
         defer: !owner.is_root(),
         owner,
-        execution: Execution { generator, run, timeout: stat.timeout, retries: stat.retries.unwrap_or(0) },
+        execution: Execution {
+            generator,
+            run,
+            timeout: stat.timeout,
+            retries: stat.retries.unwrap_or(0),
+        },
         source: format!("{label}write_files{path}"),
         ..File::plain(node_path, source.bytes, mode, at)
     })
@@ -147,12 +198,18 @@ fn clean_script(script: &mut SourceFile, found: &mut Diagnostics) {
     } else {
         let bytes = script.bytes.strip_prefix(UTF8_BOM).unwrap_or(&script.bytes);
         let lines = bytes.split_inclusive(|byte| *byte == b'\n');
-        let unix_lines = lines.flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |line| [line, b"\n"]));
+        let unix_lines = lines
+            .flat_map(|line| line.strip_suffix(b"\r\n").map_or([line, b""], |line| [line, b"\n"]));
         (!bytes.contains(&0)).then(|| unix_lines.flatten().copied().collect())
     };
     if let Some(cleaned) = cleaned.filter(|cleaned| *cleaned != script.bytes) {
         script.bytes = cleaned;
         let message = "this script has CRLF line endings or a byte-order mark, which were removed";
-        found.warning(Code::ScriptLineEndings, &script.at.at(1, 1), message, "save it as UTF-8 with LF endings");
+        found.warning(
+            Code::ScriptLineEndings,
+            &script.at.at(1, 1),
+            message,
+            "save it as UTF-8 with LF endings",
+        );
     }
 }

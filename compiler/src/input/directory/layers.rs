@@ -14,7 +14,15 @@ pub const BUILT_IN: &str = "built-in";
 static BUILT_IN_MODULES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/library");
 /// The root when there is no directory. Its name is one that no cluster's module is likely to have.
 const DEFAULT_ROOT: &str = "docker-base";
-const PARTS: &[&str] = &["packages", "nameservers", "apt", "sources.list.d", "write_files", "cloud-config.yaml", "cloud.d"];
+const PARTS: &[&str] = &[
+    "packages",
+    "nameservers",
+    "apt",
+    "sources.list.d",
+    "write_files",
+    "cloud-config.yaml",
+    "cloud.d",
+];
 
 #[derive(Default)]
 pub struct Layer {
@@ -65,7 +73,12 @@ pub fn resolve(choices: &Choices, context: &mut Context<'_>) -> Option<Vec<Layer
         if let Some(list) = choices.modules.as_ref().filter(|_| module.is_empty()) {
             let known = known_modules([root, library]);
             let fix = suggest(name, &known.iter().map(String::as_str).collect::<Vec<_>>());
-            context.found.error(Code::UnknownModule, &list.at, format!("there is no module `{name}`"), fix);
+            context.found.error(
+                Code::UnknownModule,
+                &list.at,
+                format!("there is no module `{name}`"),
+                fix,
+            );
         }
         layers.extend(module);
     }
@@ -78,17 +91,25 @@ pub fn resolve(choices: &Choices, context: &mut Context<'_>) -> Option<Vec<Layer
 }
 
 /// A module of `--library` replaces the built-in one of that name.
-fn module(name: &str, root: Option<&Path>, library: Option<&Path>, context: &mut Context<'_>) -> Vec<Layer> {
+fn module(
+    name: &str,
+    root: Option<&Path>,
+    library: Option<&Path>,
+    context: &mut Context<'_>,
+) -> Vec<Layer> {
     if name.split('/').any(|part| matches!(part, "" | "." | "..")) {
         return Vec::new();
     }
     let locate = |base: Option<&Path>| {
-        base.map(|base| base.join("cloud.d").join(name)).filter(|path| path.symlink_metadata().is_ok())
+        base.map(|base| base.join("cloud.d").join(name))
+            .filter(|path| path.symlink_metadata().is_ok())
     };
     let (own, shared) = (locate(root), locate(library));
-    let mut layers = Vec::from_iter(own.as_ref().map(|path| read(path, format!("cloud.d/{name}/"), context)));
+    let mut layers =
+        Vec::from_iter(own.as_ref().map(|path| read(path, format!("cloud.d/{name}/"), context)));
     match shared {
-        Some(path) if own.is_some_and(|own| own.canonicalize().ok() == path.canonicalize().ok()) => {}
+        Some(path)
+            if own.is_some_and(|own| own.canonicalize().ok() == path.canonicalize().ok()) => {}
         Some(path) => layers.push(read(&path, format!("library:cloud.d/{name}/"), context)),
         None => layers.extend(built_in(name)),
     }
@@ -96,9 +117,11 @@ fn module(name: &str, root: Option<&Path>, library: Option<&Path>, context: &mut
 }
 
 fn known_modules(bases: [Option<&Path>; 2]) -> IndexSet<String> {
-    let listed = bases.into_iter().flatten().filter_map(|base| disk::list(&base.join("cloud.d")).ok());
+    let listed =
+        bases.into_iter().flatten().filter_map(|base| disk::list(&base.join("cloud.d")).ok());
     let on_disk = listed.flatten().filter(|entry| entry.path.is_dir()).map(|entry| entry.name);
-    let mut built_in: Vec<String> = BUILT_IN_MODULES.dirs().map(|dir| dir.path().display().to_string()).collect();
+    let mut built_in: Vec<String> =
+        BUILT_IN_MODULES.dirs().map(|dir| dir.path().display().to_string()).collect();
     built_in.sort();
     on_disk.chain(built_in).collect()
 }
@@ -128,13 +151,27 @@ fn mention_unread(entry: &disk::Entry, found: &mut Diagnostics) {
     let at = disk::location(&entry.path);
     let name = entry.name.to_ascii_lowercase();
     let stem = name.split('.').next().unwrap_or_default();
-    let likely = nearest(&name, PARTS.iter().copied()).or(PARTS.iter().copied().find(|part| *part == stem));
+    let likely =
+        nearest(&name, PARTS.iter().copied()).or(PARTS.iter().copied().find(|part| *part == stem));
     let fix = match (name.as_str(), likely) {
-        _ if name.starts_with('.') || name.ends_with(".md") || matches!(stem, "readme" | "license") => return,
+        _ if name.starts_with('.')
+            || name.ends_with(".md")
+            || matches!(stem, "readme" | "license") =>
+        {
+            return;
+        }
         ("cloud.d", _) => "move these modules to the root's cloud.d".to_owned(),
-        ("mounts" | "users" | "runcmd" | "bootcmd", _) => format!("put `{name}` in cloud-config.yaml"),
+        ("mounts" | "users" | "runcmd" | "bootcmd", _) => {
+            format!("put `{name}` in cloud-config.yaml")
+        }
         (_, Some(part)) => format!("did you mean `{part}`?"),
-        (_, None) => return found.note(Code::Ignored, &at, "this is no part of a config directory, and is not read"),
+        (_, None) => {
+            return found.note(
+                Code::Ignored,
+                &at,
+                "this is no part of a config directory, and is not read",
+            );
+        }
     };
     found.warning(Code::Ignored, &at, "this is not read", fix);
 }
@@ -147,7 +184,10 @@ fn built_in(name: &str) -> Option<Layer> {
         pending.extend(entry.children());
         let Some(file) = entry.as_file() else { continue };
         let path = file.path().strip_prefix(name).ok()?.to_str()?;
-        let file = SourceFile { at: Location::new(format!("{}{path}", layer.label)), bytes: file.contents().to_vec() };
+        let file = SourceFile {
+            at: Location::new(format!("{}{path}", layer.label)),
+            bytes: file.contents().to_vec(),
+        };
         match path.split_once('/') {
             Some((part, rest)) => layer.tree_part(part)?.push((rest.to_owned(), file)),
             None => *layer.file_part(path)? = Some(file),

@@ -10,7 +10,10 @@ use std::net::IpAddr;
 
 /// A line up to its comment, which starts at a `#` that begins a word.
 pub fn without_comment(line: &str) -> &str {
-    let starts_word = |index: &usize| line.get(..*index).is_some_and(|before| before.is_empty() || before.ends_with(char::is_whitespace));
+    let starts_word = |index: &usize| {
+        line.get(..*index)
+            .is_some_and(|before| before.is_empty() || before.ends_with(char::is_whitespace))
+    };
     let end = line.match_indices('#').map(|(index, _)| index).find(starts_word);
     line.get(..end.unwrap_or(line.len())).unwrap_or(line).trim()
 }
@@ -26,7 +29,9 @@ pub fn lines(file: &SourceFile, found: &mut Diagnostics) -> Vec<(String, Locatio
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> {
-    let words = line.split(|c: char| c.is_whitespace() || c == ',').map(|word| word.trim_matches(['"', '\'']));
+    let words = line
+        .split(|c: char| c.is_whitespace() || c == ',')
+        .map(|word| word.trim_matches(['"', '\'']));
     words.filter(|word| !word.is_empty())
 }
 
@@ -60,7 +65,12 @@ pub fn nameservers(file: &SourceFile, found: &mut Diagnostics) -> Vec<IpAddr> {
                 Ok(address) => addresses.push(address),
                 Err(_) => {
                     let fix = "write one IPv4 or IPv6 address a line";
-                    found.error(Code::BadNameserver, &at, format!("`{word:.80}` is no IP address"), fix);
+                    found.error(
+                        Code::BadNameserver,
+                        &at,
+                        format!("`{word:.80}` is no IP address"),
+                        fix,
+                    );
                 }
             }
         }
@@ -74,6 +84,7 @@ pub fn deduplicate(node: &mut Node) {
     node.nameservers.retain(|address| addresses.insert(*address));
     if let Some(Yaml { value: Value::List(packages), .. }) = node.settings.get_mut("packages") {
         let mut names = HashSet::new();
-        packages.retain(|package| package.as_str().is_none_or(|name| names.insert(name.to_owned())));
+        packages
+            .retain(|package| package.as_str().is_none_or(|name| names.insert(name.to_owned())));
     }
 }

@@ -22,25 +22,46 @@ pub struct Printed {
     pub stderr: String,
 }
 
-pub fn run(script: &SourceFile, stat: &Stat, environment: &Environment, secrets: &Secrets) -> Result<Printed, Diagnostic> {
+pub fn run(
+    script: &SourceFile,
+    stat: &Stat,
+    environment: &Environment,
+    secrets: &Secrets,
+) -> Result<Printed, Diagnostic> {
     let timeout = stat.timeout.unwrap_or(limits::LOCAL_TIMEOUT);
     let mut retries = stat.retries.unwrap_or(0);
     loop {
-        let (ending, printed) = attempt(script, timeout, environment, secrets).map_err(|error| match error.kind() {
-            io::ErrorKind::FileTooLarge => disk::file_too_large(&script.at),
-            _ => {
-                let fix = "check that the interpreter on its first line, or bash, is installed here";
-                Diagnostic::error(Code::LocalScript, &script.at, format!("cannot run this script: {error}"), fix)
-            }
-        })?;
+        let (ending, printed) =
+            attempt(script, timeout, environment, secrets).map_err(|error| match error.kind() {
+                io::ErrorKind::FileTooLarge => disk::file_too_large(&script.at),
+                _ => {
+                    let fix =
+                        "check that the interpreter on its first line, or bash, is installed here";
+                    Diagnostic::error(
+                        Code::LocalScript,
+                        &script.at,
+                        format!("cannot run this script: {error}"),
+                        fix,
+                    )
+                }
+            })?;
         let fix = match ending {
             Ending::Exited(0) => return Ok(printed),
-            Ending::TimedOut(_) => "a local script gets no input or terminal; if it is only slow, raise `timeout` in its .stat",
+            Ending::TimedOut(_) => {
+                "a local script gets no input or terminal; if it is only slow, raise `timeout` in its .stat"
+            }
             _ => "repair the script; if it is meant for the node, use `execute: remote`",
         };
         if retries == 0 {
-            let stderr = Some(printed.stderr.trim_end()).filter(|text| !text.is_empty()).unwrap_or("(nothing on stderr)");
-            return Err(Diagnostic::error(Code::LocalScript, &script.at, format!("this script {ending}\n{stderr}"), fix));
+            let stderr = Some(printed.stderr.trim_end())
+                .filter(|text| !text.is_empty())
+                .unwrap_or("(nothing on stderr)");
+            return Err(Diagnostic::error(
+                Code::LocalScript,
+                &script.at,
+                format!("this script {ending}\n{stderr}"),
+                fix,
+            ));
         }
         retries -= 1;
         std::thread::sleep(Duration::from_secs(RETRY_PAUSE_SECONDS));
@@ -48,9 +69,15 @@ pub fn run(script: &SourceFile, stat: &Stat, environment: &Environment, secrets:
 }
 
 /// Runs a copy, since the script may be built in, or have lost its CRLF.
-fn attempt(script: &SourceFile, timeout: Duration, environment: &Environment, secrets: &Secrets) -> io::Result<(Ending, Printed)> {
+fn attempt(
+    script: &SourceFile,
+    timeout: Duration,
+    environment: &Environment,
+    secrets: &Secrets,
+) -> io::Result<(Ending, Printed)> {
     let private = fs::Permissions::from_mode(0o700);
-    let mut copy = tempfile::Builder::new().prefix("pilotlight-").permissions(private).tempfile()?;
+    let mut copy =
+        tempfile::Builder::new().prefix("pilotlight-").permissions(private).tempfile()?;
     copy.write_all(&script.bytes)?;
     let copy = copy.into_temp_path();
     let path = copy.to_string_lossy();
@@ -61,7 +88,13 @@ fn attempt(script: &SourceFile, timeout: Duration, environment: &Environment, se
     let (mut stdout, mut no_echo) = (Bounded(Vec::new()), io::sink());
     let mut log = Log::new(secrets, &mut no_echo);
     let ending = process::run(command, timeout, Some(&mut stdout), &mut log)?;
-    Ok((ending, Printed { stdout: stdout.0, stderr: log.into_tail().replace(path.as_ref(), &script.at.file) }))
+    Ok((
+        ending,
+        Printed {
+            stdout: stdout.0,
+            stderr: log.into_tail().replace(path.as_ref(), &script.at.file),
+        },
+    ))
 }
 
 struct Bounded(Vec<u8>);

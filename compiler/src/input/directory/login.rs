@@ -18,14 +18,21 @@ pub fn add(node: &mut Node, choices: &Choices, context: &mut Context<'_>) {
         Some(given) => context.found.take(given.directory()),
         None => Some(default_directory.as_path()).filter(|directory| directory.is_dir()),
     };
-    let files = directory.map(|directory| context.disk.read_matching(directory, ".pub", context.found));
+    let files =
+        directory.map(|directory| context.disk.read_matching(directory, ".pub", context.found));
     let Given { value: Owner { user, .. }, at } = &choices.owner;
 
     let mut keys = Vec::new();
     let mut lines = HashSet::new();
     for (_, file) in files.unwrap_or_default() {
-        for key in read_keys(&file, context.found).into_iter().filter(|key| lines.insert(key.line.clone())) {
-            context.found.note(Code::SshKey, &file.at, format!("{} may log in as {user}", key.fingerprint));
+        for key in
+            read_keys(&file, context.found).into_iter().filter(|key| lines.insert(key.line.clone()))
+        {
+            context.found.note(
+                Code::SshKey,
+                &file.at,
+                format!("{} may log in as {user}", key.fingerprint),
+            );
             keys.push(key);
         }
     }
@@ -36,12 +43,19 @@ pub fn add(node: &mut Node, choices: &Choices, context: &mut Context<'_>) {
 
     let has_keys = |declared: &users::User| {
         let own_keys = declared.fields.get("ssh_authorized_keys").and_then(Yaml::as_list);
-        own_keys.is_some_and(|keys| !keys.is_empty()) || declared.fields.get("ssh_import_id").is_some()
+        own_keys.is_some_and(|keys| !keys.is_empty())
+            || declared.fields.get("ssh_import_id").is_some()
     };
     let declared = users::declared(&node.settings);
-    if keys.is_empty() && !declared.iter().any(|declared| declared.name == user.as_str() && has_keys(declared)) {
-        let searched = choices.ssh_pub_path.as_ref().map_or(&default_directory, |given| &given.value);
-        let message = format!("nobody could log in: root is disabled, and {} has no key for {user}", searched.display());
+    if keys.is_empty()
+        && !declared.iter().any(|declared| declared.name == user.as_str() && has_keys(declared))
+    {
+        let searched =
+            choices.ssh_pub_path.as_ref().map_or(&default_directory, |given| &given.value);
+        let message = format!(
+            "nobody could log in: root is disabled, and {} has no key for {user}",
+            searched.display()
+        );
         let fix = "put a *.pub file there, or name another directory with --ssh-pub-path";
         context.found.error(Code::NoSshKey, at, message, fix);
     }
@@ -49,7 +63,12 @@ pub fn add(node: &mut Node, choices: &Choices, context: &mut Context<'_>) {
 }
 
 /// An entry of the same name in `cloud-config.yaml` is merged over ours.
-fn add_user(settings: &mut Mapping, owner: &Given<Owner>, keys: &[SshKey], found: &mut Diagnostics) {
+fn add_user(
+    settings: &mut Mapping,
+    owner: &Given<Owner>,
+    keys: &[SshKey],
+    found: &mut Diagnostics,
+) {
     let Given { value: Owner { user, group }, at } = owner;
     let mut groups = vec!["docker"];
     if !group.is_root() && group != user && !groups.contains(&group.as_str()) {
@@ -66,11 +85,17 @@ fn add_user(settings: &mut Mapping, owner: &Given<Owner>, keys: &[SshKey], found
     }
 
     if let Some(Yaml { value: Value::List(entries), .. }) = settings.get_mut("users")
-        && let Some(own) = entries.iter_mut().find(|own| own.get("name").and_then(Yaml::as_str) == Some(user.as_str()))
+        && let Some(own) = entries
+            .iter_mut()
+            .find(|own| own.get("name").and_then(Yaml::as_str) == Some(user.as_str()))
         && let Value::Map(own) = &mut own.value
     {
         // `sudo: false` or a string of groups is the author's whole word on that field.
-        let is_stated = |key: &Yaml| key.as_str().and_then(|key| own.entry(key)).is_some_and(|(_, value)| value.as_list().is_none());
+        let is_stated = |key: &Yaml| {
+            key.as_str()
+                .and_then(|key| own.entry(key))
+                .is_some_and(|(_, value)| value.as_list().is_none())
+        };
         entry.retain(|key, _| !is_stated(key));
         return merge(own, entry, found);
     }
@@ -87,13 +112,21 @@ fn read_keys(file: &SourceFile, found: &mut Diagnostics) -> Vec<SshKey> {
         return Vec::new();
     }
     let mut keys = Vec::new();
-    let lines = text.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    let lines = text
+        .lines()
+        .map(str::trim)
+        .enumerate()
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
     for (index, line) in lines {
         let at = file.at.at(index + 1, 1);
         match SshKey::parse(line) {
             Ok(key) => keys.push(key),
             Err(NotAKey::Certificate) => {
-                found.note(Code::Ignored, &at, "a certificate has no place in authorized_keys, and is left out");
+                found.note(
+                    Code::Ignored,
+                    &at,
+                    "a certificate has no place in authorized_keys, and is left out",
+                );
             }
             Err(NotAKey::Damaged) => {
                 let fix = "copy it again, whole and on one line";
@@ -101,7 +134,12 @@ fn read_keys(file: &SourceFile, found: &mut Diagnostics) -> Vec<SshKey> {
             }
             Err(NotAKey::Other) => {
                 let fix = "move the file away, or convert it with `ssh-keygen -i`";
-                found.warning(Code::BadSshKey, &file.at, "what is no OpenSSH public key here is left out", fix);
+                found.warning(
+                    Code::BadSshKey,
+                    &file.at,
+                    "what is no OpenSSH public key here is left out",
+                    fix,
+                );
             }
         }
     }

@@ -20,17 +20,25 @@ use pilotlight_shared::yaml::{Mapping, Yaml};
 
 pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Node> {
     let layers = layers::resolve(choices, context)?;
-    let at = choices.path.as_ref().map_or_else(|| Location::new(layers::BUILT_IN), |path| disk::location(&path.value));
+    let at = choices
+        .path
+        .as_ref()
+        .map_or_else(|| Location::new(layers::BUILT_IN), |path| disk::location(&path.value));
     let mut node = Node { environment: choices.environment.clone(), ..Node::empty(&at) };
 
     let mut trees = Vec::new();
     for layer in layers {
         let (settings, declared) = layer_settings(&layer, context);
         merge(&mut node.settings, settings, context.found);
-        if let Some(file) = layer.nameservers.as_ref().filter(|file| !skip::takes("nameservers", &file.at, context)) {
+        if let Some(file) =
+            layer.nameservers.as_ref().filter(|file| !skip::takes("nameservers", &file.at, context))
+        {
             node.nameservers.extend(lists::nameservers(file, context.found));
         }
-        let skipped = layer.write_files.first().is_some_and(|(_, file)| skip::takes("write_files", &file.at, context));
+        let skipped = layer
+            .write_files
+            .first()
+            .is_some_and(|(_, file)| skip::takes("write_files", &file.at, context));
         let tree = if skipped { Vec::new() } else { layer.write_files };
         trees.push(files::LayerFiles { label: layer.label, tree, declared });
     }

@@ -12,7 +12,8 @@ use pilotlight_shared::file::{Mode, Owner};
 use pilotlight_shared::location::Location;
 use std::time::Duration;
 
-const KEYS: &[&str] = &["owner", "permissions", "execute", "envsubst", "runcmd", "timeout", "retries"];
+const KEYS: &[&str] =
+    &["owner", "permissions", "execute", "envsubst", "runcmd", "timeout", "retries"];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Stat {
@@ -38,7 +39,12 @@ pub fn parse(file: &SourceFile, found: &mut Diagnostics) -> Stat {
             _ => line.split_once(':'),
         };
         let Some((key, value)) = entry else {
-            found.error(Code::BadStat, &at, "this line is not `key: value`", "write it like `permissions: 0644`");
+            found.error(
+                Code::BadStat,
+                &at,
+                "this line is not `key: value`",
+                "write it like `permissions: 0644`",
+            );
             continue;
         };
         let key = unquote(key).to_ascii_lowercase();
@@ -46,8 +52,17 @@ pub fn parse(file: &SourceFile, found: &mut Diagnostics) -> Stat {
         if KEYS.contains(&key.as_str()) {
             found.take(stat.set(&key, unquote(value), &at));
         } else {
-            let fix = if key == "mode" { "did you mean `permissions`?".to_owned() } else { suggest(&key, KEYS) };
-            found.warning(Code::UnknownKey, &at, format!("a .stat has no key `{key:.40}`, so this line does nothing"), fix);
+            let fix = if key == "mode" {
+                "did you mean `permissions`?".to_owned()
+            } else {
+                suggest(&key, KEYS)
+            };
+            found.warning(
+                Code::UnknownKey,
+                &at,
+                format!("a .stat has no key `{key:.40}`, so this line does nothing"),
+                fix,
+            );
         }
     }
     if stat.envsubst.as_ref().is_some_and(Selection::is_empty) {
@@ -57,7 +72,12 @@ pub fn parse(file: &SourceFile, found: &mut Diagnostics) -> Stat {
     let runs = stat.execute_locally || stat.execute_remotely || stat.runcmd == Some(true);
     if !runs && (stat.timeout.is_some() || stat.retries.is_some()) {
         let message = "`timeout` and `retries` do nothing, since this file never runs";
-        found.warning(Code::Ignored, &file.at, message, "add `runcmd: true` or `execute`, or remove them");
+        found.warning(
+            Code::Ignored,
+            &file.at,
+            message,
+            "add `runcmd: true` or `execute`, or remove them",
+        );
     }
     stat
 }
@@ -70,25 +90,45 @@ fn unquote(text: &str) -> &str {
 
 impl Stat {
     fn set(&mut self, key: &str, value: &str, at: &Location) -> Result<(), Diagnostic> {
-        let bad = |fix: &str| Diagnostic::error(Code::BadStat, at, format!("`{key}` cannot be `{value:.80}`"), fix);
+        let bad = |fix: &str| {
+            Diagnostic::error(Code::BadStat, at, format!("`{key}` cannot be `{value:.80}`"), fix)
+        };
         match key {
             "owner" if value.is_empty() => Err(bad("write it as user:group, such as root:root")),
             "owner" => set_once(&mut self.owner, node::parse_owner(value, at)?, key, at),
             "permissions" => {
                 self.mode_at = Some(at.clone());
-                set_once(&mut self.mode, Mode::from_octal(value).map_err(|_| node::bad_mode(value, at))?, key, at)
+                set_once(
+                    &mut self.mode,
+                    Mode::from_octal(value).map_err(|_| node::bad_mode(value, at))?,
+                    key,
+                    at,
+                )
             }
             "execute" if value.eq_ignore_ascii_case("remote") => {
                 self.execute_remotely = true;
                 Ok(())
             }
             "execute" => {
-                self.execute_locally |= fields::truth(value).ok_or_else(|| bad("use true, remote or false"))?;
+                self.execute_locally |=
+                    fields::truth(value).ok_or_else(|| bad("use true, remote or false"))?;
                 Ok(())
             }
-            "envsubst" => self.select_variables(value).ok_or_else(|| bad("use true, or a list such as `$A $B`")),
-            "runcmd" => set_once(&mut self.runcmd, fields::truth(value).ok_or_else(|| bad("use true or false"))?, key, at),
-            "timeout" => set_once(&mut self.timeout, duration::parse(value).map_err(|rule| bad(&rule.to_string()))?, key, at),
+            "envsubst" => self
+                .select_variables(value)
+                .ok_or_else(|| bad("use true, or a list such as `$A $B`")),
+            "runcmd" => set_once(
+                &mut self.runcmd,
+                fields::truth(value).ok_or_else(|| bad("use true or false"))?,
+                key,
+                at,
+            ),
+            "timeout" => set_once(
+                &mut self.timeout,
+                duration::parse(value).map_err(|rule| bad(&rule.to_string()))?,
+                key,
+                at,
+            ),
             _ => {
                 let retries = value.parse().ok().filter(|retries| *retries <= limits::RETRIES);
                 let fix = format!("use a number from 0 to {}", limits::RETRIES);
@@ -118,7 +158,12 @@ impl Stat {
     }
 }
 
-fn set_once<T: PartialEq>(slot: &mut Option<T>, value: T, key: &str, at: &Location) -> Result<(), Diagnostic> {
+fn set_once<T: PartialEq>(
+    slot: &mut Option<T>,
+    value: T,
+    key: &str,
+    at: &Location,
+) -> Result<(), Diagnostic> {
     if slot.as_ref().is_some_and(|earlier| *earlier != value) {
         let message = format!("`{key}` is given again, with another value");
         return Err(Diagnostic::error(Code::BadStat, at, message, "keep one of the two"));

@@ -43,7 +43,12 @@ pub fn load(root: &Yaml, text: &str, base: &Path, context: &mut Context<'_>) -> 
             return None;
         }
         Servers::All => {
-            context.found.error(Code::UnknownServer, &root.at, "there are no servers", "add a `server` list");
+            context.found.error(
+                Code::UnknownServer,
+                &root.at,
+                "there are no servers",
+                "add a `server` list",
+            );
             return None;
         }
     };
@@ -62,7 +67,12 @@ pub fn load(root: &Yaml, text: &str, base: &Path, context: &mut Context<'_>) -> 
 }
 
 /// The provider config, and the directory of the file that holds it.
-fn provider_config(root: &Yaml, text: &str, base: &Path, context: &mut Context<'_>) -> Option<(Mapping, PathBuf)> {
+fn provider_config(
+    root: &Yaml,
+    text: &str,
+    base: &Path,
+    context: &mut Context<'_>,
+) -> Option<(Mapping, PathBuf)> {
     let Some(spec) = root.get("spec") else {
         return Some((standalone_config(root.clone(), text, context), base.to_owned()));
     };
@@ -71,18 +81,33 @@ fn provider_config(root: &Yaml, text: &str, base: &Path, context: &mut Context<'
         context.found.error(Code::UnknownInput, &spec.at, "this spec has no provider", fix);
         return None;
     };
-    fields::only(provider, "spec.provider", &["name", "config", "configRef", "credentials"], context.found);
+    fields::only(
+        provider,
+        "spec.provider",
+        &["name", "config", "configRef", "credentials"],
+        context.found,
+    );
     let Some(reference) = path(provider, "configRef", base, context) else {
         let inline = provider.get("config").cloned();
         let config = inline.map(|inline| cloud_config::into_map(inline, "`config`", context));
         return Some((config.unwrap_or_default(), base.to_owned()));
     };
     if let Some(inline) = provider.get("config") {
-        context.found.warning(Code::Ignored, &inline.at, "`configRef` is used instead of this", "keep one of the two");
+        context.found.warning(
+            Code::Ignored,
+            &inline.at,
+            "`configRef` is used instead of this",
+            "keep one of the two",
+        );
     }
     if !reference.value.exists() {
         let message = format!("{} does not exist", reference.value.display());
-        context.found.error(Code::MissingPath, &reference.at, message, "give a path relative to this spec");
+        context.found.error(
+            Code::MissingPath,
+            &reference.at,
+            message,
+            "give a path relative to this spec",
+        );
         return None;
     }
     let file = context.found.take(context.disk.read(&reference.value))?;
@@ -112,11 +137,14 @@ fn cloud_init(config: &Mapping, base: &Path, context: &mut Context<'_>) -> State
     for (key, _) in config.iter() {
         let name = key.spelling().unwrap_or_default();
         if name != "cloudInit" && crate::diagnostic::nearest(name, ["cloudInit"]).is_some() {
-            let message = format!("`{name}` is not read, so the built-in default could be used in its place");
+            let message =
+                format!("`{name}` is not read, so the built-in default could be used in its place");
             context.found.error(Code::UnknownKey, &key.at, message, "did you mean `cloudInit`?");
         }
     }
-    let section = config.get("cloudInit").and_then(|section| fields::map(section, "cloudInit", context.found));
+    let section = config
+        .get("cloudInit")
+        .and_then(|section| fields::map(section, "cloudInit", context.found));
     let Some(section) = section else { return Stated::default() };
     fields::only(section, "cloudInit", CLOUD_INIT_FIELDS, context.found);
     Stated {
@@ -134,7 +162,12 @@ fn text(map: &Mapping, key: &str, found: &mut Diagnostics) -> Option<Given<Strin
     Some(Given { value: value.to_owned(), at: map.get(key)?.at.clone() })
 }
 
-fn path(map: &Mapping, key: &str, base: &Path, context: &mut Context<'_>) -> Option<Given<PathBuf>> {
+fn path(
+    map: &Mapping,
+    key: &str,
+    base: &Path,
+    context: &mut Context<'_>,
+) -> Option<Given<PathBuf>> {
     let Given { value, at } = text(map, key, context.found)?;
     let joined = base.join(context.host.expand_home(Path::new(&value)));
     Some(Given { value: joined.components().collect(), at })
@@ -144,21 +177,32 @@ fn path(map: &Mapping, key: &str, base: &Path, context: &mut Context<'_>) -> Opt
 fn modules(map: &Mapping, key: &str, found: &mut Diagnostics) -> Option<Given<String>> {
     let value = map.get(key)?;
     let items = value.as_list().unwrap_or(std::slice::from_ref(value));
-    let names: Vec<&str> = items.iter().filter_map(|item| fields::scalar(item, key, found)).collect();
+    let names: Vec<&str> =
+        items.iter().filter_map(|item| fields::scalar(item, key, found)).collect();
     Some(Given { value: names.join(":"), at: value.at.clone() })
 }
 
 fn servers<'a>(config: &'a Mapping, found: &mut Diagnostics) -> IndexMap<&'a str, &'a Mapping> {
     let mut servers = IndexMap::new();
-    for entry in config.get("server").map(|list| fields::list(list, "server", found)).unwrap_or_default() {
+    for entry in
+        config.get("server").map(|list| fields::list(list, "server", found)).unwrap_or_default()
+    {
         let Some(server) = fields::map(entry, "server entry", found) else { continue };
         let name = fields::text(server, "name", found).unwrap_or_default();
         // The name becomes a file name under --all-servers.
-        if name.is_empty() || name.starts_with('.') || name.contains(|c: char| c == '/' || c.is_control()) {
+        if name.is_empty()
+            || name.starts_with('.')
+            || name.contains(|c: char| c == '/' || c.is_control())
+        {
             let fix = "give it a `name` such as web-1";
             found.error(Code::BadName, &entry.at, "this server has no usable name", fix);
         } else if servers.insert(name, server).is_some() {
-            found.error(Code::BadName, &entry.at, format!("another server is named `{name}` too"), "rename one");
+            found.error(
+                Code::BadName,
+                &entry.at,
+                format!("another server is named `{name}` too"),
+                "rename one",
+            );
         }
     }
     servers

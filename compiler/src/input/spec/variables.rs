@@ -9,7 +9,8 @@ use std::collections::HashMap;
 type Variables = Vec<(String, Given<String>)>;
 
 pub fn of_config(config: &Mapping, found: &mut Diagnostics) -> Variables {
-    let scalars = config.iter().filter_map(|(key, value)| Some((key, value.spelling()?.to_owned())));
+    let scalars =
+        config.iter().filter_map(|(key, value)| Some((key, value.spelling()?.to_owned())));
     named(scalars.collect(), found)
 }
 
@@ -21,7 +22,9 @@ pub fn of_server(server: &Mapping, config: &Mapping, found: &mut Diagnostics) ->
         let resources = config.get(name).and_then(Yaml::as_list);
         match items.iter().map(|item| word(item, resources)).collect::<Result<Vec<_>, _>>() {
             Ok(words) => fields.push((key, words.join(","))),
-            Err(reason) => found.note(Code::VariableNotExported, &key.at, format!("`{name}` {reason}")),
+            Err(reason) => {
+                found.note(Code::VariableNotExported, &key.at, format!("`{name}` {reason}"))
+            }
         }
     }
     named(fields, found)
@@ -33,7 +36,9 @@ fn word<'a>(item: &'a Yaml, resources: Option<&'a [Yaml]>) -> Result<&'a str, &'
         (Value::Int(index), Some(resources)) => {
             let resource = usize::try_from(*index).ok().and_then(|index| resources.get(index));
             let id = resource.and_then(|resource| resource.get("id")?.spelling());
-            id.ok_or("becomes no variable: it stands for a resource whose `id` is not in the config")
+            id.ok_or(
+                "becomes no variable: it stands for a resource whose `id` is not in the config",
+            )
         }
         _ => item.spelling().ok_or("becomes no variable: it is not a scalar or a list of scalars"),
     }
@@ -48,7 +53,8 @@ fn named(fields: Vec<(&Yaml, String)>, found: &mut Diagnostics) -> Variables {
         let upper = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' };
         let name: String = key.spelling().unwrap_or_default().chars().map(upper).collect();
         if let Some(other) = seen.insert(name.clone(), key) {
-            let message = format!("this field and the one at {} both become {PREFIX}{name}", other.at);
+            let message =
+                format!("this field and the one at {} both become {PREFIX}{name}", other.at);
             found.error(Code::BadVariable, &key.at, message, "rename one");
         }
         let given = Given { value, at: key.at.clone() };

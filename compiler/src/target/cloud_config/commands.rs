@@ -18,7 +18,9 @@ pub fn add_nameservers(node: &Node, config: &mut Mapping, found: &mut Diagnostic
     if node.nameservers.is_empty() {
         return;
     }
-    if let Some(file) = node.files.iter().find(|file| file.path.as_str() == "/etc/resolv.conf" && !file.append) {
+    if let Some(file) =
+        node.files.iter().find(|file| file.path.as_str() == "/etc/resolv.conf" && !file.append)
+    {
         let message = "this file replaces what `nameservers` puts in /etc/resolv.conf";
         found.warning(Code::PathConflict, &file.at, message, "keep one of the two");
     }
@@ -33,7 +35,13 @@ pub fn add_nameservers(node: &Node, config: &mut Mapping, found: &mut Diagnostic
 }
 
 /// The Plan runs first. The author's own commands follow, and see the same variables.
-pub fn add_plan(plan: &Plan, runner: Option<String>, node: &Node, config: &mut Mapping, found: &mut Diagnostics) {
+pub fn add_plan(
+    plan: &Plan,
+    runner: Option<String>,
+    node: &Node,
+    config: &mut Mapping,
+    found: &mut Diagnostics,
+) {
     let mut lines = Vec::new();
     if let Some(runner) = runner {
         lines.push(format!("{runner} {}", if plan.fail_fast { "|| exit 1" } else { KEEP_FAILURE }));
@@ -42,7 +50,12 @@ pub fn add_plan(plan: &Plan, runner: Option<String>, node: &Node, config: &mut M
     if config.get("runcmd").is_some() {
         lines.extend(plan_shell::exports(plan));
     }
-    prepend(config, "runcmd", lines.into_iter().map(|line| Yaml::new(line, &node.at)).collect(), found);
+    prepend(
+        config,
+        "runcmd",
+        lines.into_iter().map(|line| Yaml::new(line, &node.at)).collect(),
+        found,
+    );
 }
 
 /// Moves the author's commands into a subshell if they could undo our trap.

@@ -9,9 +9,9 @@ use crate::node::{File, Node, plan};
 use crate::request::{AgentSource, Request};
 use pilotlight_shared::file::{Mode, NodePath};
 use pilotlight_shared::plan::PLAN_PATH;
-use pilotlight_shared::yaml::{self, Mapping, Value, Yaml};
+use pilotlight_shared::yaml::{Charset, Mapping, Value, Yaml};
 
-pub fn render(node: &Node, request: &Request, found: &mut Diagnostics) -> Option<String> {
+pub fn assemble(node: &Node, request: &Request, found: &mut Diagnostics) -> Yaml {
     let mut config = settings(node);
     let mut own_files = Vec::from_iter(add_root_keys(node, &mut config, found));
     commands::add_nameservers(node, &mut config, found);
@@ -21,7 +21,12 @@ pub fn render(node: &Node, request: &Request, found: &mut Diagnostics) -> Option
         AgentSource::None if plan.steps.is_empty() => None,
         AgentSource::None => {
             let path = NodePath::fixed(plan_shell::SCRIPT_PATH);
-            own_files.push(File::plain(path, plan_shell::render(&plan), Mode::PRIVATE_EXECUTABLE, &node.at));
+            own_files.push(File::plain(
+                path,
+                plan_shell::render(&plan),
+                Mode::PRIVATE_EXECUTABLE,
+                &node.at,
+            ));
             Some(format!("sh {}", plan_shell::SCRIPT_PATH))
         }
         AgentSource::Baked => {
@@ -42,11 +47,24 @@ pub fn render(node: &Node, request: &Request, found: &mut Diagnostics) -> Option
         config.set("write_files", Yaml::new(entries, &node.at));
     }
     commands::add_plan(&plan, runner, node, &mut config, found);
+    Yaml::new(config, &node.at)
+}
 
-    let text = yaml::write(&Yaml::new(config, &node.at)).map_err(|error| {
-        Diagnostic::error(Code::Output, &node.at, error.to_string(), "simplify the value that it names")
-    });
-    Some(format!("#cloud-config\n{}", found.take(text)?))
+/// cloud-init hands user-data with `MIME-Version:` near its start to Python's mail parser, which
+/// passes ASCII alone unharmed.
+pub fn user_data(config: &Yaml) -> Result<String, Diagnostic> {
+    let text = write(config, Charset::Utf8)?;
+    let mark = b"mime-version:";
+    let is_mail = text
+        .as_bytes()
+        .windows(mark.len())
+        .take(4096)
+        .any(|window| window.eq_ignore_ascii_case(mark));
+    if is_mail { write(config, Charset::Ascii) } else { Ok(text) }
+}
+
+pub fn write(config: &Yaml, charset: Charset) -> Result<String, Diagnostic> {
+    Ok(format!("#cloud-config\n{}", super::write_yaml(config, charset)?))
 }
 
 /// The defaults under the author's keys. A key with nothing in it is left out, since cloud-init's
@@ -63,7 +81,8 @@ fn settings(node: &Node) -> Mapping {
         config.insert(key.clone(), value);
     }
     config.retain(|key, value| {
-        key.as_str() == Some("users") || !(value.is_null() || value.as_list().is_some_and(<[Yaml]>::is_empty))
+        key.as_str() == Some("users")
+            || !(value.is_null() || value.as_list().is_some_and(<[Yaml]>::is_empty))
     });
     config
 }
@@ -72,7 +91,10 @@ fn settings(node: &Node) -> Mapping {
 /// key's restrictions. So such keys go into the file that this returns.
 fn add_root_keys(node: &Node, config: &mut Mapping, found: &mut Diagnostics) -> Option<File> {
     let lines = |has_options: bool| {
-        node.root_keys.iter().filter(move |key| key.has_options == has_options).map(|key| key.line.as_str())
+        node.root_keys
+            .iter()
+            .filter(move |key| key.has_options == has_options)
+            .map(|key| key.line.as_str())
     };
     let plain = lines(false).map(|line| Yaml::new(line, &node.at)).collect();
     prepend(config, "ssh_authorized_keys", plain, found);

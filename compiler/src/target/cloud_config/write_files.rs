@@ -8,7 +8,11 @@ use pilotlight_shared::file::{Mode, Owner};
 use pilotlight_shared::yaml::{Value, Yaml};
 use std::collections::HashSet;
 
-pub fn entries<'a>(files: impl Iterator<Item = &'a File>, node: &Node, found: &mut Diagnostics) -> Vec<Yaml> {
+pub fn entries<'a>(
+    files: impl Iterator<Item = &'a File>,
+    node: &Node,
+    found: &mut Diagnostics,
+) -> Vec<Yaml> {
     let created = CreatedAccounts::of(node);
     let mut deferred: HashSet<&str> = HashSet::new();
     let mut entries = Vec::new();
@@ -22,12 +26,14 @@ pub fn entries<'a>(files: impl Iterator<Item = &'a File>, node: &Node, found: &m
             None => (file.owner.clone(), file.mode),
         };
         let path = file.written_path().as_str();
-        let defer = file.defer || in_new_home || created.includes(&owner) || deferred.contains(path);
+        let defer =
+            file.defer || in_new_home || created.includes(&owner) || deferred.contains(path);
         if defer {
             deferred.insert(path);
         }
         if defer && !owner.is_root() && file.path.is_within("/etc/apt") {
-            let message = format!("{path} belongs to {owner}, so it is written only after apt has run");
+            let message =
+                format!("{path} belongs to {owner}, so it is written only after apt has run");
             found.warning(Code::LateFile, &file.at, message, "give it the owner root:root");
         }
 
@@ -43,7 +49,10 @@ pub fn entries<'a>(files: impl Iterator<Item = &'a File>, node: &Node, found: &m
             // With a `source`, any content would be a fallback that hides a failed download.
             ("content", (file.download.is_none() || !content.is_empty()).then(|| content.into())),
         ];
-        entries.push(Yaml::map(fields.into_iter().filter_map(|(key, value)| Some((key, value?))), &file.at));
+        entries.push(Yaml::map(
+            fields.into_iter().filter_map(|(key, value)| Some((key, value?))),
+            &file.at,
+        ));
     }
     entries
 }
@@ -57,14 +66,18 @@ struct CreatedAccounts {
 impl CreatedAccounts {
     fn of(node: &Node) -> Self {
         let mut created = Self { names: HashSet::new(), homes: HashSet::new() };
-        let mut groups: Vec<users::Group> = node.settings.get("groups").map(users::groups).unwrap_or_default();
+        let mut groups: Vec<users::Group> =
+            node.settings.get("groups").map(users::groups).unwrap_or_default();
         for user in users::declared(&node.settings).into_iter().filter(|user| user.name != "root") {
-            let own_groups = ["groups", "primary_group"].into_iter().filter_map(|key| user.fields.get(key));
+            let own_groups =
+                ["groups", "primary_group"].into_iter().filter_map(|key| user.fields.get(key));
             groups.extend(own_groups.flat_map(users::groups));
             created.homes.insert(user.home());
             created.names.insert(user.name);
         }
-        created.names.extend(groups.into_iter().map(|group| group.name).filter(|name| name != "root"));
+        created
+            .names
+            .extend(groups.into_iter().map(|group| group.name).filter(|name| name != "root"));
         created
     }
 
@@ -73,14 +86,14 @@ impl CreatedAccounts {
     }
 }
 
-/// Text stays text. cloud-init takes user-data with `MIME-Version:` near its start for a MIME
-/// message, so content with those words is encoded too.
+/// Text stays text.
 fn encode(content: &[u8]) -> (Option<&'static str>, String) {
-    let names_mime = |text: &str| text.to_ascii_lowercase().contains("mime-version:");
     match std::str::from_utf8(content) {
-        Ok(text) if !text.contains('\0') && !names_mime(text) => (None, text.to_owned()),
+        Ok(text) if !text.contains('\0') => (None, text.to_owned()),
         _ => match gzip(content) {
-            compressed if compressed.len() < content.len() / 10 * 9 => (Some("gz+b64"), BASE64_STANDARD.encode(compressed)),
+            compressed if compressed.len() < content.len() / 10 * 9 => {
+                (Some("gz+b64"), BASE64_STANDARD.encode(compressed))
+            }
             _ => (Some("b64"), BASE64_STANDARD.encode(content)),
         },
     }

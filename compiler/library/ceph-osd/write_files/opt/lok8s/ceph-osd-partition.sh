@@ -16,7 +16,16 @@ fail() { say "$*" >&2; exit 1; }
 table_rows() { partx -gro "$1" "$disk" 2>/dev/null || true; }
 signature() { blkid -p -o value -s TYPE "$1" || true; }
 device_of() { case $disk in *[0-9]) echo "${disk}p$1" ;; *) echo "$disk$1" ;; esac; }
-tell_kernel() { partx -u "$disk"; udevadm settle || true; }
+
+# udev rereads the table too, so partx may find its work done; what counts is the result.
+tell_kernel() {
+  udevadm settle || true
+  partx --add "$disk" 2>/dev/null || true
+  udevadm settle || true
+  for number in $(table_rows NR); do
+    [ -b "$(device_of "$number")" ] || fail "the kernel does not see partition $number of $disk; reboot"
+  done
+}
 
 root_disk() {
   local source

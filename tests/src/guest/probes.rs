@@ -1,0 +1,85 @@
+//! Commands that run in a booted guest, and what they printed.
+
+use super::Guest;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+/// `Type=exec`, since cloud-final waits for multi-user.target and a oneshot would deadlock.
+const UNIT: &str = "[Service]\nType=exec\nExecStart=/usr/local/sbin/probe\n";
+const WAIT: &str = "cloud-init status --wait --long; echo \"exit $?\"";
+
+pub fn install(guest: &Guest) {
+    guest.put("/usr/local/sbin/probe", include_str!("../../guest/probe"), 0o755);
+    guest.put("/usr/local/sbin/dns-server.py", include_str!("../../guest/dns-server.py"), 0o644);
+    guest.put("/usr/lib/systemd/system/probe.service", UNIT, 0o644);
+    guest.link("/usr/lib/systemd/system/multi-user.target.wants/probe.service", "../probe.service");
+}
+
+/// The first probe waits for cloud-init, unless the test gives its own, named `wait`.
+pub fn prepare(guest: &Guest, probes: &[(&str, &str)]) {
+    for directory in ["/probes", "/out"] {
+        let _ = fs::remove_dir_all(guest.changed(directory));
+    }
+    let wait = probes.iter().all(|(name, _)| *name != "wait").then_some(&("cloud-init", WAIT));
+    for (index, (name, script)) in wait.into_iter().chain(probes).enumerate() {
+        guest.put(&format!("/probes/{index:02}-{name}"), script, 0o644);
+    }
+}
+
+/// Indexed by probe name. A failing test prints all of it.
+pub struct Observed(BTreeMap<String, String>);
+
+impl Observed {
+    #[track_caller]
+    pub(super) fn read(directory: &Path, console: String) -> Self {
+        let entries =
+            fs::read_dir(directory).unwrap_or_else(|_| panic!("no probe ran:\n{console}"));
+        let mut outputs = BTreeMap::from([("console".to_owned(), console)]);
+        for entry in entries.map(Result::unwrap) {
+            let output =
+                String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).trim_end().to_owned();
+            outputs.insert(entry.file_name().into_string().unwrap(), output);
+        }
+        Self(outputs)
+    }
+
+    #[track_caller]
+    pub fn json(&self, probe: &str) -> serde_json::Value {
+        serde_json::from_str(&self[probe]).unwrap_or_else(|error| panic!("{probe}: {error}"))
+    }
+
+    /// Exit 0 means no error and no warning.
+    #[track_caller]
+    pub fn assert_cloud_init_is_clean(&self) {
+        crate::assert_contains(&self["cloud-init"], "extended_status: done");
+        assert!(self["cloud-init"].ends_with("exit 0"));
+    }
+
+    #[track_caller]
+    pub fn assert_cloud_init_failed(&self) {
+        crate::assert_contains(&self["cloud-init"], "status: error");
+        assert!(self["cloud-init"].ends_with("exit 1"));
+    }
+}
+
+impl std::ops::Index<&str> for Observed {
+    type Output = String;
+
+    #[track_caller]
+    fn index(&self, probe: &str) -> &String {
+        self.0.get(probe).unwrap_or_else(|| panic!("the probe {probe} did not run"))
+    }
+}
+
+impl Drop for Observed {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            return;
+        }
+        for (name, output) in &self.0 {
+            let lines: Vec<&str> = output.lines().collect();
+            eprintln!("----- {name}\n{}", lines[lines.len().saturating_sub(60)..].join("\n"));
+        }
+    }
+}

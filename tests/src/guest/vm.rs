@@ -1,0 +1,86 @@
+//! Guests under QEMU, for what a container cannot show: disks and VLANs.
+
+use super::{Guest, Observed, probes};
+use crate::programs::output_of;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const GIB: u64 = 1 << 30;
+const NETPLAN: &str = "network:
+  version: 2
+  ethernets:
+    wan:
+      match: {name: \"en*\"}
+      addresses: [10.0.2.15/24]
+      routes: [{to: default, via: 10.0.2.2}]
+";
+
+/// The root disk has 8 GiB, of which one GPT partition takes the first 3, like a cloud image's.
+pub struct Vm {
+    pub guest: Guest,
+    qemu_arguments: Vec<String>,
+    kernel_arguments: String,
+}
+
+impl Default for Vm {
+    fn default() -> Self {
+        let guest = Guest::from_image("vm");
+        guest.put("/etc/netplan/50-guest.yaml", NETPLAN, 0o600);
+        let kernel_arguments = "root=/dev/vda1 rw console=ttyS0 quiet mitigations=off".to_owned();
+        let mut vm = Self { guest, qemu_arguments: Vec::new(), kernel_arguments };
+        vm.add_disk("root", 8 * GIB);
+        vm.add_disk("results", GIB / 16);
+        vm
+    }
+}
+
+impl Vm {
+    /// A blank disk, which the guest sees as `/dev/disk/by-id/virtio-NAME`.
+    pub fn add_disk(&mut self, name: &str, bytes: u64) -> PathBuf {
+        let path = self.guest.work.path().join(format!("{name}.img"));
+        fs::File::create(&path).unwrap().set_len(bytes).unwrap();
+        self.qemu_arguments.extend([
+            "-drive".to_owned(),
+            format!("file={name}.img,format=raw,if=none,id={name},cache=unsafe"),
+            "-device".to_owned(),
+            format!("virtio-blk-pci,drive={name},serial={name}"),
+        ]);
+        path
+    }
+
+    #[track_caller]
+    pub fn boot(&self, probes: &[(&str, &str)]) -> Observed {
+        let (guest, work) = (&self.guest, self.guest.work.path());
+        probes::prepare(guest, probes);
+        let make_root = "printf 'label: gpt\\n1MiB,3GiB\\n' | sfdisk -q root.img && mkfs.ext4 -q -F -d root -E offset=1048576 root.img 3G";
+        output_of(guest.with_root(120).args(["sh", "-c", make_root]));
+
+        let mut qemu = guest.with_root(600);
+        qemu.args(
+            "qemu-system-x86_64 -accel tcg -smp 1 -m 1024 -nodefaults -display none -no-reboot"
+                .split(' '),
+        );
+        qemu.args(
+            "-device virtio-rng-pci -netdev user,id=n,restrict=on -device virtio-net-pci,netdev=n"
+                .split(' '),
+        );
+        qemu.arg("-kernel")
+            .arg(guest.image.join("vmlinuz"))
+            .arg("-initrd")
+            .arg(guest.image.join("boot/test-initrd.img"));
+        qemu.args(["-serial", "file:console", "-append", &self.kernel_arguments])
+            .args(&self.qemu_arguments);
+        let finished = qemu.status().unwrap().success();
+        let console =
+            String::from_utf8_lossy(&fs::read(work.join("console")).unwrap()).into_owned();
+        assert!(finished, "the guest did not power off:\n{console}");
+        unpack(&work.join("results.img"), &work.join("out"));
+        Observed::read(&work.join("out"), console)
+    }
+}
+
+fn unpack(archive: &Path, directory: &Path) {
+    fs::create_dir(directory).unwrap();
+    output_of(Command::new("tar").arg("-xf").arg(archive).arg("-C").arg(directory));
+}
