@@ -12,6 +12,10 @@ pub enum Error {
     Format { path: PathBuf, source: FormatError },
     #[error("there is no {kind} `{name}` on this node")]
     UnknownAccount { kind: &'static str, name: String },
+    #[error("{0}")]
+    Ended(pilotlight_shared::process::Ending),
+    #[error("{0}")]
+    Refused(String),
     #[error("no Plan has run on this node")]
     NothingApplied,
     #[error(transparent)]

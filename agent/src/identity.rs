@@ -19,3 +19,7 @@ pub fn instance_id() -> String {
         .or_else(|| first_line("/etc/machine-id"))
         .unwrap_or_default()
 }
+
+pub fn boot_id() -> String {
+    first_line("/proc/sys/kernel/random/boot_id").unwrap_or_default()
+}

@@ -2,8 +2,10 @@
 
 mod accounts;
 mod apply;
+mod attempt;
 mod cloud_init;
 mod console;
+mod disks;
 mod error;
 mod identity;
 mod report;
@@ -11,6 +13,7 @@ mod state;
 mod steps;
 mod table;
 
+use apply::Scope;
 use clap::{Parser, Subcommand};
 use error::Error;
 use pilotlight_shared::plan::PLAN_PATH;
@@ -38,6 +41,9 @@ enum Command {
         /// The Plan that `pilotlight build` shipped
         #[arg(long, value_name = "FILE", default_value = PLAN_PATH)]
         plan: PathBuf,
+        /// Stop after the steps that precede the node's services
+        #[arg(long)]
+        early: bool,
     },
     /// Show the Report; exit 1 if the node failed or timed out
     Status {
@@ -51,7 +57,7 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let store = Store::new(arguments.state_dir);
     let succeeded = match arguments.command {
-        Command::Apply { plan } => apply::apply(&plan, &store),
+        Command::Apply { plan, early } => apply::apply(&plan, if early { Scope::Early } else { Scope::All }, &store),
         Command::Status { json } => status(&store, json),
     };
     match succeeded {

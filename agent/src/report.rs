@@ -19,7 +19,8 @@ pub fn current(store: &Store) -> Result<Report, Error> {
         errors.extend(findings.errors);
         warnings = findings.warnings;
     }
-    if !applying && state.steps.iter().any(|step| !step.outcome.is_finished()) {
+    running |= state.steps.iter().any(|step| !step.outcome.is_finished());
+    if !applying && state.steps.iter().any(|step| step.outcome == pilotlight_shared::report::Outcome::Running) {
         errors.push(
             "the agent was stopped before the end of the Plan; `apply` resumes it".to_owned(),
         );

@@ -10,10 +10,11 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct State {
     pub version: u32,
     pub instance_id: String,
+    pub boot_id: String,
     /// SHA-256 of the Plan that `steps` belong to.
     pub plan: String,
     pub steps: Vec<StepReport>,

@@ -15,7 +15,9 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Compile a node to a first-boot format
-    Build(Build),
+    Build(Box<Build>),
+    /// Convert cloud-config to Butane for Flatcar
+    Transpile(Transpile),
 }
 
 #[derive(Args)]
@@ -50,12 +52,37 @@ pub struct Build {
     /// Build for every server of the spec, into the directory that -o names
     #[arg(long, conflicts_with = "server", requires = "output")]
     all_servers: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+pub struct Transpile {
+    /// A cloud-config file or a config directory
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+struct Common {
     /// Run no further step after one fails
     #[arg(long)]
     fail_fast: bool,
-    /// What runs the steps: none (plain shell) or baked (the image has the agent) [default: none]
+    /// What runs the steps: none (plain shell), or the agent: baked into the image, embed, or a URL
+    /// [default: none]
     #[arg(long, value_name = "SOURCE")]
     agent: Option<AgentSource>,
+    /// The agent to embed, or whose hash pins the URL [default: the one beside this program]
+    #[arg(long, value_name = "PATH")]
+    agent_binary: Option<PathBuf>,
+    /// Render Jinja now, with this instance-data.json
+    #[arg(long, value_name = "FILE")]
+    instance_data: Option<PathBuf>,
+    /// On Flatcar, write /run files at the first boot only, and remove their stored copies
+    #[arg(long)]
+    first_boot_run_files: bool,
     /// Enforce this cloud's size limit, and compress if that is needed
     #[arg(long, value_enum)]
     provider: Option<Provider>,
@@ -87,12 +114,30 @@ impl From<Build> for Request {
             ssh_pub_path: build.ssh_pub_path,
             variables: build.variables,
             servers,
-            skip: build.skip,
-            fail_fast: build.fail_fast,
-            agent: build.agent,
-            provider: build.provider,
-            strict: build.strict,
-            output: build.output,
+            ..build.common.into()
+        }
+    }
+}
+
+impl From<Transpile> for Request {
+    fn from(transpile: Transpile) -> Self {
+        Self { input: transpile.file.into(), target: Target::Butane, ..transpile.common.into() }
+    }
+}
+
+impl From<Common> for Request {
+    fn from(common: Common) -> Self {
+        Self {
+            skip: common.skip,
+            fail_fast: common.fail_fast,
+            instance_data: common.instance_data,
+            first_boot_run_files: common.first_boot_run_files,
+            agent: common.agent,
+            agent_binary: common.agent_binary,
+            provider: common.provider,
+            strict: common.strict,
+            output: common.output,
+            ..Self::default()
         }
     }
 }

@@ -10,7 +10,8 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let request = match Arguments::parse().command {
-        Command::Build(arguments) => arguments.into(),
+        Command::Build(arguments) => (*arguments).into(),
+        Command::Transpile(arguments) => arguments.into(),
     };
     let diagnostics = pilotlight_compiler::build(&request, &Host::current());
     let errors = diagnostics.iter().filter(|found| found.severity == Severity::Error).count();

@@ -1,5 +1,6 @@
 //! Bounds on input. `docs/limits.md` lists them for users.
 
+use std::io::{self, Write};
 use std::time::Duration;
 
 const MIB: usize = 1024 * 1024;
@@ -10,10 +11,28 @@ pub const DIRECTORY_ENTRIES: usize = 250_000;
 pub const DIRECTORY_DEPTH: usize = 64;
 /// Linux refuses to start a program whose environment has a longer entry than 128 KiB.
 pub const VARIABLE_BYTES: usize = 64 * 1024;
+pub const TEMPLATE_OPERATIONS: u64 = 5_000_000;
 pub const RETRIES: u32 = 100;
 pub const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
 pub const NODE_TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub fn in_mib(bytes: usize) -> String {
     format!("{} MiB", bytes / MIB)
+}
+
+/// Refuses to grow past the size of one file.
+#[derive(Default)]
+pub struct BoundedBuffer(pub Vec<u8>);
+
+impl Write for BoundedBuffer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > FILE_BYTES {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

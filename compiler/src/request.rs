@@ -17,7 +17,11 @@ pub struct Request {
     pub servers: Servers,
     pub skip: Vec<String>,
     pub fail_fast: bool,
+    pub instance_data: Option<PathBuf>,
+    /// On Flatcar, write `/run` files at the first boot only, and keep no copy.
+    pub first_boot_run_files: bool,
     pub agent: Option<AgentSource>,
+    pub agent_binary: Option<PathBuf>,
     pub provider: Option<Provider>,
     pub strict: bool,
     /// Standard output if there is none.
@@ -52,6 +56,10 @@ pub enum Target {
     /// User-data for cloud-init
     #[default]
     CloudConfig,
+    /// Butane for Flatcar
+    Butane,
+    /// Ignition JSON for Flatcar
+    Ignition,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -68,6 +76,8 @@ pub enum Provider {
 pub enum AgentSource {
     None,
     Baked,
+    Embed,
+    Url(String),
 }
 
 impl FromStr for AgentSource {
@@ -77,9 +87,16 @@ impl FromStr for AgentSource {
         match text {
             "none" => Ok(Self::None),
             "baked" => Ok(Self::Baked),
-            _ => Err("use none or baked"),
+            "embed" => Ok(Self::Embed),
+            _ if is_web_url(text) => Ok(Self::Url(text.to_owned())),
+            _ => Err("use none, baked, embed, or an http:// or https:// URL"),
         }
     }
+}
+
+fn is_web_url(text: &str) -> bool {
+    let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"));
+    rest.is_some_and(|rest| !rest.is_empty() && !rest.starts_with('/') && rest.chars().all(|c| c.is_ascii_graphic()))
 }
 
 /// `NAME=VALUE`.

@@ -7,8 +7,13 @@ pub fn quote(word: &str) -> Cow<'_, str> {
     if !word.is_empty() && word.chars().all(is_plain) {
         word.into()
     } else {
-        format!("'{}'", word.replace('\'', r"'\''")).into()
+        always_quote(word).into()
     }
+}
+
+/// For a word that could otherwise be a keyword or an assignment.
+pub fn always_quote(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
 }
 
 pub fn join<'a>(words: impl IntoIterator<Item = &'a str>) -> String {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-const LONGEST_SECONDS: u64 = 7 * 24 * 3600;
+pub const LONGEST_SECONDS: u64 = 7 * 24 * 3600;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error(

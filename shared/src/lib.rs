@@ -6,6 +6,7 @@
 
 pub mod atomic;
 pub mod digest;
+pub mod disk;
 pub mod duration;
 pub mod file;
 pub mod location;

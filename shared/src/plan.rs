@@ -1,5 +1,6 @@
 //! The Plan: the ordered steps that run on a node.
 
+use crate::disk::{Formatting, Partitioning};
 use crate::file::{Mode, NodePath, Owner};
 use crate::versioned::Versioned;
 use serde::{Deserialize, Serialize};
@@ -34,8 +35,17 @@ pub struct Step {
     /// Where the step was written, relative to the config.
     pub source: String,
     pub timeout_seconds: u64,
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub retries: u32,
+    /// Runs before the node's services have started. These steps come first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub early: bool,
+    /// Runs at each boot, and not once for each instance.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub every_boot: bool,
+    /// If it fails, the later steps are skipped.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub required: bool,
     pub action: Action,
 }
 
@@ -44,6 +54,8 @@ pub struct Step {
 pub enum Action {
     Run(Invocation),
     Generate(Generator),
+    Partition(Partitioning),
+    Format(Formatting),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +64,12 @@ pub struct Invocation {
     pub program: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<String>,
+}
+
+impl Invocation {
+    pub fn new<'a>(program: &str, arguments: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { program: program.to_owned(), arguments: arguments.into_iter().map(str::to_owned).collect() }
+    }
 }
 
 /// A staged script whose output becomes `target`. The script is removed once that has worked.
@@ -65,6 +83,6 @@ pub struct Generator {
     pub owner: Owner,
 }
 
-fn is_zero(count: &u32) -> bool {
-    *count == 0
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

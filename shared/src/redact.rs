@@ -9,7 +9,8 @@ pub fn is_reserved_variable(name: &str) -> bool {
     name.starts_with("PILOTLIGHT_") || name.starts_with("SOPS_") || name == "PVE_API_TOKEN"
 }
 
-fn holds_secret(name: &str) -> bool {
+/// Whether a variable's name says that it is secret.
+pub fn holds_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     is_reserved_variable(&name)
         || ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"]

@@ -24,6 +24,10 @@ pub fn decode(bytes: &[u8], file: &Location) -> Result<String, NotText> {
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
 }
 
+pub fn is_utf16(bytes: &[u8]) -> bool {
+    matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+}
+
 fn utf8(bytes: &[u8], file: &Location) -> Result<String, NotText> {
     std::str::from_utf8(bytes).map(str::to_owned).map_err(|_| NotText {
         at: file.after(bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid())),

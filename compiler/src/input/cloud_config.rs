@@ -1,8 +1,8 @@
 //! Reads cloud-config, as the whole input or as one layer's `cloud-config.yaml`.
 
 use super::{Context, choices, skip, write_files};
-use crate::diagnostic::{Code, Diagnostic, suggest};
-use crate::node::{File, Node, keys};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::node::{File, Node};
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{self, Mapping, Value, Yaml};
 
@@ -53,21 +53,10 @@ pub fn load(root: Yaml, at: &Location, context: &mut Context<'_>) -> Node {
 /// Takes the files out of a cloud-config, and returns them with the other keys.
 pub fn split(root: Yaml, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
     let mut settings = into_map(root, "the cloud-config", context);
+    let is_coreos = settings.entry("coreos").is_some();
     skip::apply(&mut settings, context);
-    for (key, _) in settings.iter() {
-        let name = key.spelling().unwrap_or_default();
-        if !keys::CLOUD_INIT.contains(&name) {
-            let message = format!("cloud-init has no key `{name}`");
-            context.found.warning(
-                Code::UnknownKey,
-                &key.at,
-                message,
-                suggest(name, keys::CLOUD_INIT),
-            );
-        }
-    }
     let entries = settings.remove("write_files");
-    let files = entries.map(|entries| write_files::read(&entries, context)).unwrap_or_default();
+    let files = entries.map(|entries| write_files::read(&entries, is_coreos, context)).unwrap_or_default();
     (settings, files)
 }
 

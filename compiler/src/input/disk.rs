@@ -246,3 +246,8 @@ fn special(path: &Path) -> Diagnostic {
         "remove it, or replace it with a file",
     )
 }
+
+/// Whether an editor or a desktop left this file behind.
+pub fn is_stray(name: &str) -> bool {
+    name.eq_ignore_ascii_case(".DS_Store") || name.starts_with("._") || ["~", ".bak", ".orig", ".swp"].iter().any(|end| name.ends_with(end))
+}

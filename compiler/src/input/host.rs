@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 
 pub struct Host {
     variables: BTreeMap<String, OsString>,
+    /// Where the running `pilotlight` is.
+    pub(crate) program: PathBuf,
 }
 
 impl Host {
     pub fn current() -> Self {
         let named =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
-        Self { variables: named.collect() }
+        Self { variables: named.collect(), program: std::env::current_exe().unwrap_or_default() }
     }
 
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &OsStr)> {

@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostics};
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use std::collections::{HashMap, HashSet};
 
 pub fn merge(first: &mut Mapping, later: Mapping, found: &mut Diagnostics) {
     for (key, value) in later.into_entries() {
@@ -16,6 +17,7 @@ fn merge_values(first: &mut Yaml, later: Yaml, key: &Yaml, found: &mut Diagnosti
     let (first_kind, later_kind) = (first.kind(), later.kind());
     match (&mut first.value, later.value) {
         (Value::Map(first), Value::Map(later)) => merge(first, later, found),
+        (Value::List(first), Value::List(later)) if key.as_str() == Some("users") => merge_users(first, later, found),
         (Value::List(first), Value::List(later)) => first.extend(later),
         (_, Value::Null) => {}
         // A key with nothing under it must not wipe out what another layer wrote there.
@@ -32,5 +34,28 @@ fn merge_values(first: &mut Yaml, later: Yaml, key: &Yaml, found: &mut Diagnosti
             );
         }
         _ => {}
+    }
+}
+
+/// Entries with one name are one user.
+fn merge_users(first: &mut Vec<Yaml>, later: Vec<Yaml>, found: &mut Diagnostics) {
+    let name = |user: &Yaml| user.get("name").and_then(Yaml::as_str).map(str::to_owned);
+    let places: HashMap<String, usize> = first.iter().enumerate().filter_map(|(index, user)| Some((name(user)?, index))).collect();
+    for user in later {
+        let earlier = name(&user).and_then(|name| first.get_mut(*places.get(&name)?));
+        match (earlier.map(|earlier| &mut earlier.value), user.value) {
+            (Some(Value::Map(earlier)), Value::Map(fields)) => {
+                merge(earlier, fields, found);
+                earlier.get_mut("groups").into_iter().for_each(keep_first_of_each);
+            }
+            (_, value) => first.push(Yaml::new(value, &user.at)),
+        }
+    }
+}
+
+pub fn keep_first_of_each(list: &mut Yaml) {
+    if let Value::List(items) = &mut list.value {
+        let mut names = HashSet::new();
+        items.retain(|item| item.as_str().is_none_or(|name| names.insert(name.to_owned())));
     }
 }

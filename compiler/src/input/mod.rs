@@ -1,15 +1,18 @@
 //! Loads nodes from the disk, the environment and local scripts.
 
+mod agent;
 mod choices;
 mod cloud_config;
 mod directory;
 mod disk;
 mod host;
+mod jinja;
 mod merge;
 mod skip;
 mod spec;
 mod write_files;
 
+pub use agent::load as load_agent;
 pub use host::Host;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
@@ -62,6 +65,10 @@ fn load_directory(path: Option<&Path>, context: &mut Context<'_>) -> Loaded {
 /// `base` is the directory that the document's relative paths start from.
 fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> Loaded {
     let text = context.found.take(file.text())?;
+    if jinja::has_header(&text) {
+        refuse_server_flags(context);
+        return Some(vec![(None, jinja::load(&text, &file.at, context)?)]);
+    }
     let root = cloud_config::parse(&text, &file.at, context)?;
     let has_header = cloud_config::has_header(&text);
     if !has_header && spec::is_spec(&root) {
@@ -83,7 +90,11 @@ fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> L
 }
 
 fn check_headerless(root: &Yaml, at: &Location) -> Result<(), Diagnostic> {
-    if keys::CLOUD_INIT.iter().any(|key| *key != "version" && root.get(key).is_some()) {
+    if root.get("variant").is_some() || root.get("ignition").is_some() {
+        let fix = "give it to butane or Ignition as it is";
+        return Err(Diagnostic::error(Code::UnknownInput, at, "this is Butane or Ignition already", fix));
+    }
+    if keys::CLOUD_INIT.iter().chain(&["coreos"]).any(|key| *key != "version" && root.get(key).is_some()) {
         return Ok(());
     }
     let message = "this is no cloud-config, cluster spec or provider config";

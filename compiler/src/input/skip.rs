@@ -5,10 +5,14 @@ use crate::diagnostic::{Code, Diagnostics};
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{Mapping, Value};
 
-/// A dotted key reaches into maps, and into each map of a list.
+/// A dotted key reaches into maps, and into each map of a list. `-` and `_` count as the same.
 pub fn apply(config: &mut Mapping, context: &mut Context<'_>) {
-    for key in &context.request.skip {
-        remove(config, key, key, context.found);
+    remove_all(config, &context.request.skip, context.found);
+}
+
+pub fn remove_all(config: &mut Mapping, keys: &[String], found: &mut Diagnostics) {
+    for key in keys {
+        remove(config, key, key, found);
     }
 }
 
@@ -22,9 +26,11 @@ pub fn takes(key: &str, at: &Location, context: &mut Context<'_>) -> bool {
 }
 
 fn remove(map: &mut Mapping, rest: &str, whole: &str, found: &mut Diagnostics) {
-    if let Some((key, _)) = map.entry(rest) {
+    let plain = |name: &str| name.replace('-', "_");
+    let key = map.iter().map(|(key, _)| key).find(|key| key.spelling().map(plain) == Some(plain(rest)));
+    if let Some(key) = key.cloned() {
         warn(whole, &key.at, found);
-        map.remove(rest);
+        map.retain(|other, _| *other != key);
     } else if let Some((first, rest)) = rest.split_once('.')
         && let Some(inner) = map.get_mut(first)
     {

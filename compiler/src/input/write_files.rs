@@ -21,10 +21,11 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::RequireCanonical),
 );
 
-pub fn read(entries: &Yaml, context: &mut Context<'_>) -> Vec<File> {
+/// For coreos-cloudinit, modes are `always_octal`.
+pub fn read(entries: &Yaml, always_octal: bool, context: &mut Context<'_>) -> Vec<File> {
     let mut files = Vec::new();
     for entry in fields::list(entries, "write_files", context.found) {
-        let Some(file) = read_entry(entry, context.found) else { continue };
+        let Some(file) = read_entry(entry, always_octal, context.found) else { continue };
         if context.found.take(context.disk.charge(file.content.len(), &file.at)).is_none() {
             break;
         }
@@ -33,14 +34,14 @@ pub fn read(entries: &Yaml, context: &mut Context<'_>) -> Vec<File> {
     files
 }
 
-fn read_entry(entry: &Yaml, found: &mut Diagnostics) -> Option<File> {
+fn read_entry(entry: &Yaml, always_octal: bool, found: &mut Diagnostics) -> Option<File> {
     let map = fields::map(entry, "write_files entry", found)?;
     fields::only(map, "write_files", FIELDS, found);
     let owner = map.get("owner").and_then(|owner| {
         let text = fields::scalar(owner, "owner", found)?;
         found.take(node::parse_owner(text, &owner.at))
     });
-    let mode = map.get("permissions").and_then(|mode| read_mode(mode, found));
+    let mode = map.get("permissions").and_then(|mode| read_mode(mode, always_octal, found));
     let content = read_content(map, found);
     let (append, defer) = (fields::flag(map, "append", found), fields::flag(map, "defer", found));
     let Some(path) = map.get("path") else {
@@ -53,20 +54,19 @@ fn read_entry(entry: &Yaml, found: &mut Diagnostics) -> Option<File> {
         append: append.unwrap_or(false),
         defer: defer.unwrap_or(false),
         download: map.get("source").cloned(),
+        inline: map.get("encoding").is_none_or(|encoding| encoding.as_str() == Some("text/plain")),
         source: "write_files".to_owned(),
         ..File::plain(found.take(path)?, content?, mode.unwrap_or(Mode::PUBLIC), &entry.at)
     })
 }
 
 /// A string is octal, and a number is the bits themselves.
-fn read_mode(value: &Yaml, found: &mut Diagnostics) -> Option<Mode> {
+fn read_mode(value: &Yaml, always_octal: bool, found: &mut Diagnostics) -> Option<Mode> {
     let written = fields::scalar(value, "permissions", found)?;
-    let mode = match value.value {
-        Value::Int(bits) => Mode::from_bits(bits),
-        _ => Mode::from_octal(written.trim()),
-    };
+    let number = if let Value::Int(bits) = value.value { Some(bits).filter(|_| !always_octal) } else { None };
+    let mode = number.map_or_else(|| Mode::from_octal(written.trim()), Mode::from_bits);
     let mode = found.take(mode.map_err(|_| node::bad_mode(written, &value.at)))?;
-    if matches!(value.value, Value::Int(_)) && !written.starts_with('0') && mode.is_special() {
+    if number.is_some() && !written.starts_with('0') && mode.is_special() {
         let message = format!("{written} is a decimal number, so the mode becomes {mode}");
         found.warning(
             Code::BadMode,

@@ -14,18 +14,17 @@ pub fn for_generator(script: &[u8], path: &str) -> Invocation {
 /// For `runcmd`: the shebang as Linux reads it, and bash without one.
 pub fn for_script(script: &[u8], path: &str) -> Invocation {
     if script.starts_with(b"\x7fELF") {
-        return Invocation { program: path.to_owned(), arguments: Vec::new() };
+        return Invocation::new(path, []);
     }
     let line = shebang(script).unwrap_or("bash");
     let (program, option) = line.split_once([' ', '\t']).unwrap_or((line, ""));
     let arguments = [option.trim(), path].into_iter().filter(|word| !word.is_empty());
-    Invocation { program: program.to_owned(), arguments: arguments.map(str::to_owned).collect() }
+    Invocation::new(program, arguments)
 }
 
 /// For a script that is generated on the node, whose first line we cannot know.
 pub fn for_unknown(path: &str) -> Invocation {
-    let arguments = ["-c", "exec \"$0\"", path].map(str::to_owned).to_vec();
-    Invocation { program: "bash".to_owned(), arguments }
+    Invocation::new("bash", ["-c", "exec \"$0\"", path])
 }
 
 pub fn shebang(script: &[u8]) -> Option<&str> {

@@ -1,11 +1,13 @@
 //! The one model of a node. Inputs build it, and targets read it.
 
+pub mod agent;
 pub mod environment;
 pub mod fields;
 pub mod interpreter;
 pub mod keys;
 pub mod plan;
 pub mod ssh_key;
+pub mod template;
 pub mod users;
 mod validate;
 
@@ -20,6 +22,7 @@ use ssh_key::SshKey;
 use std::net::IpAddr;
 use std::time::Duration;
 
+#[derive(Clone)]
 pub struct Node {
     /// The input as a whole.
     pub at: Location,
@@ -32,6 +35,7 @@ pub struct Node {
     pub settings: Mapping,
     /// Keys that the input's format implies and its author didn't write. `settings` comes first.
     pub defaults: Mapping,
+    pub template: template::Template,
 }
 
 impl Node {
@@ -44,6 +48,7 @@ impl Node {
             root_keys: Vec::new(),
             settings: Mapping::default(),
             defaults: Mapping::default(),
+            template: template::Template::default(),
         }
     }
 }
@@ -59,6 +64,8 @@ pub struct File {
     pub defer: bool,
     /// cloud-config's `source`: a URL to try before `content`.
     pub download: Option<Yaml>,
+    /// The content stood as plain text in a cloud-config, where substitutions reach it.
+    pub inline: bool,
     pub execution: Execution,
     pub at: Location,
     /// Where it was written, relative to the config, so that output is the same in any checkout.
@@ -76,6 +83,7 @@ impl File {
             append: false,
             defer: false,
             download: None,
+            inline: false,
             execution: Execution::default(),
             at: at.clone(),
             source: String::new(),

@@ -30,8 +30,7 @@ fn special_modes(node: &Node) -> impl Iterator<Item = Step> {
         .into_values()
         .filter(|file| file.mode.is_special() && file.execution.generator.is_none());
     special.map(|file| {
-        let arguments = vec![file.mode.to_string(), file.path.to_string()];
-        let chmod = Invocation { program: "chmod".to_owned(), arguments };
+        let chmod = Invocation::new("chmod", [&file.mode.to_string(), file.path.as_str()]);
         step(file, format!("chmod {}", file.path), Action::Run(chmod))
     })
 }
@@ -58,10 +57,22 @@ fn script_step(file: &File) -> Step {
 
 fn step(file: &File, name: String, action: Action) -> Step {
     Step {
-        name,
-        source: file.source.clone(),
         timeout_seconds: file.execution.timeout.unwrap_or(limits::NODE_TIMEOUT).as_secs(),
         retries: file.execution.retries,
+        ..plain_step(name, &file.source, action)
+    }
+}
+
+/// A step that runs once, with the default timeout.
+pub fn plain_step(name: String, source: &str, action: Action) -> Step {
+    Step {
+        name,
+        source: source.to_owned(),
+        timeout_seconds: limits::NODE_TIMEOUT.as_secs(),
+        retries: 0,
+        early: false,
+        every_boot: false,
+        required: false,
         action,
     }
 }

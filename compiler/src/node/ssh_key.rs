@@ -20,7 +20,8 @@ pub enum NotAKey {
 
 impl SshKey {
     pub fn parse(line: &str) -> Result<Self, NotAKey> {
-        let line = line.trim();
+        // A key that was pasted from a web page may have no-break spaces, which sshd doesn't take.
+        let line = &line.trim().replace(|c: char| c.is_whitespace() && !c.is_ascii(), " ");
         let mut quoted = false;
         let mut previous = ' ';
         let words = line.split(|c: char| {
@@ -28,7 +29,7 @@ impl SshKey {
             previous = c;
             c.is_whitespace() && !quoted
         });
-        let words: Vec<&str> = words.filter(|word| !word.is_empty()).take(3).collect();
+        let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
         let is_type =
             |word: &str| ["ssh-", "ecdsa-sha2-", "sk-"].iter().any(|start| word.starts_with(start));
         let (has_options, key_type, rest) = match words.as_slice() {
@@ -39,7 +40,10 @@ impl SshKey {
         if key_type.contains("-cert-") {
             return Err(NotAKey::Certificate);
         }
-        let material = rest.first().ok_or(NotAKey::Damaged)?;
+        let (material, comment) = rest.split_first().ok_or(NotAKey::Damaged)?;
+        if comment.iter().any(|word| word.starts_with("AAAA")) {
+            return Err(NotAKey::Damaged);
+        }
         let key = PublicKey::from_openssh(&format!("{key_type} {material}"))
             .map_err(|_| NotAKey::Damaged)?;
         Ok(Self {

@@ -1,5 +1,6 @@
 //! Reads `users` and `groups`, in every form that cloud-init takes.
 
+use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
 
 /// One entry of `users`.
@@ -8,6 +9,7 @@ pub struct User {
     pub name: String,
     /// With `_` for `-` in each key.
     pub fields: Mapping,
+    pub at: Location,
 }
 
 impl User {
@@ -22,19 +24,25 @@ impl User {
 
 /// The users that `users` and `user` name. An entry without a name counts as `default`.
 pub fn declared(settings: &Mapping) -> Vec<User> {
+    listed(settings).into_iter().chain(default_user(settings)).collect()
+}
+
+/// `user`, which renames or adjusts the image's own user.
+pub fn default_user(settings: &Mapping) -> Option<User> {
+    let mut users = Vec::new();
+    collect(settings.get("user")?, &mut users);
+    users.pop()
+}
+
+pub fn listed(settings: &Mapping) -> Vec<User> {
     let mut users = Vec::new();
     match settings.get("users") {
         Some(Yaml { value: Value::Map(by_name), .. }) => {
             let wanted = by_name.iter().filter(|(_, fields)| fields.value != Value::Bool(false));
-            users.extend(
-                wanted.map(|(name, fields)| user(name.spelling().unwrap_or_default(), fields)),
-            );
+            users.extend(wanted.map(|(name, fields)| user(name.spelling().unwrap_or_default(), fields)));
         }
         Some(entries) => collect(entries, &mut users),
         None => {}
-    }
-    if let Some(default_user) = settings.get("user") {
-        collect(default_user, &mut users);
     }
     users
 }
@@ -43,43 +51,37 @@ fn collect(entry: &Yaml, users: &mut Vec<User>) {
     match &entry.value {
         Value::List(entries) => entries.iter().for_each(|entry| collect(entry, users)),
         Value::Map(fields) => {
-            users.push(user(
-                fields.get("name").and_then(Yaml::spelling).unwrap_or("default"),
-                entry,
-            ));
+            users.push(user(fields.get("name").and_then(Yaml::spelling).unwrap_or("default"), entry));
         }
         _ => users.extend(names(entry).iter().map(|name| user(name, entry))),
     }
 }
 
 fn user(name: &str, entry: &Yaml) -> User {
-    let mut fields = Mapping::default();
-    for (key, value) in entry.as_map().into_iter().flat_map(Mapping::iter) {
-        let normal = key.spelling().unwrap_or_default().replace('-', "_");
-        fields.insert(Yaml::new(normal, &key.at), value.clone());
-    }
-    User { name: name.to_owned(), fields }
+    let fields = entry.as_map().map(super::fields::underscored).unwrap_or_default();
+    User { name: name.to_owned(), fields, at: entry.at.clone() }
 }
 
 pub struct Group {
     pub name: String,
+    pub members: Vec<String>,
+    pub at: Location,
 }
 
 /// Reads a string of names, a map from names to members, or a list of either.
 pub fn groups(entry: &Yaml) -> Vec<Group> {
-    let group = |name: String, _: Vec<String>| Group { name };
+    let group = |name: String, members: Vec<String>| Group { name, members, at: entry.at.clone() };
     match &entry.value {
         Value::List(entries) => entries.iter().flat_map(groups).collect(),
-        Value::Map(by_name) => by_name
-            .iter()
-            .map(|(name, members)| group(names(name).concat(), names(members)))
-            .collect(),
+        Value::Map(by_name) => {
+            by_name.iter().map(|(name, members)| group(names(name).concat(), names(members))).collect()
+        }
         _ => names(entry).into_iter().map(|name| group(name, Vec::new())).collect(),
     }
 }
 
 /// Names in a list, or in a string with commas.
-fn names(entry: &Yaml) -> Vec<String> {
+pub fn names(entry: &Yaml) -> Vec<String> {
     if let Some(entries) = entry.as_list() {
         return entries.iter().flat_map(names).collect();
     }

@@ -1,15 +1,18 @@
 //! Checks that hold on every target.
 
 use super::environment::PREFIX;
-use super::{File, Node};
-use crate::diagnostic::{Code, Diagnostics};
-use std::collections::HashMap;
+use super::{File, Node, fields, users};
+use crate::diagnostic::{Code, Diagnostics, nearest};
+use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use std::collections::{HashMap, HashSet};
 
 /// Where the Plan and the agent's state live.
 const OWN_DIRECTORY: &str = "/var/lib/pilotlight";
 
 pub fn validate(node: &Node, found: &mut Diagnostics) {
     check_paths(&node.files, found);
+    check_shapes(&node.settings, found);
+    check_owners(node, found);
     for (name, at) in node.environment.prefixed_only() {
         let message = format!(
             "the node gets {PREFIX}{name} only, since `{name}` is reserved or no shell name"
@@ -46,6 +49,34 @@ fn check_paths(files: &[File], found: &mut Diagnostics) {
         if file.path.is_within(OWN_DIRECTORY) || above_ours {
             let message = format!("{} collides with {OWN_DIRECTORY}, which is reserved", file.path);
             found.error(Code::PathConflict, &file.at, message, "choose another path");
+        }
+    }
+}
+
+/// The keys that we add to. One bad entry makes cloud-init drop the whole list, and ours with it.
+fn check_shapes(settings: &Mapping, found: &mut Diagnostics) {
+    for key in ["bootcmd", "runcmd", "packages", "mounts"] {
+        let entries = settings.get(key).map(|list| fields::list(list, key, found)).unwrap_or_default();
+        let is_command = |entry: &&Yaml| matches!(entry.value, Value::Text(_) | Value::List(_) | Value::Null);
+        for entry in entries.iter().filter(|entry| key.ends_with("cmd") && !is_command(entry)) {
+            found.push(fields::not_a_command(entry, key));
+        }
+    }
+    let mut names = HashSet::new();
+    for user in users::listed(settings).iter().filter(|user| !user.fields.is_empty() && !names.insert(user.name.clone())) {
+        let message = format!("the user `{}` is listed twice, and cloud-init would mix the two", user.name);
+        found.error(Code::BadName, &user.at, message, "join the two entries");
+    }
+}
+
+/// Any name may come with the image or a package, so only one that is nearly a declared name is suspect.
+fn check_owners(node: &Node, found: &mut Diagnostics) {
+    let declared = users::declared(&node.settings);
+    for file in node.files.iter().filter(|file| !file.owner.user.is_root()) {
+        let name = file.owner.user.as_str();
+        if let Some(likely) = nearest(name, declared.iter().map(|user| user.name.as_str())).filter(|likely| *likely != name) {
+            let message = format!("this config creates no user `{name}` to own {}", file.path);
+            found.warning(Code::UnknownAccount, &file.at, message, format!("did you mean `{likely}`?"));
         }
     }
 }

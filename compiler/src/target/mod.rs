@@ -1,12 +1,16 @@
 //! Turns a node into bytes. Nothing here reads the disk, the clock or the environment.
 
+mod agent_files;
 mod cloud_config;
+mod flatcar;
 mod gzip;
 mod plan_shell;
 mod provider;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
+use crate::node::agent::Agent;
+use cloud_config::UserData;
 use crate::request::{Request, Target};
 use pilotlight_shared::file::Mode;
 use pilotlight_shared::yaml::{self, Charset, Yaml};
@@ -17,17 +21,24 @@ pub struct Artefact {
     pub extension: &'static str,
 }
 
-pub fn compile(node: &Node, request: &Request, found: &mut Diagnostics) -> Option<Artefact> {
-    match request.target {
+pub fn compile(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnostics) -> Option<Artefact> {
+    let (bytes, extension) = match request.target {
         Target::CloudConfig => {
-            let config = cloud_config::assemble(node, request, found);
-            let bytes = match request.provider {
-                Some(provider) => provider::fit(&config, provider, node, found)?,
-                None => found.take(cloud_config::user_data(&config))?.into_bytes(),
-            };
-            Some(Artefact { bytes, mode: Mode::PRIVATE, extension: "yaml" })
+            let user_data = UserData::assemble(node, agent, request, found)?;
+            (provider::fit(&user_data, request.provider, node, found)?, "yaml")
         }
-    }
+        Target::Butane | Target::Ignition => {
+            let config = flatcar::lower(node, agent, request, found)?;
+            if let Some(provider) = request.provider {
+                found.take(provider::check_ignition(config.ignition().len(), provider, node))?;
+            }
+            match request.target {
+                Target::Butane => (found.take(config.butane(&node.at))?.into_bytes(), "bu"),
+                _ => (config.ignition().into_bytes(), "ign"),
+            }
+        }
+    };
+    Some(Artefact { bytes, mode: Mode::PRIVATE, extension })
 }
 
 fn write_yaml(root: &Yaml, charset: Charset) -> Result<String, Diagnostic> {

@@ -1,14 +1,26 @@
 //! Renders the Plan as shell, for nodes without the agent.
 
+use crate::diagnostic::{Code, Diagnostic};
+use crate::node::File;
 use crate::shell::{self, quote, without_comments};
+use pilotlight_shared::file::{Mode, NodePath};
+use pilotlight_shared::location::Location;
 use pilotlight_shared::plan::{Action, Invocation, Plan, RETRY_PAUSE_SECONDS, STEP_PATH, Step};
 use pilotlight_shared::process::GRACE;
 
 pub const SCRIPT_PATH: &str = "/var/lib/pilotlight/plan.sh";
 
-pub fn render(plan: &Plan) -> String {
-    let mut script =
-        format!("#!/bin/sh\n# shellcheck disable=SC1003,SC2016,SC2317\nexport PATH={STEP_PATH}\n");
+/// Who keeps a step from running twice.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    /// Whatever starts the script, as cloud-init does.
+    None,
+    /// The script, which is started at each boot: first with the argument `early`, then without.
+    Markers,
+}
+
+pub fn file(plan: &Plan, memory: Memory, at: &Location) -> Result<File, Diagnostic> {
+    let mut script = format!("#!/bin/sh\n# shellcheck disable=SC1003,SC2016,SC2317\nexport PATH={STEP_PATH}\n");
     script.extend(exports(plan).map(|line| line + "\n"));
     script += &format!("pl_pause={RETRY_PAUSE_SECONDS}\n");
     if plan.fail_fast {
@@ -18,27 +30,47 @@ pub fn render(plan: &Plan) -> String {
     if plan.steps.iter().any(|step| matches!(step.action, Action::Generate(_))) {
         script += &without_comments(include_str!("shell/generate.sh"));
     }
-    script.extend(plan.steps.iter().map(step_line));
-    script
-        + "[ -n \"$pl_failed\" ] || exit 0\nprintf 'pilotlight: failed steps: %s\\n' \"$pl_failed\" >&2\nexit 1\n"
+    if memory == Memory::Markers {
+        script += &without_comments(include_str!("shell/remember.sh"));
+    }
+    let first_late = plan.steps.iter().position(|step| !step.early);
+    for (index, step) in plan.steps.iter().enumerate() {
+        let command = command(step).ok_or_else(|| needs_agent(&step.name, at))?;
+        let runner = match memory {
+            Memory::None => "pl_step".to_owned(),
+            Memory::Markers => format!("pl_remember {} {index}", if step.every_boot { "boot" } else { "instance" }),
+        };
+        if memory == Memory::Markers && Some(index) == first_late {
+            script += "[ \"${1-}\" != early ] || pl_finish\n";
+        }
+        let on_failure = if step.required { " || pl_fail_fast=yes" } else { "" };
+        script += &format!("{runner} {} {} {command}{on_failure}\n", quote(&step.name), step.retries);
+    }
+    Ok(File::plain(NodePath::fixed(SCRIPT_PATH), script + "pl_finish\n", Mode::PRIVATE_EXECUTABLE, at))
+}
+
+pub fn needs_agent(what: &str, at: &Location) -> Diagnostic {
+    let message = format!("{what} is safe only after a look at the node, which takes the agent");
+    Diagnostic::error(Code::NeedsAgent, at, message, "add --agent baked, --agent embed or --agent URL")
 }
 
 pub fn exports(plan: &Plan) -> impl Iterator<Item = String> {
     plan.environment.iter().map(|(name, value)| format!("export {name}={}", quote(value)))
 }
 
-fn step_line(step: &Step) -> String {
+/// `None` for what shell cannot do safely.
+fn command(step: &Step) -> Option<String> {
     let bounded = |Invocation { program, arguments }: &Invocation| {
         let words = std::iter::once(program).chain(arguments).map(String::as_str);
         format!("timeout -k {} {} {}", GRACE.as_secs(), step.timeout_seconds, shell::join(words))
     };
-    let command = match &step.action {
+    Some(match &step.action {
         Action::Run(invocation) => bounded(invocation),
         Action::Generate(generator) => {
             let (owner, mode) = (generator.owner.to_string(), generator.mode.to_string());
             let words = [generator.staged.as_str(), generator.target.as_str(), &owner, &mode];
             format!("pl_generate {} {}", shell::join(words), bounded(&generator.run))
         }
-    };
-    format!("pl_step {} {} {command}\n", quote(&step.name), step.retries)
+        Action::Partition(_) | Action::Format(_) => return None,
+    })
 }

@@ -1,12 +1,12 @@
 //! Fits user-data into each cloud's size limit.
 
-use super::cloud_config;
+use super::cloud_config::UserData;
 use super::gzip::gzip;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
 use crate::request::Provider;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pilotlight_shared::yaml::{self, Charset, Yaml};
+use pilotlight_shared::yaml::{self, Charset};
 use std::fmt::Write;
 
 #[derive(Clone, Copy)]
@@ -31,51 +31,44 @@ fn rules(provider: Provider) -> (&'static str, usize, Packing) {
     }
 }
 
-pub fn fit(
-    config: &Yaml,
-    provider: Provider,
-    node: &Node,
-    found: &mut Diagnostics,
-) -> Option<Vec<u8>> {
-    let (name, limit, packing) = rules(provider);
-    let user_data = found.take(cloud_config::user_data(config))?.into_bytes();
-    if user_data.len() <= limit {
-        return Some(user_data);
+pub fn fit(user_data: &UserData, provider: Option<Provider>, node: &Node, found: &mut Diagnostics) -> Option<Vec<u8>> {
+    let plain = found.take(user_data.text())?.into_bytes();
+    let Some((name, limit, packing)) = provider.map(rules).filter(|(_, limit, _)| plain.len() > *limit) else {
+        return Some(plain);
+    };
+    let (packed, form) = found.take(pack(&plain, user_data, packing))?;
+    let sizes = format!("the output is {} bytes, and {} as {form}; {name} takes {limit}", plain.len(), packed.len());
+    if packed.len() > limit {
+        found.push(too_large(&sizes, node));
+        return None;
     }
-    let (packed, form) = found.take(pack(&user_data, config, packing))?;
-    let sizes = format!(
-        "the output is {} bytes, and {} as {form}; {name} takes {limit}",
-        user_data.len(),
-        packed.len()
-    );
-    if packed.len() <= limit {
-        found.note(Code::Compressed, &node.at, sizes);
-        return Some(packed);
-    }
-    let message =
-        format!("{sizes}. The largest parts, each compressed alone:{}", largest_parts(node));
-    found.error(
-        Code::TooLarge,
-        &node.at,
-        message,
-        "drop or shrink these, or download them from a script",
-    );
-    None
+    found.note(Code::Compressed, &node.at, sizes);
+    Some(packed)
 }
 
-fn pack(
-    user_data: &[u8],
-    config: &Yaml,
+/// An Ignition config's files are compressed already, each alone.
+pub fn check_ignition(size: usize, provider: Provider, node: &Node) -> Result<(), Diagnostic> {
+    let (name, limit, _) = rules(provider);
+    if size <= limit { Ok(()) } else { Err(too_large(&format!("the Ignition config is {size} bytes; {name} takes {limit}"), node)) }
+}
+
+fn too_large(sizes: &str, node: &Node) -> Diagnostic {
+    let message = format!("{sizes}. The largest parts, each compressed alone:{}", largest_parts(node));
+    let fix = "drop or shrink these, or download them from a script; give an embedded agent a URL instead";
+    Diagnostic::error(Code::TooLarge, &node.at, message, fix)
+}
+
+fn pack(plain: &[u8], user_data: &UserData,
     packing: Packing,
 ) -> Result<(Vec<u8>, &'static str), Diagnostic> {
     Ok(match packing {
-        Packing::Gzip => (gzip(user_data), "gzip"),
+        Packing::Gzip => (gzip(plain), "gzip"),
         Packing::Base64Gzip => {
-            (BASE64_STANDARD.encode(gzip(user_data)).into_bytes(), "gzip in base64")
+            (BASE64_STANDARD.encode(gzip(plain)).into_bytes(), "gzip in base64")
         }
         Packing::MimeGzip => {
             // cloud-init discards a compressed part that is not all ASCII.
-            let compressed = gzip(cloud_config::write(config, Charset::Ascii)?.as_bytes());
+            let compressed = gzip(user_data.write(Charset::Ascii)?.as_bytes());
             let mut message =
                 "MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=\"=_part\"\n\n\
                 --=_part\nContent-Type: application/x-gzip\nContent-Transfer-Encoding: base64\n\n"

@@ -34,21 +34,27 @@ pub fn read(text: &str, file: &Location) -> Result<Document, YamlError> {
     };
     let mut reader = Reader {
         parser: Parser::new_from_str_with_options(text, options),
+        text,
         file,
         anchors: HashMap::new(),
         duplicates: Vec::new(),
         values: 0,
         copied: 0,
     };
-    let mut root = None;
+    let mut root: Option<Yaml> = None;
     loop {
         match reader.next()? {
             (Event::StreamEnd { .. }, _) => break,
-            (Event::DocumentStart { .. }, at) if root.is_some() => {
-                let fix = "remove this `---`, or split the file";
-                return Err(YamlError::syntax(&at, "a second YAML document starts here", fix));
+            (event, at) if event.is_node() => {
+                let document = reader.node(event, at, 1)?;
+                // An empty document before or after the real one holds nothing to lose.
+                if root.as_ref().is_none_or(Yaml::is_null) {
+                    root = Some(document);
+                } else if !document.is_null() {
+                    let fix = "remove the `---` before it, or split the file";
+                    return Err(YamlError::syntax(&document.at, "a second YAML document starts here", fix));
+                }
             }
-            (event, at) if event.is_node() => root = Some(reader.node(event, at, 1)?),
             _ => {}
         }
     }
@@ -58,6 +64,7 @@ pub fn read(text: &str, file: &Location) -> Result<Document, YamlError> {
 
 struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
+    text: &'a str,
     file: &'a Location,
     anchors: HashMap<usize, Yaml>,
     duplicates: Vec<DuplicateKey>,
@@ -71,7 +78,7 @@ impl<'a> Reader<'a> {
             Some(Ok((event, span))) => {
                 Ok((event, self.file.at(span.start.line(), span.start.col() + 1)))
             }
-            Some(Err(error)) => Err(syntax::explain(&error, self.file)),
+            Some(Err(error)) => Err(syntax::explain(&error, self.text, self.file)),
             None => Err(YamlError::syntax(self.file, "the YAML ends early", "complete the file")),
         }
     }

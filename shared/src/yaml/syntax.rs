@@ -11,10 +11,13 @@ pub(super) fn too_deep(at: &Location) -> YamlError {
     YamlError::limit(at, message, "flatten the structure")
 }
 
-pub(super) fn explain(error: &ScanError, file: &Location) -> YamlError {
+pub(super) fn explain(error: &ScanError, text: &str, file: &Location) -> YamlError {
     let at = file.at(error.marker().line(), error.marker().col() + 1);
+    let nearby = || text.lines().skip(error.marker().line().saturating_sub(2)).take(2);
     let fix = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep(&at),
+        _ if nearby().any(|line| line.contains('\u{a0}')) => "replace the no-break spaces on this line or the one before with spaces",
+        _ if nearby().any(|line| line.trim_start().starts_with("//")) => "remove the `//` comment, or start it with `#`",
         ErrorKind::PlainScalarStartsWithDashFlowIndicator
         | ErrorKind::BlockEntryInFlowCollection => "quote the dash: [tar, -xf, \"-\"]",
         ErrorKind::TabNotAllowed

@@ -122,3 +122,21 @@ fn a_missing_path_never_falls_back() {
     project.build(&["--ssh-pub-path", "absent"]).refused("--ssh-pub-path", "missing-path");
     project.build(&["--modules", ".."]).refused("--modules", "unknown-module");
 }
+
+#[test]
+fn slips_that_the_node_would_trip_over_are_caught() {
+    let project = Project::new(&[
+        ("cloud-config.yaml", "users: [web]\nruncmd:\n- echo a: b\nbootcmd: one\n"),
+        ("packages", "apt-get install nginx\ndocker-ce 5:24.0\n"),
+        ("sources.list.d/a", "source:\n"),
+        ("write_files/f", "$CLOUD_ENV_A"),
+        ("write_files/f.stat", "envsubst: ture\nowner: wbe\n"),
+        ("write_files/g.stat.txt", ""),
+    ]);
+    project.write("home/.ssh/joined.pub", ssh_key(1) + &ssh_key(2));
+    let run = project.build(&["--strict"]);
+    run.refused("cloud-config.yaml:3:3", "bad-value").refused("cloud-config.yaml:4:10", "bad-value");
+    run.refused("packages:1:1", "bad-package").refused("packages:2:1", "bad-package").said("`source` is nothing");
+    run.refused("write_files/f", "ignored").refused("write_files/f", "unknown-account");
+    run.refused("g.stat.txt", "bad-path").refused("joined.pub:1:1", "bad-ssh-key");
+}

@@ -221,3 +221,24 @@ fn what_is_not_read_is_named() {
     run.warned("cloud-config.yaml:1:1", "unknown-key").said("did you mean `timezone`?");
     assert_lacks(&run.stderr, "README");
 }
+
+#[test]
+fn layers_share_a_user_and_the_first_pinned_version() {
+    let project = Project::new(&[
+        ("cloud.d/m/cloud-config.yaml", "users: [{name: a, shell: m, groups: [x]}]"),
+        ("cloud-config.yaml", "users: [{name: a, shell: r, groups: [x, y]}]"),
+        ("cloud.d/m/packages", "nginx=2"),
+        ("packages", "nginx=1"),
+    ]);
+    let built = project.build(&["--modules", "m"]).user_data();
+    assert_eq!(built["users"], json!([{"name": "a", "shell": "m", "groups": ["x", "y"]}]));
+    assert_eq!(built["packages"], json!(["nginx=2"]));
+}
+
+#[test]
+fn pasted_no_break_spaces_become_spaces() {
+    let project = Project::new(&[("sources.list.d/a", "deb\u{a0}file:/x ./"), ("sources.list.d/a.bak", "deb old")]);
+    let built = project.write("home/.ssh/a.pub", ssh_key(1).replace(' ', "\u{a0}")).build(&[]).user_data();
+    assert_eq!(built["ssh_authorized_keys"], json!([ssh_key(1)]));
+    assert_eq!(built["apt"]["sources"], json!({"a": {"source": "deb file:/x ./"}}));
+}

@@ -236,7 +236,7 @@ fn symlinks_are_followed_or_refused() {
 fn root_gets_the_keys() {
     let project = Project::new(&[]);
     let run = project.write("home/.ssh/team/a.pub", ssh_key(1)).build(&[]);
-    let built = run.said("team/a.pub: note[ssh-key]: SHA256:").user_data();
+    let built = run.said("team/a.pub: note[ssh-key]: adding SHA256:").user_data();
     assert_eq!(
         (&built["ssh_authorized_keys"], &built["disable_root"]),
         (&json!([ssh_key(1)]), &json!(false))

@@ -2,8 +2,8 @@
 
 use super::layers::Layer;
 use super::lists;
-use crate::diagnostic::{Code, suggest};
-use crate::input::disk::SourceFile;
+use crate::diagnostic::{Code, Diagnostic, suggest};
+use crate::input::disk::{SourceFile, is_stray};
 use crate::input::merge::merge;
 use crate::input::{Context, cloud_config, skip};
 use crate::node::{self, File};
@@ -20,9 +20,16 @@ pub fn read(layer: &Layer, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
         merge(&mut apt, cloud_config::into_map(wrapped, "`apt`", context), context.found);
     }
     let mut at = layer.apt.as_ref().map(|file| &file.at);
-    let mut files = Vec::new();
+    let (mut files, mut names) = (Vec::new(), std::collections::HashMap::new());
     for (path, file) in &layer.sources {
         let name = path.rsplit('/').next().unwrap_or(path);
+        if is_stray(name) || name.starts_with('.') {
+            context.found.note(Code::Ignored, &file.at, "a hidden or backup file is no source");
+            continue;
+        }
+        if let Some(other) = names.insert(name, &file.at) {
+            context.found.error(Code::PathConflict, &file.at, format!("{other} has the same name"), "rename one");
+        }
         match read_source(name, file, context) {
             Some(Source::Entry(entry)) => {
                 let mut sources = Mapping::default();
@@ -52,14 +59,16 @@ enum Source {
 
 fn read_source(name: &str, file: &SourceFile, context: &mut Context<'_>) -> Option<Source> {
     let lines: Vec<String> =
-        lists::lines(file, context.found).into_iter().map(|(line, _)| line).collect();
+        lists::lines(file, context.found).into_iter().map(|(line, _)| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     let Some(first) = lines.first() else {
         context.found.note(Code::Ignored, &file.at, "this file holds no source");
         return None;
     };
-    if matches!(first.split_whitespace().next(), Some("deb" | "deb-src"))
-        || first.starts_with("ppa:")
-    {
+    let is_deb = |line: &String| matches!(line.split(' ').next(), Some("deb" | "deb-src")) || line.starts_with("ppa:");
+    if is_deb(first) {
+        if !lines.iter().all(is_deb) {
+            context.found.error(Code::BadValue, &file.at, "this mixes `deb` lines with others", "comment the others out with `#`");
+        }
         let mut entry = Mapping::default();
         entry.set("source", Yaml::new(lines.join("\n"), &file.at));
         return Some(Source::Entry(entry));
@@ -73,8 +82,11 @@ fn read_source(name: &str, file: &SourceFile, context: &mut Context<'_>) -> Opti
         return Some(Source::Deb822(Box::new(File::plain(path, text, Mode::PUBLIC, &file.at))));
     }
     let entry = read_map(file, "this source, which is no `deb` line,", context)?;
-    for (key, _) in entry.iter() {
+    for (key, value) in entry.iter() {
         let field = key.spelling().unwrap_or_default();
+        if field != "append" && value.as_str().is_none() {
+            context.found.push(Diagnostic::wrong_type(value, field, "a string, in quotes if need be"));
+        }
         if !SOURCE_FIELDS.contains(&field) {
             let message = format!("an apt source has no field `{field}`");
             context.found.warning(

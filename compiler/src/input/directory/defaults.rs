@@ -2,15 +2,16 @@
 
 use super::layers;
 use crate::input::choices::Choices;
+use crate::input::{Context, skip};
 use crate::node::Node;
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
 
-pub fn implied(node: &Node, choices: &Choices, skip: &[String]) -> Mapping {
+pub fn implied(node: &Node, choices: &Choices, context: &mut Context<'_>) -> Mapping {
     let at = Location::new(layers::BUILT_IN);
     let mut defaults = Mapping::default();
     let mut add = |key: &str, value: Value| {
-        if !skip.iter().any(|skipped| skipped == key) {
+        if !skip::takes(key, &at, context) {
             defaults.set(key, Yaml::new(value, &at));
         }
     };

@@ -6,6 +6,7 @@ use crate::limits;
 use crate::node::environment::{Environment, PREFIX, is_name_byte};
 use pilotlight_shared::location::Location;
 use pilotlight_shared::redact::{Secrets, is_reserved_variable};
+use pilotlight_shared::text::is_utf16;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 #[derive(Debug, PartialEq)]
@@ -57,17 +58,29 @@ impl Variables {
         file: &Location,
         found: &mut Diagnostics,
     ) -> Vec<u8> {
+        if let Selection::Only(names) = selection {
+            let text = String::from_utf8_lossy(template);
+            for name in names.iter().filter(|name| !text.contains(&format!("${name}")) && !text.contains(&format!("${{{name}}}"))) {
+                let message = format!("its .stat lists ${name} for envsubst, and this file has no such reference");
+                found.warning(Code::Ignored, file, message, format!("give the whole name, as in ${PREFIX}REGION, or `envsubst: true`"));
+            }
+        }
+        if is_utf16(template) {
+            found.error(Code::NotText, file, "envsubst cannot read UTF-16", "save the file as UTF-8");
+        }
         self.fill(template, selection, &mut |name, line, column| {
             self.warn_unset(name, &file.at(line, column), found)
         })
     }
 
-    /// For one value of a config, all of which lies at `at`.
+    /// For one value of a config, all of which lies at `at`. The value may be a password with a `$`
+    /// in it, so the warning quotes none of it.
     pub fn substitute_value(&self, value: &str, at: &Location, found: &mut Diagnostics) -> String {
-        let filled = self.fill(value.as_bytes(), &Selection::All, &mut |name, _, _| {
-            self.warn_unset(name, at, found)
-        });
-        String::from_utf8_lossy(&filled).into_owned()
+        let mut warn = |_: &str, _, _| {
+            let fix = "set the variable; to keep a `$`, write the config as YAML";
+            found.warning(Code::UnsetVariable, at, "a variable in this value is not set, and becomes empty", fix);
+        };
+        String::from_utf8_lossy(&self.fill(value.as_bytes(), &Selection::All, &mut warn)).into_owned()
     }
 
     fn fill(

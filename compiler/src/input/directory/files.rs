@@ -6,10 +6,10 @@ use super::stat::{self, Stat};
 use crate::diagnostic::{Code, Diagnostics};
 use crate::input::Context;
 use crate::input::choices::Choices;
-use crate::input::disk::{Listing, SourceFile};
+use crate::input::disk::{Listing, SourceFile, is_stray};
 use crate::node::{self, Execution, File, interpreter};
 use pilotlight_shared::file::Mode;
-use pilotlight_shared::text::UTF8_BOM;
+use pilotlight_shared::text::{UTF8_BOM, is_utf16};
 use std::collections::{BTreeMap, HashMap};
 
 /// Where a generator waits on the node. Programs that read `*.yaml` or `*.conf` pass it by.
@@ -44,6 +44,12 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
                 .filter(|target| !target.is_empty() && !target.ends_with('/'));
             let path = format!("/{}", target.unwrap_or(&name));
             let is_winner = target.is_none() && wins(&path);
+            if target.is_none() {
+                warn_if_stray(&name, &file, context.found);
+            }
+            if target.is_none() && !is_winner && layer.label.is_empty() {
+                context.found.note(Code::Ignored, &file.at, format!("a module supplies {path}, and modules come before the root"));
+            }
             let offers = offers.entry(path).or_default();
             match target {
                 Some(_) => offers.stat = offers.stat.take().or(Some((rank, file))),
@@ -61,7 +67,10 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
     let mut files = Vec::with_capacity(offers.len());
     for (path, Offers { file, stat: stat_file, shadowed }) in offers {
         let Some((rank, mut source)) = file else {
-            if let Some((_, orphan)) = stat_file.filter(|(rank, _)| !shadowed.contains(rank)) {
+            if let Some((_, unused)) = stat_file.as_ref().filter(|(rank, _)| shadowed.contains(rank)) {
+                let message = format!("an earlier layer's cloud-config.yaml writes {path}, with its own mode and owner");
+                context.found.warning(Code::Ignored, &unused.at, message, "give that entry what this .stat says");
+            } else if let Some((_, orphan)) = stat_file {
                 let message = format!("no layer's write_files/ supplies {path} for this .stat");
                 context.found.error(
                     Code::OrphanStat,
@@ -91,6 +100,14 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
     declared.sort_by_key(|file| file.append);
     files.extend(declared);
     files
+}
+
+fn warn_if_stray(path: &str, file: &SourceFile, found: &mut Diagnostics) {
+    let name = path.rsplit('/').next().unwrap_or(path).to_ascii_lowercase();
+    if is_stray(&name) || name.ends_with(".stat") || name.contains(".stat.") {
+        let message = "this looks like a stray file or a misnamed .stat, and is shipped as a file";
+        found.warning(Code::BadPath, &file.at, message, "remove or rename it");
+    }
 }
 
 /// A `.stat` that was written for the file that `source` shadows must not make plain content run.
@@ -192,8 +209,7 @@ fn make_file(
 /// No interpreter takes a byte-order mark or CRLF. Programs, and scripts with a binary tail, keep
 /// their bytes.
 fn clean_script(script: &mut SourceFile, found: &mut Diagnostics) {
-    let is_utf16 = matches!(script.bytes.as_slice(), [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-    let cleaned = if is_utf16 {
+    let cleaned = if is_utf16(&script.bytes) {
         found.take(script.text()).map(String::into_bytes)
     } else {
         let bytes = script.bytes.strip_prefix(UTF8_BOM).unwrap_or(&script.bytes);

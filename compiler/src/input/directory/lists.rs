@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostics};
 use crate::input::disk::SourceFile;
+use crate::input::merge::keep_first_of_each;
 use crate::node::Node;
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{Value, Yaml};
@@ -45,7 +46,9 @@ pub fn packages(file: &SourceFile, found: &mut Diagnostics) -> Vec<Yaml> {
         // lok8s pastes each line into YAML, so cloud-init's [name, version] pairs work there.
         let pair = line.strip_prefix('[').and_then(|line| line.strip_suffix(']'));
         let names: Vec<&str> = words(pair.unwrap_or(&line)).collect();
-        if !names.iter().all(is_name) || (pair.is_some() && names.len() != 2) {
+        let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains(['.', ':']);
+        let is_prose = line.ends_with(':') || (names.len() > 1 && (names.contains(&"install") || names.iter().any(is_version)));
+        if !names.iter().all(is_name) || pair.map_or(is_prose, |_| names.len() != 2) {
             let fix = "write one package a line, as `name` or `name=version`";
             found.error(Code::BadPackage, &at, format!("`{line:.80}` is no package name"), fix);
         } else if pair.is_some() {
@@ -78,13 +81,24 @@ pub fn nameservers(file: &SourceFile, found: &mut Diagnostics) -> Vec<IpAddr> {
     addresses
 }
 
-/// Both lists are unions, in order of first mention.
-pub fn deduplicate(node: &mut Node) {
+/// Both lists are unions, in order of first mention. So the first pinned version of a package wins.
+pub fn deduplicate(node: &mut Node, found: &mut Diagnostics) {
     let mut addresses = HashSet::new();
     node.nameservers.retain(|address| addresses.insert(*address));
-    if let Some(Yaml { value: Value::List(packages), .. }) = node.settings.get_mut("packages") {
-        let mut names = HashSet::new();
-        packages
-            .retain(|package| package.as_str().is_none_or(|name| names.insert(name.to_owned())));
+    if node.nameservers.len() > 3 {
+        found.note(Code::Ignored, &node.at, "without systemd-resolved, a node asks only the first three nameservers");
     }
+    let Some(packages) = node.settings.get_mut("packages") else { return };
+    keep_first_of_each(packages);
+    let Value::List(items) = &mut packages.value else { return };
+    let mut pinned = HashSet::new();
+    items.retain(|item| {
+        let in_pair = item.as_list().and_then(|pair| pair.first()?.as_str());
+        let Some(name) = in_pair.or_else(|| Some(item.as_str()?.split_once('=')?.0)) else { return true };
+        let is_first = pinned.insert(name.to_owned());
+        if !is_first {
+            found.note(Code::Ignored, &item.at, format!("an earlier line pins the version of {name}"));
+        }
+        is_first
+    });
 }

@@ -3,7 +3,7 @@
 use super::stat::Stat;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::input::disk::{self, SourceFile};
-use crate::limits;
+use crate::limits::{self, BoundedBuffer};
 use crate::node::environment::Environment;
 use crate::node::interpreter;
 use pilotlight_shared::log::Log;
@@ -85,7 +85,7 @@ fn attempt(
     let invocation = interpreter::for_generator(&script.bytes, &path);
     let mut command = Command::new(invocation.program);
     command.args(invocation.arguments).envs(environment.prefixed());
-    let (mut stdout, mut no_echo) = (Bounded(Vec::new()), io::sink());
+    let (mut stdout, mut no_echo) = (BoundedBuffer::default(), io::sink());
     let mut log = Log::new(secrets, &mut no_echo);
     let ending = process::run(command, timeout, Some(&mut stdout), &mut log)?;
     Ok((
@@ -97,17 +97,3 @@ fn attempt(
     ))
 }
 
-struct Bounded(Vec<u8>);
-
-impl Write for Bounded {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.0.len() + bytes.len() > limits::FILE_BYTES {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}

@@ -1,14 +1,14 @@
 //! The configured user, and the SSH keys that let people in.
 
 use crate::diagnostic::{Code, Diagnostics};
-use crate::input::Context;
+use crate::input::{Context, skip};
 use crate::input::choices::{Choices, Given};
 use crate::input::disk::SourceFile;
 use crate::input::merge::merge;
 use crate::node::ssh_key::{NotAKey, SshKey};
 use crate::node::{Node, users};
 use pilotlight_shared::file::Owner;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_shared::yaml::{Mapping, Yaml};
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -22,6 +22,9 @@ pub fn add(node: &mut Node, choices: &Choices, context: &mut Context<'_>) {
         directory.map(|directory| context.disk.read_matching(directory, ".pub", context.found));
     let Given { value: Owner { user, .. }, at } = &choices.owner;
 
+    if skip::takes(if user.is_root() { "ssh_authorized_keys" } else { "users" }, at, context) {
+        return;
+    }
     let mut keys = Vec::new();
     let mut lines = HashSet::new();
     for (_, file) in files.unwrap_or_default() {
@@ -31,7 +34,7 @@ pub fn add(node: &mut Node, choices: &Choices, context: &mut Context<'_>) {
             context.found.note(
                 Code::SshKey,
                 &file.at,
-                format!("{} may log in as {user}", key.fingerprint),
+                format!("adding {} for {user}", key.fingerprint),
             );
             keys.push(key);
         }
@@ -84,20 +87,10 @@ fn add_user(
         entry.set("ssh_authorized_keys", Yaml::list(keys.iter().map(|key| key.line.as_str()), at));
     }
 
-    if let Some(Yaml { value: Value::List(entries), .. }) = settings.get_mut("users")
-        && let Some(own) = entries
-            .iter_mut()
-            .find(|own| own.get("name").and_then(Yaml::as_str) == Some(user.as_str()))
-        && let Value::Map(own) = &mut own.value
-    {
-        // `sudo: false` or a string of groups is the author's whole word on that field.
-        let is_stated = |key: &Yaml| {
-            key.as_str()
-                .and_then(|key| own.entry(key))
-                .is_some_and(|(_, value)| value.as_list().is_none())
-        };
-        entry.retain(|key, _| !is_stated(key));
-        return merge(own, entry, found);
+    // `sudo: null` or a string of groups is the author's whole word on that field.
+    if let Some(own) = users::listed(settings).iter().find(|own| own.name == user.as_str()) {
+        let is_stated = |key: &str| own.fields.entry(key).is_some_and(|(_, value)| value.as_list().is_none());
+        entry.retain(|key, _| key.as_str().is_some_and(|key| key == "name" || !is_stated(key)));
     }
     let mut ours = Mapping::default();
     ours.set("users", Yaml::list([entry], at));
@@ -130,7 +123,7 @@ fn read_keys(file: &SourceFile, found: &mut Diagnostics) -> Vec<SshKey> {
             }
             Err(NotAKey::Damaged) => {
                 let fix = "copy it again, whole and on one line";
-                found.error(Code::BadSshKey, &at, "this key is cut short or damaged", fix);
+                found.error(Code::BadSshKey, &at, "this key is cut short, damaged, or run together with another", fix);
             }
             Err(NotAKey::Other) => {
                 let fix = "move the file away, or convert it with `ssh-keygen -i`";

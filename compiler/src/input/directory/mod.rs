@@ -12,7 +12,7 @@ mod stat;
 
 use super::choices::Choices;
 use super::merge::merge;
-use super::{Context, cloud_config, disk, skip};
+use super::{Context, cloud_config, disk, jinja, skip};
 use crate::node::{File, Node};
 use layers::Layer;
 use pilotlight_shared::location::Location;
@@ -42,10 +42,10 @@ pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Node>
         let tree = if skipped { Vec::new() } else { layer.write_files };
         trees.push(files::LayerFiles { label: layer.label, tree, declared });
     }
-    lists::deduplicate(&mut node);
+    lists::deduplicate(&mut node, context.found);
     node.files = files::resolve(trees, choices, context);
     login::add(&mut node, choices, context);
-    node.defaults = defaults::implied(&node, choices, &context.request.skip);
+    node.defaults = defaults::implied(&node, choices, context);
     Some(node)
 }
 
@@ -57,7 +57,10 @@ fn layer_settings(layer: &Layer, context: &mut Context<'_>) -> (Mapping, Vec<Fil
     }
     skip::apply(&mut settings, context);
     let root = layer.cloud_config.as_ref().and_then(|file| {
-        let text = context.found.take(file.text())?;
+        let mut text = context.found.take(file.text())?;
+        if jinja::has_header(&text) {
+            text = jinja::render_with_instance_data(&text, &file.at, context)?;
+        }
         cloud_config::parse(&text, &file.at, context)
     });
     if let Some((own_settings, own_files)) = root.map(|root| cloud_config::split(root, context)) {

@@ -110,8 +110,11 @@ impl Stat {
                 Ok(())
             }
             "execute" => {
-                self.execute_locally |=
-                    fields::truth(value).ok_or_else(|| bad("use true, remote or false"))?;
+                let locally = fields::truth(value).ok_or_else(|| bad("use true, remote or false"))?;
+                if !locally && (self.execute_locally || self.execute_remotely) {
+                    return Err(bad("remove it, or the `execute` line before it"));
+                }
+                self.execute_locally = locally;
                 Ok(())
             }
             "envsubst" => self

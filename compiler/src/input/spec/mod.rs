@@ -6,10 +6,11 @@ use super::choices::{Choices, Given, Stated};
 use super::directory::{self, envsubst::Variables};
 use super::disk::Disk;
 use super::{Context, Loaded, cloud_config};
-use crate::diagnostic::{Code, Diagnostics, suggest};
+use crate::diagnostic::{Code, Diagnostics, nearest, suggest};
 use crate::node::fields;
 use crate::request::Servers;
 use indexmap::IndexMap;
+use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
 use std::path::{Path, PathBuf};
 
@@ -21,6 +22,7 @@ pub fn is_spec(root: &Yaml) -> bool {
 }
 
 pub fn load(root: &Yaml, text: &str, base: &Path, context: &mut Context<'_>) -> Loaded {
+    warn_of_commented_modules(text, &root.at, context.found);
     let (config, base) = provider_config(root, text, base, context)?;
     let mut common = cloud_init(&config, &base, context);
     common.variables = variables::of_config(&config, context.found);
@@ -76,6 +78,9 @@ fn provider_config(
     let Some(spec) = root.get("spec") else {
         return Some((standalone_config(root.clone(), text, context), base.to_owned()));
     };
+    for outer in [root, spec].into_iter().filter_map(Yaml::as_map) {
+        refuse_misplaced(outer, &["cloudInit"], "under `spec.provider.config`", context.found);
+    }
     let Some(provider) = spec.get("provider").and_then(Yaml::as_map) else {
         let fix = "add `spec.provider`, with `config` or `configRef`";
         context.found.error(Code::UnknownInput, &spec.at, "this spec has no provider", fix);
@@ -113,6 +118,7 @@ fn provider_config(
     let file = context.found.take(context.disk.read(&reference.value))?;
     let text = context.found.take(file.text())?;
     let root = cloud_config::parse(&text, &file.at, context)?;
+    warn_of_commented_modules(&text, &file.at, context.found);
     Some((standalone_config(root, &text, context), reference.value.parent()?.to_owned()))
 }
 
@@ -136,14 +142,14 @@ fn substitute(yaml: &mut Yaml, variables: &Variables, found: &mut Diagnostics) {
 fn cloud_init(config: &Mapping, base: &Path, context: &mut Context<'_>) -> Stated {
     for (key, _) in config.iter() {
         let name = key.spelling().unwrap_or_default();
-        if name != "cloudInit" && crate::diagnostic::nearest(name, ["cloudInit"]).is_some() {
+        if name != "cloudInit" && nearest(name, ["cloudInit"]).is_some() {
             let message =
                 format!("`{name}` is not read, so the built-in default could be used in its place");
             context.found.error(Code::UnknownKey, &key.at, message, "did you mean `cloudInit`?");
         }
     }
-    let section = config
-        .get("cloudInit")
+    refuse_misplaced(config, &["path", "modules", "sshPubPath"], "under `cloudInit`", context.found);
+    let section = config.get("cloudInit")
         .and_then(|section| fields::map(section, "cloudInit", context.found));
     let Some(section) = section else { return Stated::default() };
     fields::only(section, "cloudInit", CLOUD_INIT_FIELDS, context.found);
@@ -154,6 +160,22 @@ fn cloud_init(config: &Mapping, base: &Path, context: &mut Context<'_>) -> State
         group: text(section, "group", context.found),
         ssh_pub_path: path(section, "sshPubPath", base, context),
         variables: Vec::new(),
+    }
+}
+
+/// A key at the wrong level would leave the built-in default in force.
+fn refuse_misplaced(map: &Mapping, keys: &[&str], place: &str, found: &mut Diagnostics) {
+    for (key, _) in keys.iter().filter_map(|key| map.entry(key)) {
+        let message = format!("`{}` is not read here", key.spelling().unwrap_or_default());
+        found.error(Code::UnknownKey, &key.at, message, format!("move it {place}"));
+    }
+}
+
+/// Unquoted, a `#` key is a YAML comment.
+fn warn_of_commented_modules(text: &str, at: &Location, found: &mut Diagnostics) {
+    for (index, line) in text.lines().enumerate().filter(|(_, line)| line.trim_start_matches([' ', '-']).starts_with("#cloud.d:")) {
+        let fix = "write \"#cloud.d\" in quotes, or put a space after the `#` if it is meant as a comment";
+        found.warning(Code::Ignored, &at.at(index + 1, line.find('#').unwrap_or(0) + 1), "YAML reads this line as a comment", fix);
     }
 }
 
@@ -168,7 +190,13 @@ fn path(
     base: &Path,
     context: &mut Context<'_>,
 ) -> Option<Given<PathBuf>> {
-    let Given { value, at } = text(map, key, context.found)?;
+    let Some(Given { value, at }) = text(map, key, context.found) else {
+        if let Some((name, _)) = map.entry(key).filter(|(_, value)| value.is_null() || value.as_str() == Some("")) {
+            let fix = "give a path, or remove the key to get the default";
+            context.found.error(Code::MissingPath, &name.at, format!("`{key}` is empty"), fix);
+        }
+        return None;
+    };
     let joined = base.join(context.host.expand_home(Path::new(&value)));
     Some(Given { value: joined.components().collect(), at })
 }
@@ -189,6 +217,9 @@ fn servers<'a>(config: &'a Mapping, found: &mut Diagnostics) -> IndexMap<&'a str
     {
         let Some(server) = fields::map(entry, "server entry", found) else { continue };
         let name = fields::text(server, "name", found).unwrap_or_default();
+        for (key, _) in server.iter().filter(|(key, _)| key.as_str().is_some_and(|key| key != "#cloud.d" && nearest(key, ["#cloud.d"]).is_some())) {
+            found.error(Code::UnknownKey, &key.at, "this field selects no module", "did you mean \"#cloud.d\"?");
+        }
         // The name becomes a file name under --all-servers.
         if name.is_empty()
             || name.starts_with('.')

@@ -3,15 +3,26 @@
 use crate::diagnostic::{Code, Diagnostics};
 use crate::input::choices::Given;
 use crate::node::environment::PREFIX;
+use pilotlight_shared::redact::holds_secret;
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
 use std::collections::HashMap;
 
 type Variables = Vec<(String, Given<String>)>;
 
+/// A provider's API token belongs on the build machine, and not in every node's user-data.
 pub fn of_config(config: &Mapping, found: &mut Diagnostics) -> Variables {
-    let scalars =
-        config.iter().filter_map(|(key, value)| Some((key, value.spelling()?.to_owned())));
-    named(scalars.collect(), found)
+    let scalars = config.iter().filter_map(|(key, value)| Some((key, value.spelling()?.to_owned())));
+    let mut variables = named(scalars.collect(), found);
+    for (name, given) in variables.extract_if(.., |(name, _)| is_credential(name)) {
+        let message = format!("this looks like a credential, so it does not become {PREFIX}{name}");
+        found.warning(Code::VariableNotExported, &given.at, message, "if the node needs it, set that variable in the environment");
+    }
+    variables
+}
+
+/// `ssh_key` and its like name public things.
+fn is_credential(name: &str) -> bool {
+    holds_secret(name) && !name.contains("SSH") && !name.contains("PUB")
 }
 
 pub fn of_server(server: &Mapping, config: &Mapping, found: &mut Diagnostics) -> Variables {

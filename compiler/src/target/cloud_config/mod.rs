@@ -1,38 +1,43 @@
 //! The cloud-config target: user-data for cloud-init.
 
 mod commands;
+mod user_data;
 mod write_files;
 
-use super::plan_shell;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::node::{File, Node, plan};
-use crate::request::{AgentSource, Request};
-use pilotlight_shared::file::{Mode, NodePath};
-use pilotlight_shared::plan::PLAN_PATH;
-use pilotlight_shared::yaml::{Charset, Mapping, Value, Yaml};
+pub use user_data::UserData;
 
-pub fn assemble(node: &Node, request: &Request, found: &mut Diagnostics) -> Yaml {
+use super::agent_files;
+use super::plan_shell::{self, Memory};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, suggest};
+use crate::node::agent::Agent;
+use crate::node::{File, Node, keys, plan};
+use crate::request::Request;
+use pilotlight_shared::file::{Mode, NodePath};
+use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+
+fn assemble(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnostics) -> Yaml {
+    for (key, _) in node.settings.iter() {
+        let name = key.spelling().unwrap_or_default();
+        if !keys::CLOUD_INIT.contains(&name) {
+            found.warning(Code::UnknownKey, &key.at, format!("cloud-init has no key `{name}`"), suggest(name, keys::CLOUD_INIT));
+        }
+    }
     let mut config = settings(node);
     let mut own_files = Vec::from_iter(add_root_keys(node, &mut config, found));
     commands::add_nameservers(node, &mut config, found);
 
     let plan = plan::plan(node, request.fail_fast);
-    let runner = match request.agent.as_ref().unwrap_or(&AgentSource::None) {
-        AgentSource::None if plan.steps.is_empty() => None,
-        AgentSource::None => {
-            let path = NodePath::fixed(plan_shell::SCRIPT_PATH);
-            own_files.push(File::plain(
-                path,
-                plan_shell::render(&plan),
-                Mode::PRIVATE_EXECUTABLE,
-                &node.at,
-            ));
+    let runner = match agent {
+        Agent::None if plan.steps.is_empty() => None,
+        Agent::None => {
+            own_files.extend(found.take(plan_shell::file(&plan, Memory::None, &node.at)));
             Some(format!("sh {}", plan_shell::SCRIPT_PATH))
         }
-        AgentSource::Baked => {
-            let json = serde_json::to_string_pretty(&plan).unwrap_or_default() + "\n";
-            own_files.push(File::plain(NodePath::fixed(PLAN_PATH), json, Mode::PRIVATE, &node.at));
-            Some("PATH=\"$PATH:/opt/bin\" pilotlight-agent apply".to_owned())
+        _ => {
+            own_files.push(agent_files::plan(&plan, &node.at));
+            own_files.extend(agent_files::binary(agent, &node.at));
+            own_files.push(agent_files::launcher(agent, &node.at));
+            Some(format!("sh {} apply", agent_files::LAUNCHER_PATH))
         }
     };
     if let Some(file) = node.files.iter().find(|file| file.path.is_within("/etc/netplan")) {
@@ -48,23 +53,6 @@ pub fn assemble(node: &Node, request: &Request, found: &mut Diagnostics) -> Yaml
     }
     commands::add_plan(&plan, runner, node, &mut config, found);
     Yaml::new(config, &node.at)
-}
-
-/// cloud-init hands user-data with `MIME-Version:` near its start to Python's mail parser, which
-/// passes ASCII alone unharmed.
-pub fn user_data(config: &Yaml) -> Result<String, Diagnostic> {
-    let text = write(config, Charset::Utf8)?;
-    let mark = b"mime-version:";
-    let is_mail = text
-        .as_bytes()
-        .windows(mark.len())
-        .take(4096)
-        .any(|window| window.eq_ignore_ascii_case(mark));
-    if is_mail { write(config, Charset::Ascii) } else { Ok(text) }
-}
-
-pub fn write(config: &Yaml, charset: Charset) -> Result<String, Diagnostic> {
-    Ok(format!("#cloud-config\n{}", super::write_yaml(config, charset)?))
 }
 
 /// The defaults under the author's keys. A key with nothing in it is left out, since cloud-init's

@@ -1,0 +1,57 @@
+//! Reads the agent's binary, where the output carries it or its hash.
+
+use super::Host;
+use super::disk::Disk;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::node::agent::{Agent, Binary};
+use crate::request::{AgentSource, Request};
+use pilotlight_shared::location::Location;
+
+const PROGRAM_INTERPRETER: u64 = 3;
+
+pub fn load(request: &Request, host: &Host) -> Result<Agent, Diagnostic> {
+    let source = request.agent.clone().unwrap_or(AgentSource::None);
+    if request.agent_binary.is_some() && matches!(source, AgentSource::None | AgentSource::Baked) {
+        let (at, fix) = (Location::new("--agent-binary"), "add --agent embed or --agent URL");
+        return Err(Diagnostic::error(Code::Ignored, &at, "the output would not use this binary", fix));
+    }
+    Ok(match source {
+        AgentSource::None => Agent::None,
+        AgentSource::Baked => Agent::Baked,
+        AgentSource::Embed => Agent::Embedded(binary(request, host)?),
+        AgentSource::Url(url) => Agent::Download { url, binary: binary(request, host)? },
+    })
+}
+
+fn binary(request: &Request, host: &Host) -> Result<Binary, Diagnostic> {
+    let path = request.agent_binary.clone().unwrap_or_else(|| host.program.with_file_name("pilotlight-agent"));
+    let fix = "build it for Linux with `cargo build --release`, and name it with --agent-binary";
+    let refuse = |problem: &str| Diagnostic::error(Code::BadAgent, &super::disk::location(&path), problem, fix);
+    if !path.exists() {
+        return Err(refuse("there is no agent here"));
+    }
+    let bytes = Disk::default().read(&path)?.bytes;
+    match inspect(&bytes) {
+        Some((architecture, false)) => Ok(Binary { bytes, architecture }),
+        Some((_, true)) => Err(refuse("this program is dynamically linked, so a node may lack its libraries")),
+        None => Err(refuse("this is no Linux program for x86_64, aarch64 or riscv64")),
+    }
+}
+
+/// The architecture of a 64-bit little-endian ELF file, and whether it asks for a dynamic loader.
+fn inspect(elf: &[u8]) -> Option<(&'static str, bool)> {
+    let number = |offset: u64, size: usize| {
+        let bytes = elf.get(usize::try_from(offset).ok()?..)?.get(..size)?;
+        Some(bytes.iter().rev().fold(0, |sum: u64, byte| sum << 8 | u64::from(*byte)))
+    };
+    elf.strip_prefix(b"\x7fELF\x02\x01")?;
+    let architecture = match number(18, 2)? {
+        62 => "x86_64",
+        183 => "aarch64",
+        243 => "riscv64",
+        _ => return None,
+    };
+    let (headers, header_size, count) = (number(32, 8)?, number(54, 2)?, number(56, 2)?);
+    let kinds: Option<Vec<u64>> = (0..count).map(|index| number(headers.checked_add(index * header_size)?, 4)).collect();
+    Some((architecture, kinds?.contains(&PROGRAM_INTERPRETER)))
+}

@@ -1,0 +1,9 @@
+# shellcheck shell=sh
+# prefer_partition UNIT PARTITION: as in cloud-init, a disk stands for its first
+# partition if it has one.
+prefer_partition() {
+  udevadm settle 2>/dev/null
+  [ -b "$2" ] && [ ! -e "/etc/systemd/system/$1.d/partition.conf" ] || return 0
+  mkdir -p "/etc/systemd/system/$1.d" &&
+    printf '[Mount]\nWhat=%s\n' "$2" >"/etc/systemd/system/$1.d/partition.conf" && systemctl daemon-reload
+}
