@@ -24,7 +24,9 @@ pub fn apply(plan_path: &Path, scope: Scope, store: &Store) -> Result<bool, Erro
     let (plan, mut state) = begin(plan_path, store)?;
     let mut failed: Vec<&str> = Vec::new();
     let mut stopped = false;
-    for (index, step) in plan.steps.iter().enumerate().take_while(|(_, step)| step.early || scope == Scope::All) {
+    for (index, step) in
+        plan.steps.iter().enumerate().take_while(|(_, step)| step.early || scope == Scope::All)
+    {
         let mut report = state.steps.get(index).cloned().unwrap_or_else(|| pending(step));
         let mut record = |report: &StepReport| {
             state.steps.get_mut(index).into_iter().for_each(|slot| slot.clone_from(report));
@@ -36,7 +38,9 @@ pub fn apply(plan_path: &Path, scope: Scope, store: &Store) -> Result<bool, Erro
                 report.outcome = Outcome::Skipped;
                 record(&report)?;
             }
-            Outcome::Pending | Outcome::Skipped | Outcome::Running => run(step, &plan, &mut report, &mut record)?,
+            Outcome::Pending | Outcome::Skipped | Outcome::Running => {
+                run(step, &plan, &mut report, &mut record)?
+            }
             Outcome::Succeeded | Outcome::Failed | Outcome::TimedOut => {}
         }
         if report.outcome.is_failure() {
@@ -54,15 +58,17 @@ pub fn apply(plan_path: &Path, scope: Scope, store: &Store) -> Result<bool, Erro
 fn begin(plan_path: &Path, store: &Store) -> Result<(Plan, State), Error> {
     let (instance_id, boot_id) = (identity::instance_id(), identity::boot_id());
     let earlier = store.load()?.filter(|state| state.instance_id == instance_id);
-    let mut state = earlier.unwrap_or(State { version: State::VERSION, instance_id, ..State::default() });
+    let mut state =
+        earlier.unwrap_or(State { version: State::VERSION, instance_id, ..State::default() });
     let read = fs::read(plan_path).context("read", plan_path);
-    let (plan, digest): (Plan, _) = match read.and_then(|json| Ok((state::parse(&json, plan_path)?, sha256(&json)))) {
-        Ok(read) => read,
-        Err(error) => {
-            store.save(&State { errors: vec![error.to_string()], ..state })?;
-            return Err(error);
-        }
-    };
+    let (plan, digest): (Plan, _) =
+        match read.and_then(|json| Ok((state::parse(&json, plan_path)?, sha256(&json)))) {
+            Ok(read) => read,
+            Err(error) => {
+                store.save(&State { errors: vec![error.to_string()], ..state })?;
+                return Err(error);
+            }
+        };
     if state.plan != digest || state.steps.len() != plan.steps.len() {
         state.steps = plan.steps.iter().map(pending).collect();
     } else if state.boot_id != boot_id {
@@ -76,7 +82,12 @@ fn begin(plan_path: &Path, store: &Store) -> Result<(Plan, State), Error> {
 
 /// An attempt counts from the moment that it starts. So an interrupted one has used up its turn,
 /// and a step that reboots the node cannot loop.
-fn run(step: &Step, plan: &Plan, report: &mut StepReport, record: &mut dyn FnMut(&StepReport) -> Result<(), Error>) -> Result<(), Error> {
+fn run(
+    step: &Step,
+    plan: &Plan,
+    report: &mut StepReport,
+    record: &mut dyn FnMut(&StepReport) -> Result<(), Error>,
+) -> Result<(), Error> {
     if report.outcome == Outcome::Running {
         report.outcome = Outcome::Failed;
         report.reason = Some("interrupted by a reboot, a power cut or a kill".to_owned());

@@ -23,7 +23,11 @@ impl Attempt<'_> {
     }
 
     /// Without `output`, stdout goes to the log.
-    pub fn invoke(&mut self, invocation: &Invocation, output: Option<&mut dyn Write>) -> Result<(), Error> {
+    pub fn invoke(
+        &mut self,
+        invocation: &Invocation,
+        output: Option<&mut dyn Write>,
+    ) -> Result<(), Error> {
         let program = &invocation.program;
         let mut command = Command::new(program);
         command.args(&invocation.arguments).env("PATH", STEP_PATH).env_remove("NOTIFY_SOCKET");

@@ -57,7 +57,9 @@ fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let store = Store::new(arguments.state_dir);
     let succeeded = match arguments.command {
-        Command::Apply { plan, early } => apply::apply(&plan, if early { Scope::Early } else { Scope::All }, &store),
+        Command::Apply { plan, early } => {
+            apply::apply(&plan, if early { Scope::Early } else { Scope::All }, &store)
+        }
         Command::Status { json } => status(&store, json),
     };
     match succeeded {

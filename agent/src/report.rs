@@ -20,7 +20,12 @@ pub fn current(store: &Store) -> Result<Report, Error> {
         warnings = findings.warnings;
     }
     running |= state.steps.iter().any(|step| !step.outcome.is_finished());
-    if !applying && state.steps.iter().any(|step| step.outcome == pilotlight_shared::report::Outcome::Running) {
+    if !applying
+        && state
+            .steps
+            .iter()
+            .any(|step| step.outcome == pilotlight_shared::report::Outcome::Running)
+    {
         errors.push(
             "the agent was stopped before the end of the Plan; `apply` resumes it".to_owned(),
         );

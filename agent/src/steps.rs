@@ -15,7 +15,9 @@ use std::time::{Duration, Instant};
 use std::{fs, io};
 
 pub fn attempt(step: &Step, plan: &Plan, report: &mut StepReport) {
-    let secrets = Secrets::among(plan.environment.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+    let secrets = Secrets::among(
+        plan.environment.iter().map(|(name, value)| (name.as_str(), value.as_str())),
+    );
     let mut echo = io::stdout();
     let mut attempt = Attempt {
         environment: &plan.environment,
@@ -36,7 +38,9 @@ pub fn attempt(step: &Step, plan: &Plan, report: &mut StepReport) {
         Err(_) => (Outcome::Failed, None),
     };
     report.reason = result.err().map(|error| error.to_string());
-    report.duration_ms = report.duration_ms.saturating_add(u64::try_from(attempt.start.elapsed().as_millis()).unwrap_or(u64::MAX));
+    report.duration_ms = report
+        .duration_ms
+        .saturating_add(u64::try_from(attempt.start.elapsed().as_millis()).unwrap_or(u64::MAX));
     report.log_tail = attempt.log.into_tail();
 }
 

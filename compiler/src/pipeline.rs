@@ -12,8 +12,9 @@ pub fn build(request: &Request, host: &Host) -> Vec<Diagnostic> {
     let agent = found.take(input::load_agent(request, host)).unwrap_or(node::agent::Agent::Baked);
     for (server, node) in input::load(request, host, &mut found) {
         node::validate(&node, &mut found);
-        artefacts
-            .extend(target::compile(&node, &agent, request, &mut found).map(|artefact| (server, artefact)));
+        artefacts.extend(
+            target::compile(&node, &agent, request, &mut found).map(|artefact| (server, artefact)),
+        );
     }
     if request.strict {
         found.promote_warnings();

@@ -68,7 +68,10 @@ pub struct Invocation {
 
 impl Invocation {
     pub fn new<'a>(program: &str, arguments: impl IntoIterator<Item = &'a str>) -> Self {
-        Self { program: program.to_owned(), arguments: arguments.into_iter().map(str::to_owned).collect() }
+        Self {
+            program: program.to_owned(),
+            arguments: arguments.into_iter().map(str::to_owned).collect(),
+        }
     }
 }
 

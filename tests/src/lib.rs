@@ -1,6 +1,7 @@
 //! Helpers for the end-to-end tests and the benchmarks.
 
 pub mod guest;
+pub mod ignition;
 pub mod programs;
 pub mod project;
 pub mod pyyaml;

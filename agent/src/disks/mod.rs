@@ -5,12 +5,20 @@ mod probe;
 
 use crate::attempt::Attempt;
 use crate::error::Error;
-use pilotlight_shared::disk::{Formatting, Layout, Part, Partitioning, Place, Table, partition_path};
+use pilotlight_shared::disk::{
+    Formatting, Layout, Part, Partitioning, Place, Table, partition_path,
+};
 use pilotlight_shared::plan::Invocation;
 use probe::{Disk, Volume};
 
 /// Partitions that hold no file system and are still not free: extended, BIOS boot and Microsoft reserved.
-const STRUCTURAL_TYPES: &[&str] = &["05", "0f", "85", "21686148-6449-6e6f-744e-656564454649", "e3c9e316-0b5c-4db8-817d-f92df00215ae"];
+const STRUCTURAL_TYPES: &[&str] = &[
+    "05",
+    "0f",
+    "85",
+    "21686148-6449-6e6f-744e-656564454649",
+    "e3c9e316-0b5c-4db8-817d-f92df00215ae",
+];
 
 pub fn partition(wanted: &Partitioning, attempt: &mut Attempt<'_>) -> Result<(), Error> {
     let disk = probe::disk(&wanted.device, attempt)?;
@@ -23,13 +31,22 @@ pub fn partition(wanted: &Partitioning, attempt: &mut Attempt<'_>) -> Result<(),
         Layout::Remove => return wipe(&disk, attempt),
         Layout::Single => (single.as_slice(), !disk.partitions.is_empty()),
         Layout::Parts(parts) => {
-            let fits = |(part, found): (&Part, &Volume)| part.types.is_empty() || part.types.contains(&found.partition_type);
-            (parts.as_slice(), parts.len() == disk.partitions.len() && parts.iter().zip(&disk.partitions).all(fits))
+            let fits = |(part, found): (&Part, &Volume)| {
+                part.types.is_empty() || part.types.contains(&found.partition_type)
+            };
+            (
+                parts.as_slice(),
+                parts.len() == disk.partitions.len()
+                    && parts.iter().zip(&disk.partitions).all(fits),
+            )
         }
     };
     let is_used = !disk.partitions.is_empty() || disk.whole.content.is_some();
     if matches || (is_used && !wanted.overwrite) {
-        attempt.say(&format!("{path} {}, and is left as it is", if matches { "has this layout" } else { "is in use" }));
+        attempt.say(&format!(
+            "{path} {}, and is left as it is",
+            if matches { "has this layout" } else { "is in use" }
+        ));
         return Ok(());
     }
     if is_used {
@@ -79,7 +96,9 @@ pub fn format(wanted: &Formatting, attempt: &mut Attempt<'_>) -> Result<(), Erro
         let (program, force, label_option) = match wanted.filesystem.as_str() {
             "swap" => ("mkswap".to_owned(), "-f", "-L"),
             "vfat" => ("mkfs.vfat".to_owned(), "-I", "-n"),
-            name => (format!("mkfs.{name}"), if name.starts_with("ext") { "-F" } else { "-f" }, "-L"),
+            name => {
+                (format!("mkfs.{name}"), if name.starts_with("ext") { "-F" } else { "-f" }, "-L")
+            }
         };
         let mut arguments = vec![force];
         arguments.extend(wanted.label.iter().flat_map(|label| [label_option, label]));
@@ -98,23 +117,42 @@ enum Choice<'a> {
 
 fn choose<'a>(wanted: &Formatting, disk: &'a Disk) -> Result<Choice<'a>, Error> {
     let holds = |volume: &Volume, filesystem: &str| volume.content.as_deref() == Some(filesystem);
-    let matches = |volume: &&Volume| holds(volume, &wanted.filesystem) && (wanted.place == Place::Any || volume.label == wanted.label);
+    let matches = |volume: &&Volume| {
+        holds(volume, &wanted.filesystem)
+            && (wanted.place == Place::Any || volume.label == wanted.label)
+    };
     let mut volumes = std::iter::once(&disk.whole).chain(&disk.partitions);
     let exact = match wanted.place {
         Place::WholeDevice => &disk.whole,
         Place::Partition(number) => {
             let path = partition_path(&disk.whole.path, number);
-            volumes.find(|volume| volume.path == path).ok_or_else(|| Error::Refused(format!("{path} does not exist")))?
+            volumes
+                .find(|volume| volume.path == path)
+                .ok_or_else(|| Error::Refused(format!("{path} does not exist")))?
         }
         Place::Any | Place::Auto => {
-            let is_replaceable = |volume: &&Volume| wanted.place == Place::Any && wanted.replace.as_deref().is_some_and(|old| holds(volume, old));
-            let is_free = |volume: &&Volume| volume.content.is_none() && !STRUCTURAL_TYPES.contains(&volume.partition_type.as_str());
-            let blank_disk = Some(&disk.whole).filter(|whole| disk.partitions.is_empty() && is_free(whole));
-            let place = volumes.clone().find(is_replaceable).or_else(|| disk.partitions.iter().find(is_free)).or(blank_disk);
+            let is_replaceable = |volume: &&Volume| {
+                wanted.place == Place::Any
+                    && wanted.replace.as_deref().is_some_and(|old| holds(volume, old))
+            };
+            let is_free = |volume: &&Volume| {
+                volume.content.is_none()
+                    && !STRUCTURAL_TYPES.contains(&volume.partition_type.as_str())
+            };
+            let blank_disk =
+                Some(&disk.whole).filter(|whole| disk.partitions.is_empty() && is_free(whole));
+            let place = volumes
+                .clone()
+                .find(is_replaceable)
+                .or_else(|| disk.partitions.iter().find(is_free))
+                .or(blank_disk);
             return match (volumes.find(matches), place) {
                 (Some(found), _) => Ok(Choice::Keep(&found.path)),
                 (None, Some(place)) => Ok(Choice::Format(&place.path)),
-                (None, None) => Err(Error::Refused(format!("{} has no empty place for {}; its data is kept", disk.whole.path, wanted.filesystem))),
+                (None, None) => Err(Error::Refused(format!(
+                    "{} has no empty place for {}; its data is kept",
+                    disk.whole.path, wanted.filesystem
+                ))),
             };
         }
     };
@@ -123,7 +161,10 @@ fn choose<'a>(wanted: &Formatting, disk: &'a Disk) -> Result<Choice<'a>, Error> 
         _ if wanted.overwrite => Ok(Choice::Format(&exact.path)),
         None => Ok(Choice::Format(&exact.path)),
         Some(_) if matches(&exact) => Ok(Choice::Keep(&exact.path)),
-        Some(content) => Err(Error::Refused(format!("{} holds other data ({content}), which is kept; `overwrite: true` would format it", exact.path))),
+        Some(content) => Err(Error::Refused(format!(
+            "{} holds other data ({content}), which is kept; `overwrite: true` would format it",
+            exact.path
+        ))),
     }
 }
 
@@ -139,10 +180,26 @@ mod tests {
             label: content.split(':').nth(1).map(str::to_owned),
             partition_type: String::new(),
         });
-        let disk = Disk { whole: volumes.next().unwrap(), partitions: volumes.collect(), bytes: 0, is_partition: false };
-        let (device, filesystem, label) = ("sdb".to_owned(), "ext4".to_owned(), Some("data".to_owned()));
-        let wanted = Formatting { device, place, filesystem, label, overwrite, replace: Some("ntfs".to_owned()), options: Vec::new(), command: None };
-        choose(&wanted, &disk).map_or("refuse".to_owned(), |choice| format!("{choice:?}").replace('"', ""))
+        let disk = Disk {
+            whole: volumes.next().unwrap(),
+            partitions: volumes.collect(),
+            bytes: 0,
+            is_partition: false,
+        };
+        let (device, filesystem, label) =
+            ("sdb".to_owned(), "ext4".to_owned(), Some("data".to_owned()));
+        let wanted = Formatting {
+            device,
+            place,
+            filesystem,
+            label,
+            overwrite,
+            replace: Some("ntfs".to_owned()),
+            options: Vec::new(),
+            command: None,
+        };
+        choose(&wanted, &disk)
+            .map_or("refuse".to_owned(), |choice| format!("{choice:?}").replace('"', ""))
     }
 
     #[test]
@@ -165,7 +222,11 @@ mod tests {
             (Place::WholeDevice, true, &["", "xfs"], "Format(sdb)"),
         ];
         for (place, overwrite, contents, expected) in cases {
-            assert_eq!(decide(*place, *overwrite, contents), *expected, "{place:?} {overwrite} {contents:?}");
+            assert_eq!(
+                decide(*place, *overwrite, contents),
+                *expected,
+                "{place:?} {overwrite} {contents:?}"
+            );
         }
     }
 }

@@ -55,10 +55,20 @@ pub fn disk(device: &str, attempt: &mut Attempt<'_>) -> Result<Disk, Error> {
     let (whole, has_table) = volume(path.clone(), attempt)?;
     let mut partitions = Vec::new();
     if has_table && !is_partition {
-        let table: serde_json::Value = serde_json::from_str(&attempt.ask("sfdisk", &["--json", &path])?)?;
-        for entry in table.pointer("/partitiontable/partitions").and_then(|list| list.as_array()).into_iter().flatten() {
-            let text = |key: &str| entry.get(key).and_then(|value| value.as_str()).unwrap_or_default();
-            let number = text("node").rsplit(|c: char| !c.is_ascii_digit()).next().and_then(|number| number.parse().ok());
+        let table: serde_json::Value =
+            serde_json::from_str(&attempt.ask("sfdisk", &["--json", &path])?)?;
+        for entry in table
+            .pointer("/partitiontable/partitions")
+            .and_then(|list| list.as_array())
+            .into_iter()
+            .flatten()
+        {
+            let text =
+                |key: &str| entry.get(key).and_then(|value| value.as_str()).unwrap_or_default();
+            let number = text("node")
+                .rsplit(|c: char| !c.is_ascii_digit())
+                .next()
+                .and_then(|number| number.parse().ok());
             let partition = partition_path(&path, number.unwrap_or(0));
             File::open(&partition).context("open", &partition)?;
             let partition_type = format!("{:0>2}", text("type").to_ascii_lowercase());
@@ -70,8 +80,12 @@ pub fn disk(device: &str, attempt: &mut Attempt<'_>) -> Result<Disk, Error> {
 
 /// Also tells whether it has a partition table.
 fn volume(path: String, attempt: &mut Attempt<'_>) -> Result<(Volume, bool), Error> {
-    let mut tag = |name: &str| match attempt.ask("blkid", &["--probe", "--match-tag", name, "--output", "value", &path]) {
-        Ok(value) => Ok(Some(value.trim_end_matches('\n').to_owned()).filter(|value| !value.is_empty())),
+    let mut tag = |name: &str| match attempt
+        .ask("blkid", &["--probe", "--match-tag", name, "--output", "value", &path])
+    {
+        Ok(value) => {
+            Ok(Some(value.trim_end_matches('\n').to_owned()).filter(|value| !value.is_empty()))
+        }
         Err(Error::Ended(Ending::Exited(BLKID_FOUND_NOTHING))) => Ok(None),
         Err(error) => Err(error),
     };
@@ -81,5 +95,10 @@ fn volume(path: String, attempt: &mut Attempt<'_>) -> Result<(Volume, bool), Err
 
 /// Linux refuses an exclusive open of a device that is mounted or held, or that has such a partition.
 pub fn require_unused(path: &str) -> Result<(), Error> {
-    File::options().read(true).custom_flags(nix::libc::O_EXCL).open(path).map(drop).context("take over", path)
+    File::options()
+        .read(true)
+        .custom_flags(nix::libc::O_EXCL)
+        .open(path)
+        .map(drop)
+        .context("take over", path)
 }

@@ -13,7 +13,12 @@ pub fn load(request: &Request, host: &Host) -> Result<Agent, Diagnostic> {
     let source = request.agent.clone().unwrap_or(AgentSource::None);
     if request.agent_binary.is_some() && matches!(source, AgentSource::None | AgentSource::Baked) {
         let (at, fix) = (Location::new("--agent-binary"), "add --agent embed or --agent URL");
-        return Err(Diagnostic::error(Code::Ignored, &at, "the output would not use this binary", fix));
+        return Err(Diagnostic::error(
+            Code::Ignored,
+            &at,
+            "the output would not use this binary",
+            fix,
+        ));
     }
     Ok(match source {
         AgentSource::None => Agent::None,
@@ -24,16 +29,23 @@ pub fn load(request: &Request, host: &Host) -> Result<Agent, Diagnostic> {
 }
 
 fn binary(request: &Request, host: &Host) -> Result<Binary, Diagnostic> {
-    let path = request.agent_binary.clone().unwrap_or_else(|| host.program.with_file_name("pilotlight-agent"));
+    let path = request
+        .agent_binary
+        .clone()
+        .unwrap_or_else(|| host.program.with_file_name("pilotlight-agent"));
     let fix = "build it for Linux with `cargo build --release`, and name it with --agent-binary";
-    let refuse = |problem: &str| Diagnostic::error(Code::BadAgent, &super::disk::location(&path), problem, fix);
+    let refuse = |problem: &str| {
+        Diagnostic::error(Code::BadAgent, &super::disk::location(&path), problem, fix)
+    };
     if !path.exists() {
         return Err(refuse("there is no agent here"));
     }
     let bytes = Disk::default().read(&path)?.bytes;
     match inspect(&bytes) {
         Some((architecture, false)) => Ok(Binary { bytes, architecture }),
-        Some((_, true)) => Err(refuse("this program is dynamically linked, so a node may lack its libraries")),
+        Some((_, true)) => {
+            Err(refuse("this program is dynamically linked, so a node may lack its libraries"))
+        }
         None => Err(refuse("this is no Linux program for x86_64, aarch64 or riscv64")),
     }
 }
@@ -52,6 +64,7 @@ fn inspect(elf: &[u8]) -> Option<(&'static str, bool)> {
         _ => return None,
     };
     let (headers, header_size, count) = (number(32, 8)?, number(54, 2)?, number(56, 2)?);
-    let kinds: Option<Vec<u64>> = (0..count).map(|index| number(headers.checked_add(index * header_size)?, 4)).collect();
+    let kinds: Option<Vec<u64>> =
+        (0..count).map(|index| number(headers.checked_add(index * header_size)?, 4)).collect();
     Some((architecture, kinds?.contains(&PROGRAM_INTERPRETER)))
 }

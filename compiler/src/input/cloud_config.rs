@@ -56,7 +56,8 @@ pub fn split(root: Yaml, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
     let is_coreos = settings.entry("coreos").is_some();
     skip::apply(&mut settings, context);
     let entries = settings.remove("write_files");
-    let files = entries.map(|entries| write_files::read(&entries, is_coreos, context)).unwrap_or_default();
+    let files =
+        entries.map(|entries| write_files::read(&entries, is_coreos, context)).unwrap_or_default();
     (settings, files)
 }
 

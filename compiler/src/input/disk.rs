@@ -249,5 +249,7 @@ fn special(path: &Path) -> Diagnostic {
 
 /// Whether an editor or a desktop left this file behind.
 pub fn is_stray(name: &str) -> bool {
-    name.eq_ignore_ascii_case(".DS_Store") || name.starts_with("._") || ["~", ".bak", ".orig", ".swp"].iter().any(|end| name.ends_with(end))
+    name.eq_ignore_ascii_case(".DS_Store")
+        || name.starts_with("._")
+        || ["~", ".bak", ".orig", ".swp"].iter().any(|end| name.ends_with(end))
 }

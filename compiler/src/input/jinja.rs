@@ -12,12 +12,14 @@ use pilotlight_shared::yaml::{self, Charset, Value, Yaml};
 use regex_lite::{Captures, Regex};
 use std::collections::{BTreeMap, HashSet};
 
-const INSTANCE_DATA_FIX: &str = "pass --instance-data with a node's /run/cloud-init/instance-data.json, or write the value out";
+const INSTANCE_DATA_FIX: &str =
+    "pass --instance-data with a node's /run/cloud-init/instance-data.json, or write the value out";
 
 const UNRESOLVED: &str = "__PILOTLIGHT_UNRESOLVED_";
 
 pub fn has_header(text: &str) -> bool {
-    let first_line: String = text.trim_start().lines().next().unwrap_or_default().split_whitespace().collect();
+    let first_line: String =
+        text.trim_start().lines().next().unwrap_or_default().split_whitespace().collect();
     first_line.eq_ignore_ascii_case("##template:jinja")
 }
 
@@ -29,17 +31,27 @@ pub fn load(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Node
             Ok(rendered) => rendered,
             Err(problem) => {
                 let template = Template::Unresolved { text: text.to_owned(), problem };
-                return Some(Node { template, ..cloud_config::load(Yaml::new(Value::Null, at), at, context) });
+                return Some(Node {
+                    template,
+                    ..cloud_config::load(Yaml::new(Value::Null, at), at, context)
+                });
             }
         }
     };
     let lines_moved = rendered.lines().count() != text.lines().count();
     let at = if lines_moved { Location::new(format!("{at} (rendered)")) } else { at.clone() };
     let root = cloud_config::parse(&rendered, &at, context)?;
-    Some(Node { template: Template::Rendered(placeholders), ..cloud_config::load(root, &at, context) })
+    Some(Node {
+        template: Template::Rendered(placeholders),
+        ..cloud_config::load(root, &at, context)
+    })
 }
 
-pub fn render_with_instance_data(text: &str, at: &Location, context: &mut Context<'_>) -> Option<String> {
+pub fn render_with_instance_data(
+    text: &str,
+    at: &Location,
+    context: &mut Context<'_>,
+) -> Option<String> {
     let Some(path) = &context.request.instance_data else {
         let message = "a template in a config directory is merged with the rest, so it has to be rendered now";
         context.found.error(Code::Template, &at.at(1, 1), message, INSTANCE_DATA_FIX);
@@ -80,17 +92,26 @@ fn convert(yaml: &Yaml) -> minijinja::Value {
 
 /// Only a bare `{{ name }}` becomes a placeholder: a filter or a test would work on its token, and
 /// not on the value. Any other use of the node's data is the error, unless `--skip` drops it.
-fn render_with_placeholders(text: &str, at: &Location, skipped: &[String]) -> Result<(String, Vec<&'static Placeholder>), Diagnostic> {
+fn render_with_placeholders(
+    text: &str,
+    at: &Location,
+    skipped: &[String],
+) -> Result<(String, Vec<&'static Placeholder>), Diagnostic> {
     let wanted = node_variables(text, at)?;
     let needs_node = |name: &str, at: &Location| {
-        let message = format!("this use of `{name}` needs the node's data; only a plain hostname, instance id or address is filled in at boot");
+        let message = format!(
+            "this use of `{name}` needs the node's data; only a plain hostname, instance id or address is filled in at boot"
+        );
         Diagnostic::error(Code::Template, at, message, INSTANCE_DATA_FIX)
     };
     let (mut used, mut unresolved) = (Vec::new(), Vec::new());
-    let raw_or_output = regex(r"(?s)\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw|\{\{(-?)(.*?)(-?)\}\}", at)?;
+    let raw_or_output =
+        regex(r"(?s)\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw|\{\{(-?)(.*?)(-?)\}\}", at)?;
     let marked = raw_or_output.replace_all(text, |found: &Captures<'_>| {
         let group = |index: usize| found.get(index).map_or("", |group| group.as_str());
-        let Some(root) = words(group(2)).find(|word| wanted.contains(*word)) else { return group(0).to_owned() };
+        let Some(root) = words(group(2)).find(|word| wanted.contains(*word)) else {
+            return group(0).to_owned();
+        };
         let name = dotted(group(2).trim());
         let token = match template::JINJA.iter().find(|placeholder| placeholder.name == name) {
             Some(placeholder) => {
@@ -105,13 +126,18 @@ fn render_with_placeholders(text: &str, at: &Location, skipped: &[String]) -> Re
         format!("{{{{{} '{token}' {}}}}}", group(1), group(3))
     });
     if let Some(name) = node_variables(&marked, at)?.into_iter().min() {
-        let line = marked.lines().position(|line| line.contains("{%") && words(line).any(|word| word == name));
+        let line = marked
+            .lines()
+            .position(|line| line.contains("{%") && words(line).any(|word| word == name));
         return Err(needs_node(&name, &at.at(line.unwrap_or(0) + 1, 1)));
     }
     let rendered = render(&marked, BTreeMap::new(), at)?;
-    let survivor = (!unresolved.is_empty()).then(|| first_unresolved(&rendered, at, skipped)).flatten();
+    let survivor =
+        (!unresolved.is_empty()).then(|| first_unresolved(&rendered, at, skipped)).flatten();
     match survivor.and_then(|index| unresolved.get(index)) {
-        Some((name, offset)) => Err(needs_node(name, &at.after(text.get(..*offset).unwrap_or_default()))),
+        Some((name, offset)) => {
+            Err(needs_node(name, &at.after(text.get(..*offset).unwrap_or_default())))
+        }
         None => Ok((rendered, used)),
     }
 }
@@ -132,7 +158,9 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn regex(pattern: &str, at: &Location) -> Result<Regex, Diagnostic> {
-    Regex::new(pattern).map_err(|error| Diagnostic::error(Code::Template, at, error.to_string(), INSTANCE_DATA_FIX))
+    Regex::new(pattern).map_err(|error| {
+        Diagnostic::error(Code::Template, at, error.to_string(), INSTANCE_DATA_FIX)
+    })
 }
 
 /// `a["b-c"]` as `a.b_c`.
@@ -147,7 +175,10 @@ fn dotted(expression: &str) -> String {
 /// The variables that the template uses and never sets.
 fn node_variables(text: &str, at: &Location) -> Result<HashSet<String>, Diagnostic> {
     let environment = environment();
-    let mut names = environment.template_from_str(text).map_err(|error| explain(&error, text, at))?.undeclared_variables(false);
+    let mut names = environment
+        .template_from_str(text)
+        .map_err(|error| explain(&error, text, at))?
+        .undeclared_variables(false);
     names.retain(|name| environment.globals().all(|(global, _)| global != name));
     // minijinja counts a variable as undeclared if it is set inside an `if`.
     for assignment in regex(r"\{%[-+]?\s*set\s+(\w+)", at)?.captures_iter(text) {
@@ -158,7 +189,13 @@ fn node_variables(text: &str, at: &Location) -> Result<HashSet<String>, Diagnost
 
 fn environment<'a>() -> Environment<'a> {
     let mut environment = Environment::new();
-    environment.set_syntax(SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build().unwrap_or_default());
+    environment.set_syntax(
+        SyntaxConfig::builder()
+            .trim_blocks(true)
+            .keep_trailing_newline(true)
+            .build()
+            .unwrap_or_default(),
+    );
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     environment.set_fuel(Some(limits::TEMPLATE_OPERATIONS));
@@ -166,11 +203,18 @@ fn environment<'a>() -> Environment<'a> {
     environment
 }
 
-fn render(text: &str, variables: BTreeMap<String, minijinja::Value>, at: &Location) -> Result<String, Diagnostic> {
+fn render(
+    text: &str,
+    variables: BTreeMap<String, minijinja::Value>,
+    at: &Location,
+) -> Result<String, Diagnostic> {
     let environment = environment();
     let mut rendered = BoundedBuffer::default();
-    let template = environment.template_from_str(text).map_err(|error| explain(&error, text, at))?;
-    template.render_captured_to(variables, &mut rendered).map_err(|error| explain(&error, text, at))?;
+    let template =
+        environment.template_from_str(text).map_err(|error| explain(&error, text, at))?;
+    template
+        .render_captured_to(variables, &mut rendered)
+        .map_err(|error| explain(&error, text, at))?;
     Ok(String::from_utf8_lossy(&rendered.0).into_owned())
 }
 
@@ -178,15 +222,38 @@ fn explain(error: &minijinja::Error, text: &str, at: &Location) -> Diagnostic {
     let before = error.range().and_then(|range| text.get(..range.start));
     let at = before.map_or_else(|| at.at(error.line().unwrap_or(1), 1), |before| at.after(before));
     match error.kind() {
-        minijinja::ErrorKind::OutOfFuel | minijinja::ErrorKind::WriteFailure => {
-            Diagnostic::error(Code::Limit, &at, "this template runs too long, or prints too much", "shorten its loops")
-        }
-        minijinja::ErrorKind::UndefinedError => {
-            Diagnostic::error(Code::Template, &at, "this value is not defined", "add it to --instance-data, or correct its name")
+        minijinja::ErrorKind::OutOfFuel | minijinja::ErrorKind::WriteFailure => Diagnostic::error(
+            Code::Limit,
+            &at,
+            "this template runs too long, or prints too much",
+            "shorten its loops",
+        ),
+        minijinja::ErrorKind::UndefinedError => Diagnostic::error(
+            Code::Template,
+            &at,
+            "this value is not defined",
+            "add it to --instance-data, or correct its name",
+        ),
+        minijinja::ErrorKind::UnknownMethod => {
+            let message = format!(
+                "pilotlight's Jinja lacks this Python method: {}",
+                error.detail().unwrap_or_default()
+            );
+            Diagnostic::error(
+                Code::Template,
+                &at,
+                message,
+                "use a filter or `+` instead, or render the template yourself",
+            )
         }
         kind => {
             let message = format!("Jinja: {kind}: {}", error.detail().unwrap_or("no detail"));
-            Diagnostic::error(Code::Template, &at, message, "correct it; put text that is not Jinja inside {% raw %} and {% endraw %}")
+            Diagnostic::error(
+                Code::Template,
+                &at,
+                message,
+                "correct it; put text that is not Jinja inside {% raw %} and {% endraw %}",
+            )
         }
     }
 }

@@ -17,7 +17,9 @@ fn merge_values(first: &mut Yaml, later: Yaml, key: &Yaml, found: &mut Diagnosti
     let (first_kind, later_kind) = (first.kind(), later.kind());
     match (&mut first.value, later.value) {
         (Value::Map(first), Value::Map(later)) => merge(first, later, found),
-        (Value::List(first), Value::List(later)) if key.as_str() == Some("users") => merge_users(first, later, found),
+        (Value::List(first), Value::List(later)) if key.as_str() == Some("users") => {
+            merge_users(first, later, found)
+        }
         (Value::List(first), Value::List(later)) => first.extend(later),
         (_, Value::Null) => {}
         // A key with nothing under it must not wipe out what another layer wrote there.
@@ -40,7 +42,8 @@ fn merge_values(first: &mut Yaml, later: Yaml, key: &Yaml, found: &mut Diagnosti
 /// Entries with one name are one user.
 fn merge_users(first: &mut Vec<Yaml>, later: Vec<Yaml>, found: &mut Diagnostics) {
     let name = |user: &Yaml| user.get("name").and_then(Yaml::as_str).map(str::to_owned);
-    let places: HashMap<String, usize> = first.iter().enumerate().filter_map(|(index, user)| Some((name(user)?, index))).collect();
+    let places: HashMap<String, usize> =
+        first.iter().enumerate().filter_map(|(index, user)| Some((name(user)?, index))).collect();
     for user in later {
         let earlier = name(&user).and_then(|name| first.get_mut(*places.get(&name)?));
         match (earlier.map(|earlier| &mut earlier.value), user.value) {

@@ -92,9 +92,18 @@ fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> L
 fn check_headerless(root: &Yaml, at: &Location) -> Result<(), Diagnostic> {
     if root.get("variant").is_some() || root.get("ignition").is_some() {
         let fix = "give it to butane or Ignition as it is";
-        return Err(Diagnostic::error(Code::UnknownInput, at, "this is Butane or Ignition already", fix));
+        return Err(Diagnostic::error(
+            Code::UnknownInput,
+            at,
+            "this is Butane or Ignition already",
+            fix,
+        ));
     }
-    if keys::CLOUD_INIT.iter().chain(&["coreos"]).any(|key| *key != "version" && root.get(key).is_some()) {
+    if keys::CLOUD_INIT
+        .iter()
+        .chain(&["coreos"])
+        .any(|key| *key != "version" && root.get(key).is_some())
+    {
         return Ok(());
     }
     let message = "this is no cloud-config, cluster spec or provider config";

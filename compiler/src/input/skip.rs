@@ -27,7 +27,8 @@ pub fn takes(key: &str, at: &Location, context: &mut Context<'_>) -> bool {
 
 fn remove(map: &mut Mapping, rest: &str, whole: &str, found: &mut Diagnostics) {
     let plain = |name: &str| name.replace('-', "_");
-    let key = map.iter().map(|(key, _)| key).find(|key| key.spelling().map(plain) == Some(plain(rest)));
+    let key =
+        map.iter().map(|(key, _)| key).find(|key| key.spelling().map(plain) == Some(plain(rest)));
     if let Some(key) = key.cloned() {
         warn(whole, &key.at, found);
         map.retain(|other, _| *other != key);

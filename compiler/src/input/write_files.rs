@@ -63,7 +63,11 @@ fn read_entry(entry: &Yaml, always_octal: bool, found: &mut Diagnostics) -> Opti
 /// A string is octal, and a number is the bits themselves.
 fn read_mode(value: &Yaml, always_octal: bool, found: &mut Diagnostics) -> Option<Mode> {
     let written = fields::scalar(value, "permissions", found)?;
-    let number = if let Value::Int(bits) = value.value { Some(bits).filter(|_| !always_octal) } else { None };
+    let number = if let Value::Int(bits) = value.value {
+        Some(bits).filter(|_| !always_octal)
+    } else {
+        None
+    };
     let mode = number.map_or_else(|| Mode::from_octal(written.trim()), Mode::from_bits);
     let mode = found.take(mode.map_err(|_| node::bad_mode(written, &value.at)))?;
     if number.is_some() && !written.starts_with('0') && mode.is_special() {

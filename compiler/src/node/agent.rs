@@ -5,7 +5,10 @@ pub enum Agent {
     None,
     Baked,
     Embedded(Binary),
-    Download { url: String, binary: Binary },
+    Download {
+        url: String,
+        binary: Binary,
+    },
 }
 
 pub struct Binary {

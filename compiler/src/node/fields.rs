@@ -13,9 +13,9 @@ pub fn only(map: &Mapping, name: &str, known: &[&str], found: &mut Diagnostics) 
                 &key.at,
                 format!("`{name}` has no field `{field}`"),
                 match nearest(field, known.iter().copied()) {
-    Some(likely) => format!("did you mean `{likely}`?"),
-    None => format!("remove it; the fields are {}", known.join(", ")),
-},
+                    Some(likely) => format!("did you mean `{likely}`?"),
+                    None => format!("remove it; the fields are {}", known.join(", ")),
+                },
             );
         }
     }
@@ -59,7 +59,10 @@ pub fn boolean(value: &Yaml, name: &str, found: &mut Diagnostics) -> Option<bool
 pub fn underscored(map: &Mapping) -> Mapping {
     let mut copy = Mapping::default();
     for (key, value) in map.iter() {
-        copy.insert(Yaml::new(key.spelling().unwrap_or_default().replace('-', "_"), &key.at), value.clone());
+        copy.insert(
+            Yaml::new(key.spelling().unwrap_or_default().replace('-', "_"), &key.at),
+            value.clone(),
+        );
     }
     copy
 }
@@ -76,7 +79,12 @@ pub fn truth(word: &str) -> Option<bool> {
 pub fn line<'a>(value: &'a Yaml, name: &str, found: &mut Diagnostics) -> Option<&'a str> {
     let text = scalar(value, name, found)?.trim_end_matches('\n');
     if text.contains(char::is_control) {
-        found.error(Code::BadValue, &value.at, format!("`{name}` has a line break or control character"), "write it on one line");
+        found.error(
+            Code::BadValue,
+            &value.at,
+            format!("`{name}` has a line break or control character"),
+            "write it on one line",
+        );
         return None;
     }
     Some(text)
@@ -89,5 +97,9 @@ pub fn lines<'a>(value: &'a Yaml, name: &str, found: &mut Diagnostics) -> Vec<&'
 }
 
 pub fn not_a_command(entry: &Yaml, key: &str) -> Diagnostic {
-    Diagnostic::wrong_type(entry, &format!("{key} entry"), "a string or a list; quote a command that contains `: `")
+    Diagnostic::wrong_type(
+        entry,
+        &format!("{key} entry"),
+        "a string or a list; quote a command that contains `: `",
+    )
 }

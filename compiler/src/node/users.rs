@@ -39,7 +39,9 @@ pub fn listed(settings: &Mapping) -> Vec<User> {
     match settings.get("users") {
         Some(Yaml { value: Value::Map(by_name), .. }) => {
             let wanted = by_name.iter().filter(|(_, fields)| fields.value != Value::Bool(false));
-            users.extend(wanted.map(|(name, fields)| user(name.spelling().unwrap_or_default(), fields)));
+            users.extend(
+                wanted.map(|(name, fields)| user(name.spelling().unwrap_or_default(), fields)),
+            );
         }
         Some(entries) => collect(entries, &mut users),
         None => {}
@@ -51,7 +53,10 @@ fn collect(entry: &Yaml, users: &mut Vec<User>) {
     match &entry.value {
         Value::List(entries) => entries.iter().for_each(|entry| collect(entry, users)),
         Value::Map(fields) => {
-            users.push(user(fields.get("name").and_then(Yaml::spelling).unwrap_or("default"), entry));
+            users.push(user(
+                fields.get("name").and_then(Yaml::spelling).unwrap_or("default"),
+                entry,
+            ));
         }
         _ => users.extend(names(entry).iter().map(|name| user(name, entry))),
     }
@@ -73,9 +78,10 @@ pub fn groups(entry: &Yaml) -> Vec<Group> {
     let group = |name: String, members: Vec<String>| Group { name, members, at: entry.at.clone() };
     match &entry.value {
         Value::List(entries) => entries.iter().flat_map(groups).collect(),
-        Value::Map(by_name) => {
-            by_name.iter().map(|(name, members)| group(names(name).concat(), names(members))).collect()
-        }
+        Value::Map(by_name) => by_name
+            .iter()
+            .map(|(name, members)| group(names(name).concat(), names(members)))
+            .collect(),
         _ => names(entry).into_iter().map(|name| group(name, Vec::new())).collect(),
     }
 }

@@ -56,15 +56,21 @@ fn check_paths(files: &[File], found: &mut Diagnostics) {
 /// The keys that we add to. One bad entry makes cloud-init drop the whole list, and ours with it.
 fn check_shapes(settings: &Mapping, found: &mut Diagnostics) {
     for key in ["bootcmd", "runcmd", "packages", "mounts"] {
-        let entries = settings.get(key).map(|list| fields::list(list, key, found)).unwrap_or_default();
-        let is_command = |entry: &&Yaml| matches!(entry.value, Value::Text(_) | Value::List(_) | Value::Null);
+        let entries =
+            settings.get(key).map(|list| fields::list(list, key, found)).unwrap_or_default();
+        let is_command =
+            |entry: &&Yaml| matches!(entry.value, Value::Text(_) | Value::List(_) | Value::Null);
         for entry in entries.iter().filter(|entry| key.ends_with("cmd") && !is_command(entry)) {
             found.push(fields::not_a_command(entry, key));
         }
     }
     let mut names = HashSet::new();
-    for user in users::listed(settings).iter().filter(|user| !user.fields.is_empty() && !names.insert(user.name.clone())) {
-        let message = format!("the user `{}` is listed twice, and cloud-init would mix the two", user.name);
+    for user in users::listed(settings)
+        .iter()
+        .filter(|user| !user.fields.is_empty() && !names.insert(user.name.clone()))
+    {
+        let message =
+            format!("the user `{}` is listed twice, and cloud-init would mix the two", user.name);
         found.error(Code::BadName, &user.at, message, "join the two entries");
     }
 }
@@ -74,9 +80,16 @@ fn check_owners(node: &Node, found: &mut Diagnostics) {
     let declared = users::declared(&node.settings);
     for file in node.files.iter().filter(|file| !file.owner.user.is_root()) {
         let name = file.owner.user.as_str();
-        if let Some(likely) = nearest(name, declared.iter().map(|user| user.name.as_str())).filter(|likely| *likely != name) {
+        if let Some(likely) = nearest(name, declared.iter().map(|user| user.name.as_str()))
+            .filter(|likely| *likely != name)
+        {
             let message = format!("this config creates no user `{name}` to own {}", file.path);
-            found.warning(Code::UnknownAccount, &file.at, message, format!("did you mean `{likely}`?"));
+            found.warning(
+                Code::UnknownAccount,
+                &file.at,
+                message,
+                format!("did you mean `{likely}`?"),
+            );
         }
     }
 }

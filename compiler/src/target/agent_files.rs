@@ -18,7 +18,12 @@ pub fn plan(plan: &Plan, at: &Location) -> File {
 
 pub fn binary(agent: &Agent, at: &Location) -> Option<File> {
     let Agent::Embedded(binary) = agent else { return None };
-    Some(File::plain(NodePath::fixed(BINARY_PATH), binary.bytes.clone(), Mode::PUBLIC_EXECUTABLE, at))
+    Some(File::plain(
+        NodePath::fixed(BINARY_PATH),
+        binary.bytes.clone(),
+        Mode::PUBLIC_EXECUTABLE,
+        at,
+    ))
 }
 
 /// Finds, checks and if need be downloads the agent, and then runs it with the script's arguments.
@@ -27,10 +32,16 @@ pub fn launcher(agent: &Agent, at: &Location) -> File {
     if let Agent::Embedded(binary) | Agent::Download { binary, .. } = agent {
         let architecture = binary.architecture;
         script += "fail() { echo \"pilotlight: $1\" >&2; exit 1; }\n";
-        script += &format!("[ \"$(uname -m)\" = {architecture} ] || fail \"the agent is for {architecture}, and this node is $(uname -m)\"\n");
+        script += &format!(
+            "[ \"$(uname -m)\" = {architecture} ] || fail \"the agent is for {architecture}, and this node is $(uname -m)\"\n"
+        );
         if let Agent::Download { url, .. } = agent {
             script += &without_comments(include_str!("shell/download-agent.sh"));
-            script += &format!("download {} {} {BINARY_PATH} || exit\n", quote(url), sha256(&binary.bytes));
+            script += &format!(
+                "download {} {} {BINARY_PATH} || exit\n",
+                quote(url),
+                sha256(&binary.bytes)
+            );
         }
         script += &format!("exec {BINARY_PATH} \"$@\"\n");
     } else {

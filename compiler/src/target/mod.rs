@@ -10,8 +10,8 @@ mod provider;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
 use crate::node::agent::Agent;
-use cloud_config::UserData;
 use crate::request::{Request, Target};
+use cloud_config::UserData;
 use pilotlight_shared::file::Mode;
 use pilotlight_shared::yaml::{self, Charset, Yaml};
 
@@ -21,7 +21,12 @@ pub struct Artefact {
     pub extension: &'static str,
 }
 
-pub fn compile(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnostics) -> Option<Artefact> {
+pub fn compile(
+    node: &Node,
+    agent: &Agent,
+    request: &Request,
+    found: &mut Diagnostics,
+) -> Option<Artefact> {
     let (bytes, extension) = match request.target {
         Target::CloudConfig => {
             let user_data = UserData::assemble(node, agent, request, found)?;

@@ -20,7 +20,8 @@ pub enum Memory {
 }
 
 pub fn file(plan: &Plan, memory: Memory, at: &Location) -> Result<File, Diagnostic> {
-    let mut script = format!("#!/bin/sh\n# shellcheck disable=SC1003,SC2016,SC2317\nexport PATH={STEP_PATH}\n");
+    let mut script =
+        format!("#!/bin/sh\n# shellcheck disable=SC1003,SC2016,SC2317\nexport PATH={STEP_PATH}\n");
     script.extend(exports(plan).map(|line| line + "\n"));
     script += &format!("pl_pause={RETRY_PAUSE_SECONDS}\n");
     if plan.fail_fast {
@@ -38,20 +39,33 @@ pub fn file(plan: &Plan, memory: Memory, at: &Location) -> Result<File, Diagnost
         let command = command(step).ok_or_else(|| needs_agent(&step.name, at))?;
         let runner = match memory {
             Memory::None => "pl_step".to_owned(),
-            Memory::Markers => format!("pl_remember {} {index}", if step.every_boot { "boot" } else { "instance" }),
+            Memory::Markers => {
+                format!("pl_remember {} {index}", if step.every_boot { "boot" } else { "instance" })
+            }
         };
         if memory == Memory::Markers && Some(index) == first_late {
             script += "[ \"${1-}\" != early ] || pl_finish\n";
         }
         let on_failure = if step.required { " || pl_fail_fast=yes" } else { "" };
-        script += &format!("{runner} {} {} {command}{on_failure}\n", quote(&step.name), step.retries);
+        script +=
+            &format!("{runner} {} {} {command}{on_failure}\n", quote(&step.name), step.retries);
     }
-    Ok(File::plain(NodePath::fixed(SCRIPT_PATH), script + "pl_finish\n", Mode::PRIVATE_EXECUTABLE, at))
+    Ok(File::plain(
+        NodePath::fixed(SCRIPT_PATH),
+        script + "pl_finish\n",
+        Mode::PRIVATE_EXECUTABLE,
+        at,
+    ))
 }
 
 pub fn needs_agent(what: &str, at: &Location) -> Diagnostic {
     let message = format!("{what} is safe only after a look at the node, which takes the agent");
-    Diagnostic::error(Code::NeedsAgent, at, message, "add --agent baked, --agent embed or --agent URL")
+    Diagnostic::error(
+        Code::NeedsAgent,
+        at,
+        message,
+        "add --agent baked, --agent embed or --agent URL",
+    )
 }
 
 pub fn exports(plan: &Plan) -> impl Iterator<Item = String> {

@@ -31,13 +31,24 @@ fn rules(provider: Provider) -> (&'static str, usize, Packing) {
     }
 }
 
-pub fn fit(user_data: &UserData, provider: Option<Provider>, node: &Node, found: &mut Diagnostics) -> Option<Vec<u8>> {
+pub fn fit(
+    user_data: &UserData,
+    provider: Option<Provider>,
+    node: &Node,
+    found: &mut Diagnostics,
+) -> Option<Vec<u8>> {
     let plain = found.take(user_data.text())?.into_bytes();
-    let Some((name, limit, packing)) = provider.map(rules).filter(|(_, limit, _)| plain.len() > *limit) else {
+    let Some((name, limit, packing)) =
+        provider.map(rules).filter(|(_, limit, _)| plain.len() > *limit)
+    else {
         return Some(plain);
     };
     let (packed, form) = found.take(pack(&plain, user_data, packing))?;
-    let sizes = format!("the output is {} bytes, and {} as {form}; {name} takes {limit}", plain.len(), packed.len());
+    let sizes = format!(
+        "the output is {} bytes, and {} as {form}; {name} takes {limit}",
+        plain.len(),
+        packed.len()
+    );
     if packed.len() > limit {
         found.push(too_large(&sizes, node));
         return None;
@@ -49,23 +60,28 @@ pub fn fit(user_data: &UserData, provider: Option<Provider>, node: &Node, found:
 /// An Ignition config's files are compressed already, each alone.
 pub fn check_ignition(size: usize, provider: Provider, node: &Node) -> Result<(), Diagnostic> {
     let (name, limit, _) = rules(provider);
-    if size <= limit { Ok(()) } else { Err(too_large(&format!("the Ignition config is {size} bytes; {name} takes {limit}"), node)) }
+    if size <= limit {
+        Ok(())
+    } else {
+        Err(too_large(&format!("the Ignition config is {size} bytes; {name} takes {limit}"), node))
+    }
 }
 
 fn too_large(sizes: &str, node: &Node) -> Diagnostic {
-    let message = format!("{sizes}. The largest parts, each compressed alone:{}", largest_parts(node));
+    let message =
+        format!("{sizes}. The largest parts, each compressed alone:{}", largest_parts(node));
     let fix = "drop or shrink these, or download them from a script; give an embedded agent a URL instead";
     Diagnostic::error(Code::TooLarge, &node.at, message, fix)
 }
 
-fn pack(plain: &[u8], user_data: &UserData,
+fn pack(
+    plain: &[u8],
+    user_data: &UserData,
     packing: Packing,
 ) -> Result<(Vec<u8>, &'static str), Diagnostic> {
     Ok(match packing {
         Packing::Gzip => (gzip(plain), "gzip"),
-        Packing::Base64Gzip => {
-            (BASE64_STANDARD.encode(gzip(plain)).into_bytes(), "gzip in base64")
-        }
+        Packing::Base64Gzip => (BASE64_STANDARD.encode(gzip(plain)).into_bytes(), "gzip in base64"),
         Packing::MimeGzip => {
             // cloud-init discards a compressed part that is not all ASCII.
             let compressed = gzip(user_data.write(Charset::Ascii)?.as_bytes());

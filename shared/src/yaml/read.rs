@@ -52,7 +52,11 @@ pub fn read(text: &str, file: &Location) -> Result<Document, YamlError> {
                     root = Some(document);
                 } else if !document.is_null() {
                     let fix = "remove the `---` before it, or split the file";
-                    return Err(YamlError::syntax(&document.at, "a second YAML document starts here", fix));
+                    return Err(YamlError::syntax(
+                        &document.at,
+                        "a second YAML document starts here",
+                        fix,
+                    ));
                 }
             }
             _ => {}

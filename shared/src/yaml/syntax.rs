@@ -16,8 +16,12 @@ pub(super) fn explain(error: &ScanError, text: &str, file: &Location) -> YamlErr
     let nearby = || text.lines().skip(error.marker().line().saturating_sub(2)).take(2);
     let fix = match error.kind() {
         ErrorKind::RecursionLimitExceeded => return too_deep(&at),
-        _ if nearby().any(|line| line.contains('\u{a0}')) => "replace the no-break spaces on this line or the one before with spaces",
-        _ if nearby().any(|line| line.trim_start().starts_with("//")) => "remove the `//` comment, or start it with `#`",
+        _ if nearby().any(|line| line.contains('\u{a0}')) => {
+            "replace the no-break spaces on this line or the one before with spaces"
+        }
+        _ if nearby().any(|line| line.trim_start().starts_with("//")) => {
+            "remove the `//` comment, or start it with `#`"
+        }
         ErrorKind::PlainScalarStartsWithDashFlowIndicator
         | ErrorKind::BlockEntryInFlowCollection => "quote the dash: [tar, -xf, \"-\"]",
         ErrorKind::TabNotAllowed

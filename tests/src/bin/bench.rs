@@ -56,6 +56,9 @@ fn main() -> ExitCode {
     let (small, large) = (directory_of(1_000), directory_of(10_000));
     let mut tar = Command::new("sh");
     tar.args(["-c", "tar c config | base64"]).current_dir(small.path("."));
+    let ignition = ["--target", "ignition"];
+    small.write("config.ign", small.build(&ignition).bytes());
+    let mut validate = pilotlight_tests::ignition::validator(&small.path("config.ign"));
     let ratios = [
         Ratio {
             name: "build, 1,000 files : tar c | base64",
@@ -66,6 +69,11 @@ fn main() -> ExitCode {
             name: "build, 10,000 files : 1,000 files",
             times: race(21, [&mut build(&large, &[]), &mut build(&small, &[])]),
             at_most: 12.0,
+        },
+        Ratio {
+            name: "ignition, 1,000 files : ignition-validate",
+            times: race(21, [&mut build(&small, &ignition), &mut validate]),
+            at_most: 1.0 / 3.0,
         },
     ];
 

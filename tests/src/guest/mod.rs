@@ -1,5 +1,6 @@
 //! Throwaway Debian guests, with real systemd and cloud-init, and no way out.
 
+mod flatcar;
 mod probes;
 mod vm;
 
@@ -40,6 +41,7 @@ const NSPAWN: &[&str] = &[
 pub struct Guest {
     image: PathBuf,
     work: TempDir,
+    is_flatcar: bool,
 }
 
 impl Guest {
@@ -52,8 +54,11 @@ impl Guest {
     fn from_image(flavour: &str) -> Self {
         let mut build = Command::new(repository("tests/guest/build-image"));
         let image = output_of(build.arg(flavour).stderr(Stdio::inherit())).trim().into();
-        let guest =
-            Self { image, work: TempDir::with_prefix_in("pilotlight-guest-", "/var/tmp").unwrap() };
+        let guest = Self {
+            image,
+            is_flatcar: false,
+            work: TempDir::with_prefix_in("pilotlight-guest-", "/var/tmp").unwrap(),
+        };
         for directory in ["upper", "work", "root"] {
             fs::create_dir(guest.work.path().join(directory)).unwrap();
         }
@@ -154,12 +159,13 @@ impl Guest {
     #[track_caller]
     pub fn boot(&self, probes: &[(&str, &str)]) -> Observed {
         probes::prepare(self, probes);
-        let console = output_of(self.with_root(180).args(NSPAWN).args([
-            "-D",
-            "root",
-            "--boot",
-            "--console=read-only",
-        ]));
+        let mut command = self.with_root(180);
+        if self.is_flatcar {
+            let protect = "mount --bind -o ro root/usr root/usr && mount --bind -o noexec root/etc root/etc && exec \"$@\"";
+            command.args(["sh", "-c", protect, "sh"]);
+        }
+        let console =
+            output_of(command.args(NSPAWN).args(["-D", "root", "--boot", "--console=read-only"]));
         Observed::read(&self.changed("/out"), console)
     }
 }

@@ -9,6 +9,8 @@ use std::path::Path;
 const UNIT: &str = "[Service]\nType=exec\nExecStart=/usr/local/sbin/probe\n";
 const WAIT: &str = "cloud-init status --wait --long; echo \"exit $?\"";
 
+const WAIT_FOR_UNITS: &str = "systemctl is-system-running --wait >/dev/null; systemctl list-units --failed --plain --no-legend 'pilotlight*' | cut -d' ' -f1";
+
 pub fn install(guest: &Guest) {
     guest.put("/usr/local/sbin/probe", include_str!("../../guest/probe"), 0o755);
     guest.put("/usr/local/sbin/dns-server.py", include_str!("../../guest/dns-server.py"), 0o644);
@@ -16,12 +18,16 @@ pub fn install(guest: &Guest) {
     guest.link("/usr/lib/systemd/system/multi-user.target.wants/probe.service", "../probe.service");
 }
 
-/// The first probe waits for cloud-init, unless the test gives its own, named `wait`.
+/// The first probe waits for cloud-init or for systemd, unless the test gives its own, named `wait`.
 pub fn prepare(guest: &Guest, probes: &[(&str, &str)]) {
     for directory in ["/probes", "/out"] {
         let _ = fs::remove_dir_all(guest.changed(directory));
     }
-    let wait = probes.iter().all(|(name, _)| *name != "wait").then_some(&("cloud-init", WAIT));
+    let wait = probes.iter().all(|(name, _)| *name != "wait").then_some(if guest.is_flatcar {
+        &("failed-units", WAIT_FOR_UNITS)
+    } else {
+        &("cloud-init", WAIT)
+    });
     for (index, (name, script)) in wait.into_iter().chain(probes).enumerate() {
         guest.put(&format!("/probes/{index:02}-{name}"), script, 0o644);
     }

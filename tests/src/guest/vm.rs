@@ -2,6 +2,7 @@
 
 use super::{Guest, Observed, probes};
 use crate::programs::output_of;
+use crate::project::Run;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -36,6 +37,20 @@ impl Default for Vm {
 }
 
 impl Vm {
+    /// The whole of Ignition runs in the initramfs, from QEMU's firmware config.
+    #[track_caller]
+    pub fn flatcar(built: &Run) -> Self {
+        built.ignition();
+        let mut vm = Self::default();
+        vm.guest.become_flatcar(("en*", "DHCP=ipv4\nGateway=10.0.2.2\n"));
+        vm.guest.forget_machine_id();
+        fs::write(vm.guest.work.path().join("config.ign"), built.bytes()).unwrap();
+        vm.kernel_arguments += " ignition.firstboot ignition.platform.id=qemu";
+        vm.qemu_arguments
+            .extend(["-fw_cfg", "name=opt/com.coreos/config,file=config.ign"].map(str::to_owned));
+        vm
+    }
+
     /// A blank disk, which the guest sees as `/dev/disk/by-id/virtio-NAME`.
     pub fn add_disk(&mut self, name: &str, bytes: u64) -> PathBuf {
         let path = self.guest.work.path().join(format!("{name}.img"));

@@ -2,6 +2,7 @@
 
 mod config_directory;
 mod failures;
+mod flatcar;
 mod user_data_forms;
 
 use pilotlight_tests::guest::Guest;

@@ -135,8 +135,11 @@ fn slips_that_the_node_would_trip_over_are_caught() {
     ]);
     project.write("home/.ssh/joined.pub", ssh_key(1) + &ssh_key(2));
     let run = project.build(&["--strict"]);
-    run.refused("cloud-config.yaml:3:3", "bad-value").refused("cloud-config.yaml:4:10", "bad-value");
-    run.refused("packages:1:1", "bad-package").refused("packages:2:1", "bad-package").said("`source` is nothing");
+    run.refused("cloud-config.yaml:3:3", "bad-value")
+        .refused("cloud-config.yaml:4:10", "bad-value");
+    run.refused("packages:1:1", "bad-package")
+        .refused("packages:2:1", "bad-package")
+        .said("`source` is nothing");
     run.refused("write_files/f", "ignored").refused("write_files/f", "unknown-account");
     run.refused("g.stat.txt", "bad-path").refused("joined.pub:1:1", "bad-ssh-key");
 }

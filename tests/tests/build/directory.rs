@@ -237,8 +237,12 @@ fn layers_share_a_user_and_the_first_pinned_version() {
 
 #[test]
 fn pasted_no_break_spaces_become_spaces() {
-    let project = Project::new(&[("sources.list.d/a", "deb\u{a0}file:/x ./"), ("sources.list.d/a.bak", "deb old")]);
-    let built = project.write("home/.ssh/a.pub", ssh_key(1).replace(' ', "\u{a0}")).build(&[]).user_data();
+    let project = Project::new(&[
+        ("sources.list.d/a", "deb\u{a0}file:/x ./"),
+        ("sources.list.d/a.bak", "deb old"),
+    ]);
+    let built =
+        project.write("home/.ssh/a.pub", ssh_key(1).replace(' ', "\u{a0}")).build(&[]).user_data();
     assert_eq!(built["ssh_authorized_keys"], json!([ssh_key(1)]));
     assert_eq!(built["apt"]["sources"], json!({"a": {"source": "deb file:/x ./"}}));
 }

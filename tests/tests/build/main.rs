@@ -4,9 +4,11 @@ mod agent_binary;
 mod bad_input;
 mod command_line;
 mod directory;
+mod flatcar;
 mod lok8s_faults;
 mod providers;
 mod shell;
 mod spec;
+mod templates;
 
 const BAKED: &[&str] = &["--agent", "baked"];

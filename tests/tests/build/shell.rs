@@ -24,3 +24,31 @@ fn the_plan_and_the_commands_are_clean() {
         shellcheck(built["runcmd"][0].as_str().unwrap());
     }
 }
+
+#[test]
+fn every_flatcar_step_is_clean() {
+    let config = "## template: jinja
+#cloud-config
+hostname: '{{ local_hostname }}'
+manage_etc_hosts: true
+bootcmd: [cloud-init-per once a true]
+runcmd: ['true']
+chpasswd: {list: 'core:R'}
+mounts: [[sdb, /mnt/a], [sdc, none, swap]]
+swap: {size: auto}
+write_files: [{path: /tmp/a b, content: x, source: {uri: 'http://a.example/$x'}}]
+final_message: it's $UPTIME
+power_state: {mode: reboot, condition: [test, a]}
+coreos: {units: [{name: a.service, command: start}]}
+";
+    for agent in ["none", "https://a.example/agent"] {
+        let built = crate::flatcar::convert(config, &["--agent", agent]).ignition();
+        let scripts: Vec<&str> = built
+            .paths()
+            .into_iter()
+            .filter(|path| path.ends_with(".sh") || path.ends_with("-per"))
+            .collect();
+        assert_eq!(scripts.len(), 14, "{scripts:?}");
+        scripts.into_iter().for_each(|path| shellcheck(&built.content(path)));
+    }
+}

@@ -132,7 +132,8 @@ fn the_example_cluster_builds_strictly() {
 #[test]
 fn slips_that_would_build_another_node_are_caught() {
     let project = project();
-    let build = |config: &str| project.write("p.yaml", config).run(&["build", "p.yaml", "--strict"]);
+    let build =
+        |config: &str| project.write("p.yaml", config).run(&["build", "p.yaml", "--strict"]);
     build("cloudInit: {path: ''}").refused("p.yaml:1:13", "missing-path");
     build("cloudInit:\npath: config").refused("p.yaml:2:1", "unknown-key");
     build("spec: {cloudInit: {}, provider: {}}").refused("p.yaml:1:8", "unknown-key");
@@ -144,7 +145,8 @@ fn slips_that_would_build_another_node_are_caught() {
 #[test]
 fn the_providers_credentials_stay_off_the_node() {
     let project = project().env("HCLOUD_TOKEN", "hunter2");
-    project.write("p.json", r#"{"cloudInit": {}, "token": "$HCLOUD_TOKEN", "password": "a$hunter2"}"#);
+    project
+        .write("p.json", r#"{"cloudInit": {}, "token": "$HCLOUD_TOKEN", "password": "a$hunter2"}"#);
     let run = project.run(&["build", "p.json", "--agent", "baked"]);
     run.warned("p.json:1:19", "variable-not-exported");
     pilotlight_tests::assert_lacks(&format!("{}{}", run.text(), run.stderr), "hunter2");

@@ -1,3 +1,4 @@
 //! Boots guests under QEMU, with disks that the tests make.
 
 mod ceph_osd;
+mod flatcar_disks;

@@ -28,7 +28,12 @@ pub fn read(layer: &Layer, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
             continue;
         }
         if let Some(other) = names.insert(name, &file.at) {
-            context.found.error(Code::PathConflict, &file.at, format!("{other} has the same name"), "rename one");
+            context.found.error(
+                Code::PathConflict,
+                &file.at,
+                format!("{other} has the same name"),
+                "rename one",
+            );
         }
         match read_source(name, file, context) {
             Some(Source::Entry(entry)) => {
@@ -58,16 +63,25 @@ enum Source {
 }
 
 fn read_source(name: &str, file: &SourceFile, context: &mut Context<'_>) -> Option<Source> {
-    let lines: Vec<String> =
-        lists::lines(file, context.found).into_iter().map(|(line, _)| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    let lines: Vec<String> = lists::lines(file, context.found)
+        .into_iter()
+        .map(|(line, _)| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect();
     let Some(first) = lines.first() else {
         context.found.note(Code::Ignored, &file.at, "this file holds no source");
         return None;
     };
-    let is_deb = |line: &String| matches!(line.split(' ').next(), Some("deb" | "deb-src")) || line.starts_with("ppa:");
+    let is_deb = |line: &String| {
+        matches!(line.split(' ').next(), Some("deb" | "deb-src")) || line.starts_with("ppa:")
+    };
     if is_deb(first) {
         if !lines.iter().all(is_deb) {
-            context.found.error(Code::BadValue, &file.at, "this mixes `deb` lines with others", "comment the others out with `#`");
+            context.found.error(
+                Code::BadValue,
+                &file.at,
+                "this mixes `deb` lines with others",
+                "comment the others out with `#`",
+            );
         }
         let mut entry = Mapping::default();
         entry.set("source", Yaml::new(lines.join("\n"), &file.at));
@@ -85,7 +99,11 @@ fn read_source(name: &str, file: &SourceFile, context: &mut Context<'_>) -> Opti
     for (key, value) in entry.iter() {
         let field = key.spelling().unwrap_or_default();
         if field != "append" && value.as_str().is_none() {
-            context.found.push(Diagnostic::wrong_type(value, field, "a string, in quotes if need be"));
+            context.found.push(Diagnostic::wrong_type(
+                value,
+                field,
+                "a string, in quotes if need be",
+            ));
         }
         if !SOURCE_FIELDS.contains(&field) {
             let message = format!("an apt source has no field `{field}`");

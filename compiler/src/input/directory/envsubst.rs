@@ -60,13 +60,27 @@ impl Variables {
     ) -> Vec<u8> {
         if let Selection::Only(names) = selection {
             let text = String::from_utf8_lossy(template);
-            for name in names.iter().filter(|name| !text.contains(&format!("${name}")) && !text.contains(&format!("${{{name}}}"))) {
-                let message = format!("its .stat lists ${name} for envsubst, and this file has no such reference");
-                found.warning(Code::Ignored, file, message, format!("give the whole name, as in ${PREFIX}REGION, or `envsubst: true`"));
+            for name in names.iter().filter(|name| {
+                !text.contains(&format!("${name}")) && !text.contains(&format!("${{{name}}}"))
+            }) {
+                let message = format!(
+                    "its .stat lists ${name} for envsubst, and this file has no such reference"
+                );
+                found.warning(
+                    Code::Ignored,
+                    file,
+                    message,
+                    format!("give the whole name, as in ${PREFIX}REGION, or `envsubst: true`"),
+                );
             }
         }
         if is_utf16(template) {
-            found.error(Code::NotText, file, "envsubst cannot read UTF-16", "save the file as UTF-8");
+            found.error(
+                Code::NotText,
+                file,
+                "envsubst cannot read UTF-16",
+                "save the file as UTF-8",
+            );
         }
         self.fill(template, selection, &mut |name, line, column| {
             self.warn_unset(name, &file.at(line, column), found)
@@ -78,9 +92,15 @@ impl Variables {
     pub fn substitute_value(&self, value: &str, at: &Location, found: &mut Diagnostics) -> String {
         let mut warn = |_: &str, _, _| {
             let fix = "set the variable; to keep a `$`, write the config as YAML";
-            found.warning(Code::UnsetVariable, at, "a variable in this value is not set, and becomes empty", fix);
+            found.warning(
+                Code::UnsetVariable,
+                at,
+                "a variable in this value is not set, and becomes empty",
+                fix,
+            );
         };
-        String::from_utf8_lossy(&self.fill(value.as_bytes(), &Selection::All, &mut warn)).into_owned()
+        String::from_utf8_lossy(&self.fill(value.as_bytes(), &Selection::All, &mut warn))
+            .into_owned()
     }
 
     fn fill(

@@ -48,7 +48,11 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
                 warn_if_stray(&name, &file, context.found);
             }
             if target.is_none() && !is_winner && layer.label.is_empty() {
-                context.found.note(Code::Ignored, &file.at, format!("a module supplies {path}, and modules come before the root"));
+                context.found.note(
+                    Code::Ignored,
+                    &file.at,
+                    format!("a module supplies {path}, and modules come before the root"),
+                );
             }
             let offers = offers.entry(path).or_default();
             match target {
@@ -67,9 +71,18 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
     let mut files = Vec::with_capacity(offers.len());
     for (path, Offers { file, stat: stat_file, shadowed }) in offers {
         let Some((rank, mut source)) = file else {
-            if let Some((_, unused)) = stat_file.as_ref().filter(|(rank, _)| shadowed.contains(rank)) {
-                let message = format!("an earlier layer's cloud-config.yaml writes {path}, with its own mode and owner");
-                context.found.warning(Code::Ignored, &unused.at, message, "give that entry what this .stat says");
+            if let Some((_, unused)) =
+                stat_file.as_ref().filter(|(rank, _)| shadowed.contains(rank))
+            {
+                let message = format!(
+                    "an earlier layer's cloud-config.yaml writes {path}, with its own mode and owner"
+                );
+                context.found.warning(
+                    Code::Ignored,
+                    &unused.at,
+                    message,
+                    "give that entry what this .stat says",
+                );
             } else if let Some((_, orphan)) = stat_file {
                 let message = format!("no layer's write_files/ supplies {path} for this .stat");
                 context.found.error(

@@ -46,8 +46,11 @@ pub fn packages(file: &SourceFile, found: &mut Diagnostics) -> Vec<Yaml> {
         // lok8s pastes each line into YAML, so cloud-init's [name, version] pairs work there.
         let pair = line.strip_prefix('[').and_then(|line| line.strip_suffix(']'));
         let names: Vec<&str> = words(pair.unwrap_or(&line)).collect();
-        let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains(['.', ':']);
-        let is_prose = line.ends_with(':') || (names.len() > 1 && (names.contains(&"install") || names.iter().any(is_version)));
+        let is_version = |word: &&str| {
+            word.starts_with(|c: char| c.is_ascii_digit()) && word.contains(['.', ':'])
+        };
+        let is_prose = line.ends_with(':')
+            || (names.len() > 1 && (names.contains(&"install") || names.iter().any(is_version)));
         if !names.iter().all(is_name) || pair.map_or(is_prose, |_| names.len() != 2) {
             let fix = "write one package a line, as `name` or `name=version`";
             found.error(Code::BadPackage, &at, format!("`{line:.80}` is no package name"), fix);
@@ -86,7 +89,11 @@ pub fn deduplicate(node: &mut Node, found: &mut Diagnostics) {
     let mut addresses = HashSet::new();
     node.nameservers.retain(|address| addresses.insert(*address));
     if node.nameservers.len() > 3 {
-        found.note(Code::Ignored, &node.at, "without systemd-resolved, a node asks only the first three nameservers");
+        found.note(
+            Code::Ignored,
+            &node.at,
+            "without systemd-resolved, a node asks only the first three nameservers",
+        );
     }
     let Some(packages) = node.settings.get_mut("packages") else { return };
     keep_first_of_each(packages);
@@ -94,10 +101,16 @@ pub fn deduplicate(node: &mut Node, found: &mut Diagnostics) {
     let mut pinned = HashSet::new();
     items.retain(|item| {
         let in_pair = item.as_list().and_then(|pair| pair.first()?.as_str());
-        let Some(name) = in_pair.or_else(|| Some(item.as_str()?.split_once('=')?.0)) else { return true };
+        let Some(name) = in_pair.or_else(|| Some(item.as_str()?.split_once('=')?.0)) else {
+            return true;
+        };
         let is_first = pinned.insert(name.to_owned());
         if !is_first {
-            found.note(Code::Ignored, &item.at, format!("an earlier line pins the version of {name}"));
+            found.note(
+                Code::Ignored,
+                &item.at,
+                format!("an earlier line pins the version of {name}"),
+            );
         }
         is_first
     });

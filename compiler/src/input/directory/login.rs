@@ -1,10 +1,10 @@
 //! The configured user, and the SSH keys that let people in.
 
 use crate::diagnostic::{Code, Diagnostics};
-use crate::input::{Context, skip};
 use crate::input::choices::{Choices, Given};
 use crate::input::disk::SourceFile;
 use crate::input::merge::merge;
+use crate::input::{Context, skip};
 use crate::node::ssh_key::{NotAKey, SshKey};
 use crate::node::{Node, users};
 use pilotlight_shared::file::Owner;
@@ -89,7 +89,8 @@ fn add_user(
 
     // `sudo: null` or a string of groups is the author's whole word on that field.
     if let Some(own) = users::listed(settings).iter().find(|own| own.name == user.as_str()) {
-        let is_stated = |key: &str| own.fields.entry(key).is_some_and(|(_, value)| value.as_list().is_none());
+        let is_stated =
+            |key: &str| own.fields.entry(key).is_some_and(|(_, value)| value.as_list().is_none());
         entry.retain(|key, _| key.as_str().is_some_and(|key| key == "name" || !is_stated(key)));
     }
     let mut ours = Mapping::default();
@@ -123,7 +124,12 @@ fn read_keys(file: &SourceFile, found: &mut Diagnostics) -> Vec<SshKey> {
             }
             Err(NotAKey::Damaged) => {
                 let fix = "copy it again, whole and on one line";
-                found.error(Code::BadSshKey, &at, "this key is cut short, damaged, or run together with another", fix);
+                found.error(
+                    Code::BadSshKey,
+                    &at,
+                    "this key is cut short, damaged, or run together with another",
+                    fix,
+                );
             }
             Err(NotAKey::Other) => {
                 let fix = "move the file away, or convert it with `ssh-keygen -i`";

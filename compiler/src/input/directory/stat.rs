@@ -110,7 +110,8 @@ impl Stat {
                 Ok(())
             }
             "execute" => {
-                let locally = fields::truth(value).ok_or_else(|| bad("use true, remote or false"))?;
+                let locally =
+                    fields::truth(value).ok_or_else(|| bad("use true, remote or false"))?;
                 if !locally && (self.execute_locally || self.execute_remotely) {
                     return Err(bad("remove it, or the `execute` line before it"));
                 }

@@ -148,8 +148,14 @@ fn cloud_init(config: &Mapping, base: &Path, context: &mut Context<'_>) -> State
             context.found.error(Code::UnknownKey, &key.at, message, "did you mean `cloudInit`?");
         }
     }
-    refuse_misplaced(config, &["path", "modules", "sshPubPath"], "under `cloudInit`", context.found);
-    let section = config.get("cloudInit")
+    refuse_misplaced(
+        config,
+        &["path", "modules", "sshPubPath"],
+        "under `cloudInit`",
+        context.found,
+    );
+    let section = config
+        .get("cloudInit")
         .and_then(|section| fields::map(section, "cloudInit", context.found));
     let Some(section) = section else { return Stated::default() };
     fields::only(section, "cloudInit", CLOUD_INIT_FIELDS, context.found);
@@ -173,9 +179,18 @@ fn refuse_misplaced(map: &Mapping, keys: &[&str], place: &str, found: &mut Diagn
 
 /// Unquoted, a `#` key is a YAML comment.
 fn warn_of_commented_modules(text: &str, at: &Location, found: &mut Diagnostics) {
-    for (index, line) in text.lines().enumerate().filter(|(_, line)| line.trim_start_matches([' ', '-']).starts_with("#cloud.d:")) {
+    for (index, line) in text
+        .lines()
+        .enumerate()
+        .filter(|(_, line)| line.trim_start_matches([' ', '-']).starts_with("#cloud.d:"))
+    {
         let fix = "write \"#cloud.d\" in quotes, or put a space after the `#` if it is meant as a comment";
-        found.warning(Code::Ignored, &at.at(index + 1, line.find('#').unwrap_or(0) + 1), "YAML reads this line as a comment", fix);
+        found.warning(
+            Code::Ignored,
+            &at.at(index + 1, line.find('#').unwrap_or(0) + 1),
+            "YAML reads this line as a comment",
+            fix,
+        );
     }
 }
 
@@ -191,7 +206,9 @@ fn path(
     context: &mut Context<'_>,
 ) -> Option<Given<PathBuf>> {
     let Some(Given { value, at }) = text(map, key, context.found) else {
-        if let Some((name, _)) = map.entry(key).filter(|(_, value)| value.is_null() || value.as_str() == Some("")) {
+        if let Some((name, _)) =
+            map.entry(key).filter(|(_, value)| value.is_null() || value.as_str() == Some(""))
+        {
             let fix = "give a path, or remove the key to get the default";
             context.found.error(Code::MissingPath, &name.at, format!("`{key}` is empty"), fix);
         }
@@ -217,8 +234,16 @@ fn servers<'a>(config: &'a Mapping, found: &mut Diagnostics) -> IndexMap<&'a str
     {
         let Some(server) = fields::map(entry, "server entry", found) else { continue };
         let name = fields::text(server, "name", found).unwrap_or_default();
-        for (key, _) in server.iter().filter(|(key, _)| key.as_str().is_some_and(|key| key != "#cloud.d" && nearest(key, ["#cloud.d"]).is_some())) {
-            found.error(Code::UnknownKey, &key.at, "this field selects no module", "did you mean \"#cloud.d\"?");
+        for (key, _) in server.iter().filter(|(key, _)| {
+            key.as_str()
+                .is_some_and(|key| key != "#cloud.d" && nearest(key, ["#cloud.d"]).is_some())
+        }) {
+            found.error(
+                Code::UnknownKey,
+                &key.at,
+                "this field selects no module",
+                "did you mean \"#cloud.d\"?",
+            );
         }
         // The name becomes a file name under --all-servers.
         if name.is_empty()

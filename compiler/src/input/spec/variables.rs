@@ -11,11 +11,17 @@ type Variables = Vec<(String, Given<String>)>;
 
 /// A provider's API token belongs on the build machine, and not in every node's user-data.
 pub fn of_config(config: &Mapping, found: &mut Diagnostics) -> Variables {
-    let scalars = config.iter().filter_map(|(key, value)| Some((key, value.spelling()?.to_owned())));
+    let scalars =
+        config.iter().filter_map(|(key, value)| Some((key, value.spelling()?.to_owned())));
     let mut variables = named(scalars.collect(), found);
     for (name, given) in variables.extract_if(.., |(name, _)| is_credential(name)) {
         let message = format!("this looks like a credential, so it does not become {PREFIX}{name}");
-        found.warning(Code::VariableNotExported, &given.at, message, "if the node needs it, set that variable in the environment");
+        found.warning(
+            Code::VariableNotExported,
+            &given.at,
+            message,
+            "if the node needs it, set that variable in the environment",
+        );
     }
     variables
 }

@@ -19,7 +19,12 @@ fn assemble(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnosti
     for (key, _) in node.settings.iter() {
         let name = key.spelling().unwrap_or_default();
         if !keys::CLOUD_INIT.contains(&name) {
-            found.warning(Code::UnknownKey, &key.at, format!("cloud-init has no key `{name}`"), suggest(name, keys::CLOUD_INIT));
+            found.warning(
+                Code::UnknownKey,
+                &key.at,
+                format!("cloud-init has no key `{name}`"),
+                suggest(name, keys::CLOUD_INIT),
+            );
         }
     }
     let mut config = settings(node);

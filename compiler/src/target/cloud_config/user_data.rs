@@ -16,15 +16,29 @@ pub enum UserData {
 }
 
 impl UserData {
-    pub fn assemble(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnostics) -> Option<Self> {
-        let adds_nothing = matches!(agent, Agent::None) && request.skip.is_empty() && node.environment.prefixed().next().is_none();
+    pub fn assemble(
+        node: &Node,
+        agent: &Agent,
+        request: &Request,
+        found: &mut Diagnostics,
+    ) -> Option<Self> {
+        let adds_nothing = matches!(agent, Agent::None)
+            && request.skip.is_empty()
+            && node.environment.prefixed().next().is_none();
         match &node.template {
-            Template::Rendered(placeholders) => {
-                Some(Self::Config(super::assemble(node, agent, request, found), placeholders.clone()))
-            }
+            Template::Rendered(placeholders) => Some(Self::Config(
+                super::assemble(node, agent, request, found),
+                placeholders.clone(),
+            )),
             Template::Unresolved { text, .. } if adds_nothing => {
-                let message = "this template needs the node's own data, so it is passed on unchecked";
-                found.warning(Code::Template, &node.at, message, "pass --instance-data to render and check it here");
+                let message =
+                    "this template needs the node's own data, so it is passed on unchecked";
+                found.warning(
+                    Code::Template,
+                    &node.at,
+                    message,
+                    "pass --instance-data to render and check it here",
+                );
                 Some(Self::Verbatim(text.clone(), node.at.clone()))
             }
             Template::Unresolved { problem, .. } => found.take(Err(problem.clone())),
@@ -36,7 +50,11 @@ impl UserData {
     pub fn text(&self) -> Result<String, Diagnostic> {
         let text = self.write(Charset::Utf8)?;
         let mark = b"mime-version:";
-        let is_mail = text.as_bytes().windows(mark.len()).take(4096).any(|window| window.eq_ignore_ascii_case(mark));
+        let is_mail = text
+            .as_bytes()
+            .windows(mark.len())
+            .take(4096)
+            .any(|window| window.eq_ignore_ascii_case(mark));
         if is_mail { self.write(Charset::Ascii) } else { Ok(text) }
     }
 
@@ -48,7 +66,12 @@ impl UserData {
             }
             Self::Verbatim(text, at) if charset == Charset::Ascii && !text.is_ascii() => {
                 let message = "cloud-init would discard this template, which is not all ASCII, in the form that it needs";
-                Err(Diagnostic::error(Code::Template, at, message, "pass --instance-data, or keep to ASCII"))
+                Err(Diagnostic::error(
+                    Code::Template,
+                    at,
+                    message,
+                    "pass --instance-data, or keep to ASCII",
+                ))
             }
             Self::Verbatim(text, _) => Ok(text.clone()),
         }

@@ -59,13 +59,24 @@ pub struct Unit {
 
 impl Unit {
     pub fn new(name: &str, contents: Option<String>, at: &Location) -> Self {
-        Self { name: name.to_owned(), contents, drop_ins: Vec::new(), enabled: false, masked: false, at: at.clone() }
+        Self {
+            name: name.to_owned(),
+            contents,
+            drop_ins: Vec::new(),
+            enabled: false,
+            masked: false,
+            at: at.clone(),
+        }
     }
 
     /// Each file that it puts in `directory`, with its content.
     pub fn files(&self, directory: &str) -> impl Iterator<Item = (String, &str)> {
         let base = format!("{directory}/{}", self.name);
         let own = self.contents.as_deref().map(|contents| (base.clone(), contents));
-        own.into_iter().chain(self.drop_ins.iter().map(move |(name, contents)| (format!("{base}.d/{name}"), contents.as_str())))
+        own.into_iter().chain(
+            self.drop_ins
+                .iter()
+                .map(move |(name, contents)| (format!("{base}.d/{name}"), contents.as_str())),
+        )
     }
 }

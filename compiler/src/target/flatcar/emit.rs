@@ -27,25 +27,38 @@ impl Config {
     }
 
     pub fn ignition(&self) -> String {
-        let document = self.document([("ignition", json!({"version": "3.3.0"}))], Dialect::Ignition);
+        let document =
+            self.document([("ignition", json!({"version": "3.3.0"}))], Dialect::Ignition);
         serde_json::to_string(&document).unwrap_or_default() + "\n"
     }
 
     fn document<const N: usize>(&self, header: [(&str, Value); N], dialect: Dialect) -> Value {
-        let directories = self.directories.iter().map(|(path, owner)| dialect.object([("path", json!(path))].into_iter().chain(ownership(owner))));
-        let links = self.links.iter().map(|link| json!({"path": link.path, "target": link.target, "overwrite": true}));
+        let directories = self.directories.iter().map(|(path, owner)| {
+            dialect.object([("path", json!(path))].into_iter().chain(ownership(owner)))
+        });
+        let links = self
+            .links
+            .iter()
+            .map(|link| json!({"path": link.path, "target": link.target, "overwrite": true}));
         let passwd = [
             ("groups", self.groups.iter().map(|name| json!({"name": name})).collect()),
             ("users", self.users.iter().map(|user| dialect.user(user)).collect()),
         ];
         let storage = [
-            ("filesystems", self.filesystems.iter().map(|filesystem| dialect.filesystem(filesystem)).collect()),
+            (
+                "filesystems",
+                self.filesystems.iter().map(|filesystem| dialect.filesystem(filesystem)).collect(),
+            ),
             ("directories", directories.collect()),
             ("files", self.files.iter().map(|file| dialect.file(file)).collect()),
             ("links", links.collect()),
         ];
         let systemd = [("units", self.units.iter().map(|unit| dialect.unit(unit)).collect())];
-        let sections = [("passwd", dialect.object(passwd)), ("storage", dialect.object(storage)), ("systemd", dialect.object(systemd))];
+        let sections = [
+            ("passwd", dialect.object(passwd)),
+            ("storage", dialect.object(storage)),
+            ("systemd", dialect.object(systemd)),
+        ];
         dialect.object(header.into_iter().chain(sections))
     }
 }
@@ -59,7 +72,11 @@ impl Dialect {
             Value::Object(fields) => !fields.is_empty(),
             _ => true,
         };
-        fields.into_iter().filter(says_something).map(|(key, value)| (self.spell(key), value)).collect()
+        fields
+            .into_iter()
+            .filter(says_something)
+            .map(|(key, value)| (self.spell(key), value))
+            .collect()
     }
 
     fn spell(self, key: &str) -> String {
@@ -101,14 +118,25 @@ impl Dialect {
 
     fn file(self, file: &File) -> Value {
         let resource = self.resource(&file.content);
-        let content = if file.append { ("append", Value::Array(vec![resource])) } else { ("contents", resource) };
+        let content = if file.append {
+            ("append", Value::Array(vec![resource]))
+        } else {
+            ("contents", resource)
+        };
         // This spec ignores the special bits; a step sets them.
-        let fields = [("path", json!(file.path)), ("mode", json!(file.mode.bits() & 0o777)), ("overwrite", json!(!file.append))];
+        let fields = [
+            ("path", json!(file.path)),
+            ("mode", json!(file.mode.bits() & 0o777)),
+            ("overwrite", json!(!file.append)),
+        ];
         self.object(fields.into_iter().chain(ownership(&file.owner)).chain([content]))
     }
 
     fn resource(self, content: &[u8]) -> Value {
-        if let Some(text) = std::str::from_utf8(content).ok().filter(|text| self == Self::Butane && !text.contains('\0')) {
+        if let Some(text) = std::str::from_utf8(content)
+            .ok()
+            .filter(|text| self == Self::Butane && !text.contains('\0'))
+        {
             return json!({"inline": text});
         }
         let compressed = (content.len() >= WORTH_COMPRESSING).then(|| gzip(content));
@@ -119,7 +147,10 @@ impl Dialect {
     }
 
     fn unit(self, unit: &Unit) -> Value {
-        let drop_ins = unit.drop_ins.iter().map(|(name, contents)| json!({"name": name, "contents": contents}));
+        let drop_ins = unit
+            .drop_ins
+            .iter()
+            .map(|(name, contents)| json!({"name": name, "contents": contents}));
         self.object([
             ("name", json!(unit.name)),
             ("enabled", json!(unit.enabled)),
@@ -132,7 +163,8 @@ impl Dialect {
 
 fn ownership(owner: &Owner) -> [(&'static str, Value); 2] {
     // A new file is root's anyway, and so is all that Flatcar has to append to.
-    let named = |name: &AccountName| if name.is_root() { Value::Null } else { json!({"name": name}) };
+    let named =
+        |name: &AccountName| if name.is_root() { Value::Null } else { json!({"name": name}) };
     [("user", named(&owner.user)), ("group", named(&owner.group))]
 }
 
@@ -144,7 +176,11 @@ fn data_url(content: &[u8]) -> String {
         return format!("data:;base64,{}", BASE64_STANDARD.encode(content));
     }
     content.iter().fold("data:,".to_owned(), |mut url, &byte| {
-        if is_plain(byte) { url.push(byte.into()) } else { url += &format!("%{byte:02X}") }
+        if is_plain(byte) {
+            url.push(byte.into())
+        } else {
+            url += &format!("%{byte:02X}")
+        }
         url
     })
 }
@@ -155,7 +191,9 @@ fn to_yaml(value: Value, at: &Location) -> Yaml {
         Value::Bool(truth) => truth.into(),
         Value::Number(number) => yaml::Value::Int(number.as_i128().unwrap_or_default()),
         Value::String(text) => text.into(),
-        Value::Array(items) => items.into_iter().map(|item| to_yaml(item, at)).collect::<Vec<_>>().into(),
+        Value::Array(items) => {
+            items.into_iter().map(|item| to_yaml(item, at)).collect::<Vec<_>>().into()
+        }
         Value::Object(fields) => {
             let mut map = yaml::Mapping::default();
             fields.into_iter().for_each(|(key, value)| map.set(&key, to_yaml(value, at)));

@@ -30,7 +30,8 @@ pub fn lower(accounts: &Accounts, mount_points: &[NodePath], lowering: &mut Lowe
             || first.path.is_within("/tmp")
             || writes.iter().any(|file| file.download.is_some())
             || (first.append && (in_run || image::SYMLINKS.contains(&first.path.as_str())))
-            || (last.defer && mount_points.iter().any(|point| first.path.is_within(point.as_str())))
+            || (last.defer
+                && mount_points.iter().any(|point| first.path.is_within(point.as_str())))
             || (in_run && first.execution.generator.is_some())
             || (!in_run && accounts.is_unknown_to_ignition(&last.owner));
         if needs_booted_node {
@@ -39,14 +40,17 @@ pub fn lower(accounts: &Accounts, mount_points: &[NodePath], lowering: &mut Lowe
         }
         let Some(file) = writes.into_iter().reduce(fold) else { continue };
         // A user cannot work in a home whose subdirectories are root's.
-        if let Some(home) = accounts.home_of(file.owner.user.as_str()).filter(|home| file.path.is_within(home)) {
+        if let Some(home) =
+            accounts.home_of(file.owner.user.as_str()).filter(|home| file.path.is_within(home))
+        {
             let inside = file.path.parents().take_while(|parent| *parent != home);
             directories.extend(inside.map(|parent| (parent.to_owned(), file.owner.clone())));
         }
         if in_run { &mut lowering.runtime } else { &mut lowering.config.files }.push(file);
     }
     lowering.config.directories = directories.into_iter().collect();
-    lowering.late = late.iter().map(|late| (late.file.path.clone(), late.file.at.clone())).collect();
+    lowering.late =
+        late.iter().map(|late| (late.file.path.clone(), late.file.at.clone())).collect();
     late_files::lower(late, lowering);
 }
 
@@ -55,7 +59,10 @@ fn by_path(lowering: &mut Lowering<'_>) -> IndexMap<NodePath, Vec<File>> {
     let mut writes: IndexMap<NodePath, Vec<File>> = IndexMap::new();
     for file in &lowering.node.files {
         let written = file.written_path();
-        let in_run = written.as_str().strip_prefix("/var/run/").and_then(|rest| NodePath::try_from(format!("/run/{rest}")).ok());
+        let in_run = written
+            .as_str()
+            .strip_prefix("/var/run/")
+            .and_then(|rest| NodePath::try_from(format!("/run/{rest}")).ok());
         let mut file = File { path: in_run.unwrap_or_else(|| written.clone()), ..file.clone() };
         if file.execution.generator.is_some() {
             file.mode = Mode::PRIVATE_EXECUTABLE;
@@ -63,7 +70,9 @@ fn by_path(lowering: &mut Lowering<'_>) -> IndexMap<NodePath, Vec<File>> {
         let earlier = writes.entry(file.path.clone()).or_default();
         match earlier.first() {
             // Any other repeat was refused for every target.
-            Some(first) if !file.append && file.path.is_within("/run") => paths::collision(&file.path, &file.at, &first.at, lowering.found),
+            Some(first) if !file.append && file.path.is_within("/run") => {
+                paths::collision(&file.path, &file.at, &first.at, lowering.found)
+            }
             Some(_) if !file.append => {}
             _ => earlier.push(file),
         }
@@ -80,19 +89,42 @@ fn fold(mut earlier: File, later: File) -> File {
 /// Hands our own files to Ignition, with the rules for everything under `/run`.
 pub fn add_generated(lowering: &mut Lowering<'_>) {
     for file in std::mem::take(&mut lowering.generated) {
-        if file.path.is_within("/run") { &mut lowering.runtime } else { &mut lowering.config.files }.push(file);
+        if file.path.is_within("/run") {
+            &mut lowering.runtime
+        } else {
+            &mut lowering.config.files
+        }
+        .push(file);
     }
     let mut rules = String::new();
     for File { path, content, mode, owner, at, .. } in &lowering.runtime {
-        let rule = format!("f+!~ {} {mode} {} {} - {}", systemd::tmpfiles_path(path), owner.user, owner.group, BASE64_STANDARD.encode(content));
+        let rule = format!(
+            "f+!~ {} {mode} {} {} - {}",
+            systemd::tmpfiles_path(path),
+            owner.user,
+            owner.group,
+            BASE64_STANDARD.encode(content)
+        );
         if rule.len() >= RULE_BYTES {
-            let message = format!("the tmpfiles rule for {path} would reach 1 MiB, which systemd cannot read");
-            lowering.found.error(Code::Limit, at, message, "move the file out of /run, or pass --first-boot-run-files");
+            let message = format!(
+                "the tmpfiles rule for {path} would reach 1 MiB, which systemd cannot read"
+            );
+            lowering.found.error(
+                Code::Limit,
+                at,
+                message,
+                "move the file out of /run, or pass --first-boot-run-files",
+            );
         }
         rules += rule.trim_end();
         rules.push('\n');
     }
     if !rules.is_empty() {
-        lowering.config.files.push(File::plain(NodePath::fixed(RULES_PATH), rules, Mode::PRIVATE, &lowering.node.at));
+        lowering.config.files.push(File::plain(
+            NodePath::fixed(RULES_PATH),
+            rules,
+            Mode::PRIVATE,
+            &lowering.node.at,
+        ));
     }
 }

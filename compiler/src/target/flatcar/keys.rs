@@ -16,26 +16,79 @@ enum Fate {
 
 fn fate(key: &str) -> Fate {
     match key {
-        "bootcmd" | "ca-certs" | "ca_certs" | "chpasswd" | "coreos" | "create_hostname_file" | "device_aliases" | "disable_root"
-        | "disk_setup" | "final_message" | "fqdn" | "fs_setup" | "groups" | "growpart" | "hostname" | "locale" | "manage_etc_hosts"
-        | "manage_resolv_conf" | "mount_default_fields" | "mounts" | "ntp" | "packages" | "password" | "power_state"
-        | "prefer_fqdn_over_hostname" | "preserve_hostname" | "resize_rootfs" | "resolv_conf" | "runcmd" | "ssh_authorized_keys"
-        | "ssh_keys" | "ssh_pwauth" | "swap" | "timezone" | "user" | "users" | "write_files" => Fate::Converted,
-        "package_update" | "package_upgrade" | "package_reboot_if_required" | "apt_update" | "apt_upgrade" | "apt_reboot_if_required" => {
-            Fate::AlreadyTrue("Flatcar updates itself as a whole")
+        "bootcmd"
+        | "ca-certs"
+        | "ca_certs"
+        | "chpasswd"
+        | "coreos"
+        | "create_hostname_file"
+        | "device_aliases"
+        | "disable_root"
+        | "disk_setup"
+        | "final_message"
+        | "fqdn"
+        | "fs_setup"
+        | "groups"
+        | "growpart"
+        | "hostname"
+        | "locale"
+        | "manage_etc_hosts"
+        | "manage_resolv_conf"
+        | "mount_default_fields"
+        | "mounts"
+        | "ntp"
+        | "packages"
+        | "password"
+        | "power_state"
+        | "prefer_fqdn_over_hostname"
+        | "preserve_hostname"
+        | "resize_rootfs"
+        | "resolv_conf"
+        | "runcmd"
+        | "ssh_authorized_keys"
+        | "ssh_keys"
+        | "ssh_pwauth"
+        | "swap"
+        | "timezone"
+        | "user"
+        | "users"
+        | "write_files" => Fate::Converted,
+        "package_update"
+        | "package_upgrade"
+        | "package_reboot_if_required"
+        | "apt_update"
+        | "apt_upgrade"
+        | "apt_reboot_if_required" => Fate::AlreadyTrue("Flatcar updates itself as a whole"),
+        "merge_how" | "merge_type" | "version" => {
+            Fate::AlreadyTrue("it is about the document, and not the node")
         }
-        "merge_how" | "merge_type" | "version" => Fate::AlreadyTrue("it is about the document, and not the node"),
         "no_ssh_fingerprints" | "ssh_quiet_keygen" | "ssh_deletekeys" => {
             Fate::AlreadyTrue("the image has no host keys, and nothing prints users' keys")
         }
-        "apk_repos" | "apt" | "apt_pipelining" | "apt_preserve_sources_list" | "apt_sources" | "drivers" | "grub-dpkg" | "grub_dpkg"
-        | "rh_subscription" | "snap" | "spacewalk" | "ubuntu_advantage" | "ubuntu_pro" | "yum_repo_dir" | "yum_repos" | "zypper" => {
-            Fate::Refused("Flatcar has no package manager")
+        "apk_repos"
+        | "apt"
+        | "apt_pipelining"
+        | "apt_preserve_sources_list"
+        | "apt_sources"
+        | "drivers"
+        | "grub-dpkg"
+        | "grub_dpkg"
+        | "rh_subscription"
+        | "snap"
+        | "spacewalk"
+        | "ubuntu_advantage"
+        | "ubuntu_pro"
+        | "yum_repo_dir"
+        | "yum_repos"
+        | "zypper" => Fate::Refused("Flatcar has no package manager"),
+        "ansible" | "autoinstall" | "byobu_by_default" | "chef" | "fan" | "landscape" | "lxd"
+        | "mcollective" | "puppet" | "rpi" | "rsyslog" | "salt_minion" | "ssh_import_id" => {
+            Fate::Refused("Flatcar lacks the program that it sets up")
         }
-        "ansible" | "autoinstall" | "byobu_by_default" | "chef" | "fan" | "landscape" | "lxd" | "mcollective" | "puppet" | "rpi"
-        | "rsyslog" | "salt_minion" | "ssh_import_id" => Fate::Refused("Flatcar lacks the program that it sets up"),
         "disable_ec2_metadata" | "keyboard" | "phone_home" | "random_seed" | "wireguard" => {
-            Fate::Refused("pilotlight does not convert it; `write_files` and `runcmd` can do the same")
+            Fate::Refused(
+                "pilotlight does not convert it; `write_files` and `runcmd` can do the same",
+            )
         }
         _ => Fate::Refused("it steers cloud-init, which Flatcar lacks"),
     }
@@ -47,14 +100,24 @@ pub fn check(lowering: &mut Lowering<'_>) {
         let name = key.spelling().unwrap_or_default();
         match fate(name) {
             Fate::Converted => {}
-            Fate::AlreadyTrue(reason) => found.note(Code::AlreadyTrue, &key.at, format!("`{name}` needs nothing: {reason}")),
-            Fate::Refused(reason) if keys::CLOUD_INIT.contains(&name) || name.starts_with("apt_") => {
+            Fate::AlreadyTrue(reason) => {
+                found.note(Code::AlreadyTrue, &key.at, format!("`{name}` needs nothing: {reason}"))
+            }
+            Fate::Refused(reason)
+                if keys::CLOUD_INIT.contains(&name) || name.starts_with("apt_") =>
+            {
                 refuse(name, reason, &key.at, found);
             }
             Fate::Refused(_) => {
-                let hint = nearest(name, keys::CLOUD_INIT.iter().copied()).map(|best| format!("did you mean `{best}`? If not, "));
+                let hint = nearest(name, keys::CLOUD_INIT.iter().copied())
+                    .map(|best| format!("did you mean `{best}`? If not, "));
                 let fix = format!("{}remove it, or pass --skip {name}", hint.unwrap_or_default());
-                found.error(Code::UnknownKey, &key.at, format!("cloud-config has no key `{name}`"), fix);
+                found.error(
+                    Code::UnknownKey,
+                    &key.at,
+                    format!("cloud-config has no key `{name}`"),
+                    fix,
+                );
             }
         }
     }
@@ -83,22 +146,36 @@ fn check_packages(packages: &Yaml, found: &mut Diagnostics) {
             continue;
         }
         let name = match &package.value {
-            Value::List(pair) => pair.iter().filter_map(Yaml::spelling).collect::<Vec<_>>().join("="),
+            Value::List(pair) => {
+                pair.iter().filter_map(Yaml::spelling).collect::<Vec<_>>().join("=")
+            }
             _ => package.spelling().unwrap_or("snaps").to_owned(),
         };
-        if image::PACKAGES.contains(&name.as_str()) { &mut present } else { &mut absent }.push(name);
+        if image::PACKAGES.contains(&name.as_str()) { &mut present } else { &mut absent }
+            .push(name);
     }
     if !present.is_empty() {
-        found.note(Code::AlreadyTrue, &packages.at, format!("Flatcar's image provides {}", present.join(", ")));
+        found.note(
+            Code::AlreadyTrue,
+            &packages.at,
+            format!("Flatcar's image provides {}", present.join(", ")),
+        );
     }
     if !absent.is_empty() {
-        let message = format!("Flatcar has no package manager, and its image lacks {}", absent.join(", "));
-        found.error(Code::Unsupported, &packages.at, message, "run them as containers or sysexts, and pass --skip packages");
+        let message =
+            format!("Flatcar has no package manager, and its image lacks {}", absent.join(", "));
+        found.error(
+            Code::Unsupported,
+            &packages.at,
+            message,
+            "run them as containers or sysexts, and pass --skip packages",
+        );
     }
 }
 
 fn check_growth(key: &str, value: &Yaml, found: &mut Diagnostics) {
-    let is_off = value.get("mode").unwrap_or(value).spelling().and_then(fields::truth) == Some(false);
+    let is_off =
+        value.get("mode").unwrap_or(value).spelling().and_then(fields::truth) == Some(false);
     let devices = value.get("devices").and_then(Yaml::as_list).unwrap_or_default();
     let reason = "Flatcar always grows its root partition, and only that, to fill the disk";
     if is_off || devices.iter().any(|device| device.as_str() != Some("/")) {
@@ -119,7 +196,8 @@ mod tests {
         for row in page.lines().filter(|line| line.starts_with("| `")) {
             let cells: Vec<&str> = row.split(" | ").collect();
             for key in cells[0].split('`').skip(1).step_by(2) {
-                let on_cloud_init = if keys::CLOUD_INIT.contains(&key) { "passed on" } else { "warning" };
+                let on_cloud_init =
+                    if keys::CLOUD_INIT.contains(&key) { "passed on" } else { "warning" };
                 let on_flatcar = match fate(key) {
                     Fate::Converted => "converted",
                     Fate::AlreadyTrue(_) => "note",
@@ -137,6 +215,9 @@ mod tests {
 
     #[test]
     fn the_manual_lists_the_images_packages() {
-        assert!(include_str!("../../../../docs/flatcar.md").contains(&format!("\n{}.\n", image::PACKAGES.join(", "))));
+        assert!(
+            include_str!("../../../../docs/flatcar.md")
+                .contains(&format!("\n{}.\n", image::PACKAGES.join(", ")))
+        );
     }
 }

@@ -30,12 +30,27 @@ use pilotlight_shared::location::Location;
 use pilotlight_shared::plan::{Action, Invocation, Step};
 use pilotlight_shared::yaml::Yaml;
 
-pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnostics) -> Option<Config> {
+pub fn lower(
+    node: &Node,
+    agent: &Agent,
+    request: &Request,
+    found: &mut Diagnostics,
+) -> Option<Config> {
     if let Template::Unresolved { problem, .. } = &node.template {
         return found.take(Err(problem.clone()));
     }
     let node = &placeholders::mark_coreos_variables(node, found);
-    let lowering = &mut Lowering { node, agent, request, found, config: Config::default(), generated: Vec::new(), runtime: Vec::new(), late: Vec::new(), steps: Vec::new() };
+    let lowering = &mut Lowering {
+        node,
+        agent,
+        request,
+        found,
+        config: Config::default(),
+        generated: Vec::new(),
+        runtime: Vec::new(),
+        late: Vec::new(),
+        steps: Vec::new(),
+    };
     keys::check(lowering);
     commands::lower(lowering);
     let mount_points = storage::lower(lowering);
@@ -90,7 +105,11 @@ impl<'a> Lowering<'a> {
 
     /// The same, or else what a config directory implies.
     fn get_or_default(&self, key: &str) -> Option<&'a Yaml> {
-        if self.node.settings.entry(key).is_some() { self.get(key) } else { self.node.defaults.get(key) }
+        if self.node.settings.entry(key).is_some() {
+            self.get(key)
+        } else {
+            self.node.defaults.get(key)
+        }
     }
 
     fn path(&mut self, path: &str, at: &Location) -> Option<NodePath> {
@@ -112,16 +131,32 @@ impl<'a> Lowering<'a> {
     fn script(&mut self, phase: Phase, name: &str, body: &str, at: &Location) -> &mut Step {
         let path = format!("/var/lib/pilotlight/steps/{name}.sh");
         self.file(&path, format!("#!/bin/sh\n{body}"), Mode::PRIVATE_EXECUTABLE, at);
-        self.action(phase, name.to_owned(), name, Action::Run(Invocation::new("sh", [path.as_str()])))
+        self.action(
+            phase,
+            name.to_owned(),
+            name,
+            Action::Run(Invocation::new("sh", [path.as_str()])),
+        )
     }
 
     /// A step that runs every one of our own commands, and fails if any of them does.
-    fn commands(&mut self, phase: Phase, name: &str, functions: &str, commands: &[String], at: &Location) -> Option<&mut Step> {
+    fn commands(
+        &mut self,
+        phase: Phase,
+        name: &str,
+        functions: &str,
+        commands: &[String],
+        at: &Location,
+    ) -> Option<&mut Step> {
         if commands.is_empty() {
             return None;
         }
-        let lines: String = commands.iter().map(|command| format!("{command} || status=1\n")).collect();
-        let body = format!("# shellcheck disable=SC1003,SC2016,SC2317\n{}status=0\n{lines}exit $status\n", crate::shell::without_comments(functions));
+        let lines: String =
+            commands.iter().map(|command| format!("{command} || status=1\n")).collect();
+        let body = format!(
+            "# shellcheck disable=SC1003,SC2016,SC2317\n{}status=0\n{lines}exit $status\n",
+            crate::shell::without_comments(functions)
+        );
         Some(self.script(phase, name, &body, at))
     }
 }

@@ -14,21 +14,40 @@ pub fn lower(lowering: &mut Lowering<'_>) -> Option<()> {
     let found = &mut *lowering.found;
     let map = fields::map(value, "ntp", found)?;
     let unconverted = ["config", "allow", "peers"];
-    fields::only(map, "ntp", &[&["enabled", "servers", "pools", "ntp_client"], unconverted.as_slice()].concat(), found);
+    fields::only(
+        map,
+        "ntp",
+        &[&["enabled", "servers", "pools", "ntp_client"], unconverted.as_slice()].concat(),
+        found,
+    );
     for (key, value) in unconverted.iter().filter_map(|key| Some((key, map.get(key)?))) {
-        keys::refuse(&format!("ntp.{key}"), "Flatcar's time client depends on the platform", &value.at, found);
+        keys::refuse(
+            &format!("ntp.{key}"),
+            "Flatcar's time client depends on the platform",
+            &value.at,
+            found,
+        );
     }
     let mut sources = Vec::new();
     for (key, directive) in [("servers", "server"), ("pools", "pool")] {
         for item in map.get(key).map(|items| fields::list(items, key, found)).unwrap_or_default() {
-            match item.spelling().filter(|name| name.parse::<IpAddr>().is_ok() || is_host_name(name)) {
+            match item
+                .spelling()
+                .filter(|name| name.parse::<IpAddr>().is_ok() || is_host_name(name))
+            {
                 Some(name) => sources.push((directive, name)),
-                None => found.error(Code::BadValue, &item.at, "this is no NTP server", "give a host name or an IP address, with no port"),
+                None => found.error(
+                    Code::BadValue,
+                    &item.at,
+                    "this is no NTP server",
+                    "give a host name or an IP address, with no port",
+                ),
             }
         }
     }
     if let Some(client) = map.get("ntp_client").filter(|client| client.as_str() != Some("auto")) {
-        let message = "the servers go to the client that Flatcar runs on the platform, which may be another";
+        let message =
+            "the servers go to the client that Flatcar runs on the platform, which may be another";
         found.warning(Code::Differs, &client.at, message, "remove `ntp_client`");
     }
     if fields::flag(map, "enabled", found) == Some(false) || sources.is_empty() {
@@ -37,7 +56,8 @@ pub fn lower(lowering: &mut Lowering<'_>) -> Option<()> {
     }
 
     let names: Vec<&str> = sources.iter().map(|(_, name)| *name).collect();
-    let lines: String = sources.iter().map(|(directive, name)| format!("{directive} {name} iburst\n")).collect();
+    let lines: String =
+        sources.iter().map(|(directive, name)| format!("{directive} {name} iburst\n")).collect();
     let provider = lowering.request.provider;
     let mut add = |runs_it: bool, path: &str, content: String| {
         if runs_it || provider.is_none() {
@@ -46,7 +66,11 @@ pub fn lower(lowering: &mut Lowering<'_>) -> Option<()> {
     };
     let runs_ntpd = matches!(provider, Some(Provider::Aws | Provider::Gce));
     let runs_chronyd = provider == Some(Provider::Azure);
-    add(!runs_ntpd && !runs_chronyd, "/etc/systemd/timesyncd.conf.d/60-butane-init.conf", format!("[Time]\nNTP=\nNTP={}\n", names.join(" ")));
+    add(
+        !runs_ntpd && !runs_chronyd,
+        "/etc/systemd/timesyncd.conf.d/60-butane-init.conf",
+        format!("[Time]\nNTP=\nNTP={}\n", names.join(" ")),
+    );
     let restrictions = "restrict default nomodify nopeer noquery notrap limited kod\nrestrict source nomodify noquery notrap\nrestrict 127.0.0.1\nrestrict ::1\n";
     add(runs_ntpd, "/etc/ntp.conf", format!("{lines}{restrictions}"));
     add(runs_chronyd, "/etc/chrony/sources.d/60-pilotlight.sources", lines);

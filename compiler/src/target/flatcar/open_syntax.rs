@@ -17,7 +17,11 @@ pub struct OpenSyntax {
 
 impl OpenSyntax {
     pub fn is_closed(&self) -> bool {
-        self.quote.is_none() && self.blocks == 0 && self.parentheses == 0 && self.terminators.is_empty() && !self.continues
+        self.quote.is_none()
+            && self.blocks == 0
+            && self.parentheses == 0
+            && self.terminators.is_empty()
+            && !self.continues
     }
 
     /// Reads one entry. True if it ends a command, so that there is a status to look at.
@@ -28,7 +32,9 @@ impl OpenSyntax {
                 if line.trim_start_matches('\t') == terminator {
                     self.terminators.pop_front();
                 }
-            } else if self.quote.is_none() && (line.trim().is_empty() || line.trim_start().starts_with('#')) {
+            } else if self.quote.is_none()
+                && (line.trim().is_empty() || line.trim_start().starts_with('#'))
+            {
                 continue;
             } else {
                 self.read_line(line);
@@ -45,7 +51,9 @@ impl OpenSyntax {
         while let Some((index, c)) = characters.next() {
             match (self.quote, c) {
                 (Some(quote), _) if quote == c => self.quote = None,
-                (None | Some('"' | '`'), '\\') => code.push(if characters.next().is_some() { '_' } else { '\\' }),
+                (None | Some('"' | '`'), '\\') => {
+                    code.push(if characters.next().is_some() { '_' } else { '\\' })
+                }
                 (Some(_), _) => {}
                 (None, '\'' | '"' | '`') => {
                     self.quote = Some(c);
@@ -61,7 +69,8 @@ impl OpenSyntax {
         }
         let code = code.trim_end();
         self.continues = ["\\", "|", "&&", "()"].iter().any(|end| code.ends_with(end));
-        self.parentheses = (self.parentheses + code.matches('(').count()).saturating_sub(code.matches(')').count());
+        self.parentheses = (self.parentheses + code.matches('(').count())
+            .saturating_sub(code.matches(')').count());
         for command in code.split([';', '&', '|', '(', ')']) {
             self.read_keywords(command);
         }
@@ -84,7 +93,11 @@ impl OpenSyntax {
 /// The word that ends the here-document, if `text` starts one.
 fn terminator(text: &str) -> Option<String> {
     let rest = text.strip_prefix("<<").filter(|rest| !rest.starts_with('<'))?;
-    let word = rest.trim_start_matches('-').trim_start().split(|c: char| c.is_whitespace() || ";&|<>)".contains(c)).next()?;
+    let word = rest
+        .trim_start_matches('-')
+        .trim_start()
+        .split(|c: char| c.is_whitespace() || ";&|<>)".contains(c))
+        .next()?;
     Some(word.replace(['\'', '"', '\\'], ""))
 }
 

@@ -22,7 +22,10 @@ fn visit_texts(yaml: &Yaml, visit: &mut dyn FnMut(&str, &Location)) {
     match &yaml.value {
         Value::Text(text) => visit(text, &yaml.at),
         Value::List(items) => items.iter().for_each(|item| visit_texts(item, visit)),
-        Value::Map(map) => map.iter().flat_map(|(key, value)| [key, value]).for_each(|inner| visit_texts(inner, visit)),
+        Value::Map(map) => map
+            .iter()
+            .flat_map(|(key, value)| [key, value])
+            .for_each(|inner| visit_texts(inner, visit)),
         _ => {}
     }
 }
@@ -47,7 +50,9 @@ pub fn mark_coreos_variables<'a>(node: &'a Node, found: &mut Diagnostics) -> Cow
             if marked > 0 {
                 uses.push((placeholder, at.clone()));
             }
-            if text.matches(placeholder.name).count() > marked && node.settings.entry("coreos").is_none() {
+            if text.matches(placeholder.name).count() > marked
+                && node.settings.entry("coreos").is_none()
+            {
                 own.push(placeholder.name);
             }
         }
@@ -64,14 +69,21 @@ pub fn mark_coreos_variables<'a>(node: &'a Node, found: &mut Diagnostics) -> Cow
     let mut used: Vec<&Placeholder> = Vec::new();
     for (placeholder, at) in uses {
         if !used.contains(&placeholder) {
-            found.note(Code::Template, &at, format!("${} is filled in at boot, as coreos-cloudinit would", placeholder.name));
+            found.note(
+                Code::Template,
+                &at,
+                format!("${} is filled in at boot, as coreos-cloudinit would", placeholder.name),
+            );
             used.push(placeholder);
         }
     }
     let rewrite = |text: &str| {
         used.iter().fold(text.to_owned(), |text, placeholder| {
             let variable = format!("${}", placeholder.name);
-            let parts = text.split(&format!("\\{variable}")).map(|part| part.replace(&variable, &placeholder.token())).collect::<Vec<_>>();
+            let parts = text
+                .split(&format!("\\{variable}"))
+                .map(|part| part.replace(&variable, &placeholder.token()))
+                .collect::<Vec<_>>();
             parts.join(&variable)
         })
     };
@@ -97,10 +109,19 @@ fn refuse_unfillable(lowering: &mut Lowering<'_>) {
     let mut refuse = |text: &str, at: &Location| {
         if text.contains(TOKEN_START) {
             let message = "this is needed before the node boots, so it cannot be filled in there";
-            lowering.found.error(Code::Template, at, message, "write the value out, or pass --instance-data");
+            lowering.found.error(
+                Code::Template,
+                at,
+                message,
+                "write the value out, or pass --instance-data",
+            );
         }
     };
-    let unfillable = lowering.node.settings.iter().filter(|(key, _)| !FILLABLE.contains(&key.spelling().unwrap_or_default()));
+    let unfillable = lowering
+        .node
+        .settings
+        .iter()
+        .filter(|(key, _)| !FILLABLE.contains(&key.spelling().unwrap_or_default()));
     unfillable.for_each(|(_, value)| visit_texts(value, &mut refuse));
     lowering.node.files.iter().for_each(|file| refuse(file.path.as_str(), &file.at));
     lowering.config.units.iter().for_each(|unit| refuse(&unit.name, &unit.at));
@@ -112,26 +133,40 @@ pub fn add_fill_step(lowering: &mut Lowering<'_>) {
     for file in authors.chain(&lowering.generated).filter(|file| has_token(&file.content)) {
         texts.push((file.path.to_string(), std::str::from_utf8(&file.content).unwrap_or_default()));
     }
-    texts.extend(lowering.runtime.iter().filter(|_| in_use(lowering.node)).filter_map(|file| Some((file.path.to_string(), std::str::from_utf8(&file.content).ok()?))));
+    texts.extend(lowering.runtime.iter().filter(|_| in_use(lowering.node)).filter_map(|file| {
+        Some((file.path.to_string(), std::str::from_utf8(&file.content).ok()?))
+    }));
     texts.extend(lowering.config.units.iter().flat_map(|unit| unit.files(UNIT_DIRECTORY)));
 
     let mut lines = String::new();
     for placeholder in template::JINJA.iter().chain(&template::COREOS) {
         let token = placeholder.token();
-        let paths: Vec<&str> = texts.iter().filter(|(_, text)| text.contains(&token)).map(|(path, _)| path.as_str()).collect();
+        let paths: Vec<&str> = texts
+            .iter()
+            .filter(|(_, text)| text.contains(&token))
+            .map(|(path, _)| path.as_str())
+            .collect();
         if !paths.is_empty() {
             lines += &format!("fill {token} {} {}\n", placeholder.fact, shell::join(paths));
         }
     }
-    let fills_within = |part: &str| texts.iter().any(|(path, text)| path.contains(part) && text.contains(TOKEN_START));
-    for (part, reload) in [("/systemd/system/", "systemctl daemon-reload\n"), ("/systemd/network/", "networkctl reload\n")] {
+    let fills_within = |part: &str| {
+        texts.iter().any(|(path, text)| path.contains(part) && text.contains(TOKEN_START))
+    };
+    for (part, reload) in [
+        ("/systemd/system/", "systemctl daemon-reload\n"),
+        ("/systemd/network/", "networkctl reload\n"),
+    ] {
         lines.extend(fills_within(part).then_some(reload));
     }
     if in_use(lowering.node) {
         refuse_unfillable(lowering);
     }
     if !lines.is_empty() {
-        let body = format!("# shellcheck disable=SC2317\n{}{lines}", without_comments(include_str!("shell/fill.sh")));
+        let body = format!(
+            "# shellcheck disable=SC2317\n{}{lines}",
+            without_comments(include_str!("shell/fill.sh"))
+        );
         let step = lowering.script(Phase::Fill, "placeholders", &body, &lowering.node.at);
         // Files in /run come back at each boot, and nothing may run with a token in it.
         (step.every_boot, step.required) = (true, true);

@@ -22,17 +22,30 @@ pub fn lower(lowering: &mut Lowering<'_>) {
     let (early, main) = match lowering.agent {
         Agent::None if plan.steps.is_empty() => return,
         Agent::None => {
-            lowering.generated.extend(lowering.found.take(plan_shell::file(&plan, Memory::Markers, at)));
+            lowering.generated.extend(lowering.found.take(plan_shell::file(
+                &plan,
+                Memory::Markers,
+                at,
+            )));
             (format!("{} early", plan_shell::SCRIPT_PATH), plan_shell::SCRIPT_PATH.to_owned())
         }
         agent => {
-            lowering.generated.extend([agent_files::plan(&plan, at), agent_files::launcher(agent, at)]);
+            lowering
+                .generated
+                .extend([agent_files::plan(&plan, at), agent_files::launcher(agent, at)]);
             lowering.generated.extend(agent_files::binary(agent, at));
-            (format!("{} apply --early", agent_files::LAUNCHER_PATH), format!("{} apply", agent_files::LAUNCHER_PATH))
+            (
+                format!("{} apply --early", agent_files::LAUNCHER_PATH),
+                format!("{} apply", agent_files::LAUNCHER_PATH),
+            )
         }
     };
     // The metadata unit is absent on some platforms, so it is wanted and not required.
-    let before = if needs_metadata { "network-online.target coreos-metadata.service" } else { "network-online.target" };
+    let before = if needs_metadata {
+        "network-online.target coreos-metadata.service"
+    } else {
+        "network-online.target"
+    };
     let mut add = |name: &str, description: &str, after: &str, script: &str| {
         // Daemons that a step starts outlive the unit, as they do cloud-final.
         let contents = format!(

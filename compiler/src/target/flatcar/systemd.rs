@@ -3,13 +3,17 @@
 use pilotlight_shared::file::NodePath;
 
 fn escape(text: &str, is_plain: impl Fn(usize, u8) -> bool) -> String {
-    let piece = |(index, byte): (usize, u8)| if is_plain(index, byte) { char::from(byte).to_string() } else { format!("\\x{byte:02x}") };
+    let piece = |(index, byte): (usize, u8)| {
+        if is_plain(index, byte) { char::from(byte).to_string() } else { format!("\\x{byte:02x}") }
+    };
     text.bytes().enumerate().map(piece).collect()
 }
 
 /// As `systemd-escape --path`.
 pub fn unit_name(path: &str) -> String {
-    let is_plain = |index: usize, byte: u8| byte.is_ascii_alphanumeric() || b"/:_".contains(&byte) || (byte == b'.' && index > 0);
+    let is_plain = |index: usize, byte: u8| {
+        byte.is_ascii_alphanumeric() || b"/:_".contains(&byte) || (byte == b'.' && index > 0)
+    };
     escape(path.trim_matches('/'), is_plain).replace('/', "-")
 }
 
@@ -31,7 +35,9 @@ pub fn tmpfiles_path(path: &NodePath) -> String {
 pub fn device_path(name: &str) -> String {
     match name.split_once('=') {
         Some((tag @ ("LABEL" | "UUID" | "PARTLABEL" | "PARTUUID"), id)) => {
-            let id = escape(id.trim_matches('"'), |_, byte| byte.is_ascii_alphanumeric() || b"#+-.:=@_".contains(&byte));
+            let id = escape(id.trim_matches('"'), |_, byte| {
+                byte.is_ascii_alphanumeric() || b"#+-.:=@_".contains(&byte)
+            });
             format!("/dev/disk/by-{}/{id}", tag.to_ascii_lowercase())
         }
         _ => name.to_owned(),

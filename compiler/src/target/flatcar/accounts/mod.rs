@@ -53,16 +53,32 @@ fn is_image_group(name: &str) -> bool {
 }
 
 pub fn lower(lowering: &mut Lowering<'_>) -> Accounts {
-    let mut accounts = Accounts { users: IndexMap::new(), created_groups: HashSet::new(), default_user: "core".to_owned(), commands: Vec::new() };
+    let mut accounts = Accounts {
+        users: IndexMap::new(),
+        created_groups: HashSet::new(),
+        default_user: "core".to_owned(),
+        commands: Vec::new(),
+    };
     user::read_all(&mut accounts, lowering);
     groups::settle(&mut accounts, lowering);
     passwords::chpasswd(&mut accounts, lowering);
     ssh::lower(&mut accounts, lowering);
-    lowering.commands(Phase::System, "users", include_str!("../shell/random-password.sh"), &accounts.commands, &lowering.node.at);
+    lowering.commands(
+        Phase::System,
+        "users",
+        include_str!("../shell/random-password.sh"),
+        &accounts.commands,
+        &lowering.node.at,
+    );
     for account in accounts.users.values_mut() {
         let name = account.user.name.clone();
         if !image::SYSTEM_USERS.contains(&name.as_str()) {
-            let stays = config::User { name, no_user_group: account.user.no_user_group, primary_group: account.user.primary_group.clone(), ..config::User::default() };
+            let stays = config::User {
+                name,
+                no_user_group: account.user.no_user_group,
+                primary_group: account.user.primary_group.clone(),
+                ..config::User::default()
+            };
             lowering.config.users.push(std::mem::replace(&mut account.user, stays));
         }
     }
@@ -79,13 +95,24 @@ impl Accounts {
     }
 
     fn knows_group(&self, name: &str) -> bool {
-        let has_own_group = |account: &Account| !account.user.no_user_group && account.user.primary_group.is_none() && !account.exists_in_image();
-        self.created_groups.contains(name) || is_image_group(name) || self.users.get(name).is_some_and(has_own_group)
+        let has_own_group = |account: &Account| {
+            !account.user.no_user_group
+                && account.user.primary_group.is_none()
+                && !account.exists_in_image()
+        };
+        self.created_groups.contains(name)
+            || is_image_group(name)
+            || self.users.get(name).is_some_and(has_own_group)
     }
 
     pub fn homes(&self) -> impl Iterator<Item = (&str, &str)> {
-        let declared = self.users.iter().map(|(name, account)| (name.as_str(), account.home.as_str()));
-        declared.chain([("core", "/home/core"), ("root", "/root")].into_iter().filter(|(name, _)| !self.users.contains_key(*name)))
+        let declared =
+            self.users.iter().map(|(name, account)| (name.as_str(), account.home.as_str()));
+        declared.chain(
+            [("core", "/home/core"), ("root", "/root")]
+                .into_iter()
+                .filter(|(name, _)| !self.users.contains_key(*name)),
+        )
     }
 
     pub fn home_of(&self, user: &str) -> Option<&str> {
@@ -93,7 +120,8 @@ impl Accounts {
     }
 
     pub fn is_unknown_to_ignition(&self, owner: &Owner) -> bool {
-        image::SYSTEM_USERS.contains(&owner.user.as_str()) || image::SYSTEM_GROUPS.contains(&owner.group.as_str())
+        image::SYSTEM_USERS.contains(&owner.user.as_str())
+            || image::SYSTEM_GROUPS.contains(&owner.group.as_str())
     }
 
     pub fn check_owner(&self, file: &File, found: &mut Diagnostics) {
@@ -103,7 +131,15 @@ impl Accounts {
             (false, _) => format!("user `{user}`"),
             (true, false) => format!("group `{group}`"),
         };
-        let message = format!("{} belongs to the {unknown}, which neither Flatcar nor this config has", file.path);
-        found.error(Code::UnknownAccount, &file.at, message, "declare it under `users` or `groups`, or choose another owner");
+        let message = format!(
+            "{} belongs to the {unknown}, which neither Flatcar nor this config has",
+            file.path
+        );
+        found.error(
+            Code::UnknownAccount,
+            &file.at,
+            message,
+            "declare it under `users` or `groups`, or choose another owner",
+        );
     }
 }

@@ -19,20 +19,35 @@ pub fn lower(lowering: &mut Lowering<'_>) -> Option<()> {
         size => size.map_or(Some(0), |size| mebibytes(size, lowering.found))?.to_string(),
     };
     if size == "0" {
-        lowering.found.note(Code::Ignored, &value.at, "as in cloud-init, no swap is made without a `size`");
+        lowering.found.note(
+            Code::Ignored,
+            &value.at,
+            "as in cloud-init, no swap is made without a `size`",
+        );
         return None;
     }
     let (name, contents) = unit(path.as_str(), "defaults");
     lowering.config.units.push(Unit::new(&name, Some(contents), &value.at));
     let make = shell::join(["make_swap", path.as_str(), &size, &most.to_string()]);
-    let command = format!("{make} && {}", shell::join(["systemctl", "enable", "--now", "--", &name]));
-    lowering.commands(Phase::Mounts, "swap", include_str!("../shell/swap.sh"), &[command], &value.at);
+    let command =
+        format!("{make} && {}", shell::join(["systemctl", "enable", "--now", "--", &name]));
+    lowering.commands(
+        Phase::Mounts,
+        "swap",
+        include_str!("../shell/swap.sh"),
+        &[command],
+        &value.at,
+    );
     Some(())
 }
 
 /// A swap unit's name and contents.
 pub fn unit(what: &str, options: &str) -> (String, String) {
-    let contents = format!("[Swap]\nWhat={}\nOptions={}\n\n[Install]\nWantedBy=swap.target\n", systemd::value(what), systemd::value(options));
+    let contents = format!(
+        "[Swap]\nWhat={}\nOptions={}\n\n[Install]\nWantedBy=swap.target\n",
+        systemd::value(what),
+        systemd::value(options)
+    );
     (format!("{}.swap", systemd::unit_name(what)), contents)
 }
 
@@ -40,8 +55,13 @@ pub fn unit(what: &str, options: &str) -> (String, String) {
 fn mebibytes(size: &Yaml, found: &mut Diagnostics) -> Option<u64> {
     let written = fields::scalar(size, "size", found)?.trim().to_ascii_uppercase();
     let text = written.trim_end_matches('B').trim_end_matches('I');
-    let (number, power) = ["K", "M", "G", "T"].iter().zip(1..).find_map(|(unit, power)| Some((text.strip_suffix(unit)?, power))).unwrap_or((text, 0));
-    let mebibytes = number.trim().parse::<f64>().ok().map(|number| (number * 1024_f64.powi(power - 2)).ceil());
+    let (number, power) = ["K", "M", "G", "T"]
+        .iter()
+        .zip(1..)
+        .find_map(|(unit, power)| Some((text.strip_suffix(unit)?, power)))
+        .unwrap_or((text, 0));
+    let mebibytes =
+        number.trim().parse::<f64>().ok().map(|number| (number * 1024_f64.powi(power - 2)).ceil());
     let mebibytes = mebibytes.filter(|size| (0.0..1e9).contains(size)).map(|size| size as u64);
     if mebibytes.is_none() {
         found.error(Code::BadValue, &size.at, "this is no size", "write it like 2G, or in bytes");
