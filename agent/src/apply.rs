@@ -1,112 +1,171 @@
 //! Works through a Plan, and records each attempt before and after it.
 
+use crate::attempt::Attempt;
 use crate::console::say;
 use crate::error::{Error, IoContext};
-use crate::state::{self, State, Store};
-use crate::{identity, steps};
+use crate::state::{State, Waited};
+use crate::store::Store;
+use crate::verify::{self, Baseline};
+use crate::{cloud_init, identity, network, steps, systemd};
 use pilotlight_shared::digest::sha256;
-use pilotlight_shared::plan::{Plan, RETRY_PAUSE_SECONDS, Step};
+use pilotlight_shared::log::Log;
+use pilotlight_shared::plan::{Action, PLAN_PATH, Plan, RETRY_PAUSE_SECONDS, Step};
+use pilotlight_shared::redact::Secrets;
 use pilotlight_shared::report::{Outcome, StepReport};
 use pilotlight_shared::versioned::Versioned;
-use std::fs;
-use std::path::Path;
+use std::collections::BTreeMap;
 use std::time::Duration;
+use std::{fs, io};
+
+const RECOVERY_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     Early,
     All,
+    /// All steps, whatever has run before.
+    Afresh,
 }
 
-/// Whether every step has succeeded, now or earlier.
-pub fn apply(plan_path: &Path, scope: Scope, store: &Store) -> Result<bool, Error> {
+/// Whether no step has failed, now or earlier.
+pub fn apply(scope: Scope, store: &Store) -> Result<bool, Error> {
     let _lock = store.lock()?;
-    let (plan, mut state) = begin(plan_path, store)?;
-    let mut failed: Vec<&str> = Vec::new();
-    let mut stopped = false;
-    for (index, step) in
-        plan.steps.iter().enumerate().take_while(|(_, step)| step.early || scope == Scope::All)
-    {
-        let mut report = state.steps.get(index).cloned().unwrap_or_else(|| pending(step));
-        let mut record = |report: &StepReport| {
-            state.steps.get_mut(index).into_iter().for_each(|slot| slot.clone_from(report));
-            store.save(&state)
-        };
-        match report.outcome {
-            Outcome::Pending | Outcome::Skipped if stopped => {
-                say(format_args!("skipped {}", step.name));
-                report.outcome = Outcome::Skipped;
-                record(&report)?;
-            }
-            Outcome::Pending | Outcome::Skipped | Outcome::Running => {
-                run(step, &plan, &mut report, &mut record)?
-            }
-            Outcome::Succeeded | Outcome::Failed | Outcome::TimedOut => {}
-        }
-        if report.outcome.is_failure() {
-            failed.push(&step.name);
-            stopped |= plan.fail_fast || step.required;
-        }
-    }
-    if !failed.is_empty() {
-        say(format_args!("failed steps: {}", failed.join(", ")));
-    }
-    Ok(failed.is_empty())
+    store.note_trouble("apply", None);
+    let result = Progress::load(scope, store).and_then(|progress| progress.work_through(scope));
+    store.note_trouble("apply", result.as_ref().err());
+    result
 }
 
-/// The Plan, and the progress that still counts for it on this instance and in this boot.
-fn begin(plan_path: &Path, store: &Store) -> Result<(Plan, State), Error> {
-    let (instance_id, boot_id) = (identity::instance_id(), identity::boot_id());
-    let earlier = store.load()?.filter(|state| state.instance_id == instance_id);
-    let mut state =
-        earlier.unwrap_or(State { version: State::VERSION, instance_id, ..State::default() });
-    let read = fs::read(plan_path).context("read", plan_path);
-    let (plan, digest): (Plan, _) =
-        match read.and_then(|json| Ok((state::parse(&json, plan_path)?, sha256(&json)))) {
-            Ok(read) => read,
-            Err(error) => {
-                store.save(&State { errors: vec![error.to_string()], ..state })?;
-                return Err(error);
-            }
-        };
-    if state.plan != digest || state.steps.len() != plan.steps.len() {
-        state.steps = plan.steps.iter().map(pending).collect();
-    } else if state.boot_id != boot_id {
-        let repeating = plan.steps.iter().zip(&mut state.steps).filter(|(step, _)| step.every_boot);
-        repeating.for_each(|(step, report)| *report = pending(step));
-    }
-    let state = State { plan: digest, boot_id, errors: Vec::new(), ..state };
-    store.save(&state)?;
-    Ok((plan, state))
+struct Progress<'a> {
+    plan: Plan,
+    state: State,
+    store: &'a Store,
+    /// How the rollback of an interrupted network change went.
+    recovery: Option<String>,
 }
 
-/// An attempt counts from the moment that it starts. So an interrupted one has used up its turn,
-/// and a step that reboots the node cannot loop.
-fn run(
-    step: &Step,
-    plan: &Plan,
-    report: &mut StepReport,
-    record: &mut dyn FnMut(&StepReport) -> Result<(), Error>,
-) -> Result<(), Error> {
-    if report.outcome == Outcome::Running {
-        report.outcome = Outcome::Failed;
-        report.reason = Some("interrupted by a reboot, a power cut or a kill".to_owned());
-    }
-    while report.outcome != Outcome::Succeeded && report.attempts <= step.retries {
-        if report.attempts > 0 {
-            std::thread::sleep(Duration::from_secs(RETRY_PAUSE_SECONDS));
+impl<'a> Progress<'a> {
+    /// The Plan, and the progress that still counts for it on this instance and in this boot.
+    fn load(scope: Scope, store: &'a Store) -> Result<Self, Error> {
+        let (environment, secrets, mut echo) = (BTreeMap::new(), Secrets::default(), io::stdout());
+        let recovery = network::recover(
+            store,
+            &mut Attempt::new(&environment, RECOVERY_TIMEOUT, Log::new(&secrets, &mut echo)),
+        )?;
+        if scope == Scope::Afresh {
+            store.remove::<State>()?;
+            store.remove::<Waited>()?;
         }
-        say(format_args!("running {}", step.name));
-        (report.outcome, report.attempts) = (Outcome::Running, report.attempts + 1);
-        record(report)?;
-        steps::attempt(step, plan, report);
+        let path = store.path(PLAN_PATH);
+        let json = fs::read(&path).context("read", &path)?;
+        let plan = Plan::from_json(&json).map_err(|source| Error::Format { path, source })?;
+        let (instance_id, boot_id, digest) =
+            (identity::instance_id(), identity::boot_id(), sha256(&json));
+
+        let still_counts = |state: &State| {
+            state.instance_id == instance_id
+                && state.plan == digest
+                && state.steps.len() == plan.steps.len()
+        };
+        let mut state = match store.load()?.filter(still_counts) {
+            Some(state) => state,
+            None => {
+                store.remove::<Baseline>()?;
+                let failures_before =
+                    if scope == Scope::Afresh { Vec::new() } else { cloud_init::failures_so_far() };
+                let steps = plan.steps.iter().map(pending).collect();
+                State {
+                    version: State::VERSION,
+                    instance_id,
+                    plan: digest,
+                    steps,
+                    first_boot_id: boot_id.clone(),
+                    failures_before,
+                    ..State::default()
+                }
+            }
+        };
+        if state.boot_id != boot_id {
+            let repeating =
+                plan.steps.iter().zip(&mut state.steps).filter(|(step, _)| step.every_boot);
+            repeating.for_each(|(step, report)| *report = pending(step));
+            state.boot_id = boot_id;
+            store.save(&state)?;
+        }
+        Ok(Self { plan, state, store, recovery })
     }
-    record(report)?;
-    match &report.reason {
-        Some(reason) => say(format_args!("failed {} ({reason})", step.name)),
-        None => steps::tidy_up(step),
+
+    fn work_through(mut self, scope: Scope) -> Result<bool, Error> {
+        let mut failed: Vec<String> = Vec::new();
+        let mut stopped = false;
+        for (index, step) in self.plan.steps.clone().iter().enumerate() {
+            if scope == Scope::Early && !step.early {
+                return Ok(failed.is_empty());
+            }
+            let mut report = self.state.steps.get(index).cloned().unwrap_or_else(|| pending(step));
+            match report.outcome {
+                Outcome::Pending | Outcome::Skipped if stopped => {
+                    say(format_args!("skipped {}", step.name));
+                    report.outcome = Outcome::Skipped;
+                    self.record(index, &report)?;
+                }
+                Outcome::Pending | Outcome::Skipped | Outcome::Running => {
+                    self.run(index, step, &mut report)?
+                }
+                Outcome::Succeeded | Outcome::Failed | Outcome::TimedOut => {}
+            }
+            if report.outcome == Outcome::Pending {
+                say(format_args!("the node is shutting down; the Plan goes on at the next boot"));
+                return Ok(failed.is_empty());
+            } else if report.outcome.is_failure() {
+                failed.push(report.name);
+                stopped |= self.plan.fail_fast || step.required;
+            }
+        }
+        if !failed.is_empty() {
+            say(format_args!("failed steps: {}", failed.join(", ")));
+        }
+        verify::record_once(&self.plan.files, self.store)?;
+        Ok(failed.is_empty())
     }
-    Ok(())
+
+    fn record(&mut self, index: usize, report: &StepReport) -> Result<(), Error> {
+        self.state.steps.get_mut(index).into_iter().for_each(|slot| slot.clone_from(report));
+        self.store.save(&self.state)
+    }
+
+    /// An attempt counts from the moment that it starts. So an interrupted one has used up its turn,
+    /// and a step that reboots the node cannot loop. A shutdown leaves the step pending.
+    fn run(&mut self, index: usize, step: &Step, report: &mut StepReport) -> Result<(), Error> {
+        if report.outcome == Outcome::Running {
+            let recovery = self.recovery.take_if(|_| matches!(step.action, Action::Network(_)));
+            let reason = ["interrupted by a reboot, a power cut or a kill".to_owned()]
+                .into_iter()
+                .chain(recovery);
+            (report.outcome, report.reason) =
+                (Outcome::Failed, Some(reason.collect::<Vec<_>>().join("; ")));
+        }
+        while report.outcome != Outcome::Succeeded && report.attempts <= step.retries {
+            if report.attempts > 0 {
+                std::thread::sleep(Duration::from_secs(RETRY_PAUSE_SECONDS));
+            }
+            if systemd::is_shutting_down() {
+                report.outcome = Outcome::Pending;
+                return self.record(index, report);
+            }
+            say(format_args!("running {}", step.name));
+            (report.outcome, report.attempts, report.reason) =
+                (Outcome::Running, report.attempts + 1, None);
+            self.record(index, report)?;
+            steps::attempt(step, &self.plan, self.store, report);
+        }
+        self.record(index, report)?;
+        match &report.reason {
+            Some(reason) => say(format_args!("failed {} ({reason})", step.name)),
+            None => steps::tidy_up(step),
+        }
+        Ok(())
+    }
 }
 
 fn pending(step: &Step) -> StepReport {

@@ -10,13 +10,17 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 pub struct Attempt<'a> {
-    pub environment: &'a BTreeMap<String, String>,
-    pub timeout: Duration,
+    environment: &'a BTreeMap<String, String>,
+    timeout: Duration,
     pub start: Instant,
     pub log: Log<'a>,
 }
 
-impl Attempt<'_> {
+impl<'a> Attempt<'a> {
+    pub fn new(environment: &'a BTreeMap<String, String>, timeout: Duration, log: Log<'a>) -> Self {
+        Self { environment, timeout, start: Instant::now(), log }
+    }
+
     pub fn say(&mut self, line: &str) {
         // The log takes any write.
         let _ = writeln!(self.log, "{line}");

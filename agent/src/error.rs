@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 pub enum Error {
     #[error("cannot {action} {path}: {source}")]
     Io { action: &'static str, path: PathBuf, source: io::Error },
-    #[error("{path}: {source}")]
+    #[error("{path}: {source}; nothing runs until it is repaired, or `apply --afresh` starts over")]
     Format { path: PathBuf, source: FormatError },
     #[error("there is no {kind} `{name}` on this node")]
     UnknownAccount { kind: &'static str, name: String },

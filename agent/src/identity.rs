@@ -15,9 +15,11 @@ pub fn node_name() -> String {
 
 /// cloud-init's id where there is one, so that both start afresh together.
 pub fn instance_id() -> String {
-    first_line("/var/lib/cloud/data/instance-id")
-        .or_else(|| first_line("/etc/machine-id"))
-        .unwrap_or_default()
+    first_line("/var/lib/cloud/data/instance-id").unwrap_or_else(machine_id)
+}
+
+pub fn machine_id() -> String {
+    first_line("/etc/machine-id").unwrap_or_default()
 }
 
 pub fn boot_id() -> String {

@@ -1,15 +1,12 @@
-//! Progress on disk.
+//! What the agent remembers from one boot to the next.
 
-use crate::error::{Error, IoContext};
-use pilotlight_shared::atomic;
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::report::StepReport;
+use crate::identity;
+use crate::store::Stored;
+use pilotlight_shared::report::{CloudInit, StepReport};
 use pilotlight_shared::versioned::Versioned;
 use serde::{Deserialize, Serialize};
-use std::fs::{self, File, TryLockError};
-use std::io;
-use std::path::{Path, PathBuf};
 
+/// Progress through the Plan.
 #[derive(Default, Serialize, Deserialize)]
 pub struct State {
     pub version: u32,
@@ -18,8 +15,10 @@ pub struct State {
     /// SHA-256 of the Plan that `steps` belong to.
     pub plan: String,
     pub steps: Vec<StepReport>,
-    /// Failures outside any step.
-    pub errors: Vec<String>,
+    /// The boot in which the Plan began, and what cloud-init had failed at by then. If a step
+    /// reboots the node, nothing else would remember.
+    pub first_boot_id: String,
+    pub failures_before: Vec<String>,
 }
 
 impl Versioned for State {
@@ -27,45 +26,69 @@ impl Versioned for State {
     const VERSION: u32 = 1;
 }
 
-pub fn parse<T: Versioned>(json: &[u8], path: &Path) -> Result<T, Error> {
-    T::from_json(json).map_err(|source| Error::Format { path: path.to_owned(), source })
+impl Stored for State {
+    const FILE: &'static str = "state.json";
 }
 
-pub struct Store {
-    directory: PathBuf,
+/// The daemon's wait. It has a file of its own, since it times out while a step may be running.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Waited {
+    pub version: u32,
+    pub instance_id: String,
+    pub boot_id: String,
+    /// `None` until the wait ends or times out.
+    pub result: Option<WaitResult>,
+    /// From the first boot of this instance that failed. cloud-init itself says `done` after a reboot.
+    pub earlier_errors: Vec<String>,
 }
 
-impl Store {
-    pub fn new(directory: PathBuf) -> Self {
-        Self { directory }
-    }
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct WaitResult {
+    /// `None` where there is no cloud-init to wait for.
+    pub cloud_init: Option<CloudInit>,
+    pub timed_out: bool,
+    pub errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
 
-    pub fn load(&self) -> Result<Option<State>, Error> {
-        let path = self.directory.join("state.json");
-        match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            json => parse(&json.context("read", &path)?, &path).map(Some),
+impl Versioned for Waited {
+    const NAME: &'static str = "record of the wait";
+    const VERSION: u32 = 1;
+}
+
+impl Stored for Waited {
+    const FILE: &'static str = "wait.json";
+}
+
+impl Waited {
+    /// The record as it stands in this boot.
+    pub fn in_this_boot(self) -> Self {
+        let boot_id = identity::boot_id();
+        if self.boot_id == boot_id {
+            return self;
+        }
+        let lasting = match self.result {
+            _ if !self.earlier_errors.is_empty() => self.earlier_errors,
+            Some(WaitResult { timed_out: true, .. }) => {
+                vec!["provisioning timed out, and never finished".to_owned()]
+            }
+            Some(WaitResult { cloud_init: Some(CloudInit::Failed), errors, .. }) => errors,
+            _ => Vec::new(),
+        };
+        Self {
+            version: Self::VERSION,
+            instance_id: self.instance_id,
+            boot_id,
+            result: None,
+            earlier_errors: lasting,
         }
     }
 
-    pub fn save(&self, state: &State) -> Result<(), Error> {
-        let path = self.directory.join("state.json");
-        atomic::write(&path, &serde_json::to_vec(state)?, Mode::PRIVATE).context("write", &path)
-    }
-
-    /// Waits until no other agent is applying. The lock lasts as long as the file is open.
-    pub fn lock(&self) -> Result<File, Error> {
-        fs::create_dir_all(&self.directory).context("create", &self.directory)?;
-        let path = self.directory.join("lock");
-        let mut options = File::options();
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, Mode::PRIVATE.bits());
-        let file = options.create(true).append(true).open(&path).context("open", &path)?;
-        file.lock().context("lock", &path)?;
-        Ok(file)
-    }
-
-    pub fn is_locked(&self) -> bool {
-        let file = File::open(self.directory.join("lock"));
-        file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    /// Early in a clone's first boot the old id is still on disk, so this is asked as late as possible.
+    pub fn on_this_instance(self) -> Self {
+        let instance_id = identity::instance_id();
+        let earlier_errors =
+            if self.instance_id == instance_id { self.earlier_errors } else { Vec::new() };
+        Self { instance_id, earlier_errors, ..self }
     }
 }

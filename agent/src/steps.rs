@@ -3,7 +3,8 @@
 use crate::attempt::Attempt;
 use crate::console::say;
 use crate::error::{Error, IoContext};
-use crate::{accounts, disks};
+use crate::store::Store;
+use crate::{accounts, disks, network};
 use pilotlight_shared::atomic::Draft;
 use pilotlight_shared::log::Log;
 use pilotlight_shared::plan::{Action, Generator, Plan, Step};
@@ -11,23 +12,26 @@ use pilotlight_shared::process::Ending;
 use pilotlight_shared::redact::Secrets;
 use pilotlight_shared::report::{Outcome, StepReport};
 use std::os::unix::fs::fchown;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fs, io};
 
-pub fn attempt(step: &Step, plan: &Plan, report: &mut StepReport) {
+/// Nobody reads far back in the log of a step that worked.
+const SUCCESS_TAIL_BYTES: usize = 1024;
+
+pub fn attempt(step: &Step, plan: &Plan, store: &Store, report: &mut StepReport) {
     let secrets = Secrets::among(
         plan.environment.iter().map(|(name, value)| (name.as_str(), value.as_str())),
     );
     let mut echo = io::stdout();
-    let mut attempt = Attempt {
-        environment: &plan.environment,
-        timeout: Duration::from_secs(step.timeout_seconds),
-        start: Instant::now(),
-        log: Log::new(&secrets, &mut echo),
-    };
+    let mut attempt = Attempt::new(
+        &plan.environment,
+        Duration::from_secs(step.timeout_seconds),
+        Log::new(&secrets, &mut echo),
+    );
     let result = match &step.action {
         Action::Run(invocation) => attempt.invoke(invocation, None),
         Action::Generate(generator) => generate(generator, &mut attempt),
+        Action::Network(files) => network::apply(files, store, &mut attempt),
         Action::Partition(partitioning) => disks::partition(partitioning, &mut attempt),
         Action::Format(formatting) => disks::format(formatting, &mut attempt),
     };
@@ -42,6 +46,12 @@ pub fn attempt(step: &Step, plan: &Plan, report: &mut StepReport) {
         .duration_ms
         .saturating_add(u64::try_from(attempt.start.elapsed().as_millis()).unwrap_or(u64::MAX));
     report.log_tail = attempt.log.into_tail();
+    if report.outcome == Outcome::Succeeded {
+        let start = report
+            .log_tail
+            .ceil_char_boundary(report.log_tail.len().saturating_sub(SUCCESS_TAIL_BYTES));
+        report.log_tail.drain(..start);
+    }
 }
 
 /// Follows the record of success, so that a crash in between finds the staged script still there.
@@ -56,6 +66,9 @@ pub fn tidy_up(step: &Step) {
 fn generate(generator: &Generator, attempt: &mut Attempt<'_>) -> Result<(), Error> {
     let target = &generator.target;
     let (user, group) = accounts::ids(&generator.owner)?;
+    if let Some(directory) = target.parents().next() {
+        fs::create_dir_all(directory).context("create", directory)?;
+    }
     let mut draft = Draft::new(target.as_ref()).context("write", target)?;
     attempt.invoke(&generator.run, Some(draft.file()))?;
     fchown(draft.file(), Some(user), Some(group)).context("set the owner of", target)?;

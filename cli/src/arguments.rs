@@ -1,7 +1,9 @@
 //! The command line.
 
 use clap::{Args, Parser, Subcommand};
-use pilotlight_compiler::{AgentSource, Assignment, Input, Provider, Request, Servers, Target};
+use pilotlight_compiler::{
+    AgentSource, Assignment, Input, Provider, Request, Servers, Target, WebUrl,
+};
 use std::path::PathBuf;
 
 /// Describe a node once, boot it anywhere, know how it went.
@@ -26,7 +28,7 @@ pub struct Build {
     /// [default: $CLOUD_PATH, else the built-in Docker base]
     input: Option<PathBuf>,
     /// The format to write
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t, requires_if("nocloud", "output"))]
     target: Target,
     /// Modules from cloud.d/, strongest first [default: $CLOUD_PATHD]
     #[arg(long, value_name = "A:B")]
@@ -71,12 +73,15 @@ struct Common {
     #[arg(long)]
     fail_fast: bool,
     /// What runs the steps: none (plain shell), or the agent: baked into the image, embed, or a URL
-    /// [default: none]
+    /// [default: embed for installimage, else none]
     #[arg(long, value_name = "SOURCE")]
     agent: Option<AgentSource>,
     /// The agent to embed, or whose hash pins the URL [default: the one beside this program]
     #[arg(long, value_name = "PATH")]
     agent_binary: Option<PathBuf>,
+    /// The control plane that the agent reports to, and keeps reachable when it changes the network
+    #[arg(long, value_name = "URL")]
+    report_url: Option<WebUrl>,
     /// Render Jinja now, with this instance-data.json
     #[arg(long, value_name = "FILE")]
     instance_data: Option<PathBuf>,
@@ -134,6 +139,7 @@ impl From<Common> for Request {
             first_boot_run_files: common.first_boot_run_files,
             agent: common.agent,
             agent_binary: common.agent_binary,
+            report_url: common.report_url,
             provider: common.provider,
             strict: common.strict,
             output: common.output,

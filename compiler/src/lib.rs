@@ -17,4 +17,4 @@ mod target;
 pub use diagnostic::{Diagnostic, Severity};
 pub use input::Host;
 pub use pipeline::build;
-pub use request::{AgentSource, Assignment, Input, Provider, Request, Servers, Target};
+pub use request::{AgentSource, Assignment, Input, Provider, Request, Servers, Target, WebUrl};

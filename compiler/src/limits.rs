@@ -12,6 +12,8 @@ pub const DIRECTORY_DEPTH: usize = 64;
 /// Linux refuses to start a program whose environment has a longer entry than 128 KiB.
 pub const VARIABLE_BYTES: usize = 64 * 1024;
 pub const TEMPLATE_OPERATIONS: u64 = 5_000_000;
+/// The agent rewrites its whole record after each step.
+pub const SCRIPTS: usize = 500;
 pub const RETRIES: u32 = 100;
 pub const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
 pub const NODE_TIMEOUT: Duration = Duration::from_secs(3600);

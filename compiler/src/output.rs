@@ -4,6 +4,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::request::{Request, Servers};
 use crate::target::Artefact;
 use pilotlight_shared::atomic::Draft;
+use pilotlight_shared::file::Mode;
 use pilotlight_shared::location::Location;
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, IsTerminal, Write};
@@ -15,30 +16,47 @@ pub fn write(
     request: &Request,
     artefacts: &[(Option<String>, Artefact)],
 ) -> Result<(), Diagnostic> {
-    let Some(path) = &request.output else {
-        return artefacts.iter().try_for_each(|(_, artefact)| print(artefact));
-    };
-    let in_directory = request.servers == Servers::All;
-    if in_directory {
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(path)
-            .map_err(|e| cannot_write(path, &e))?;
+    let output = request.output.clone().unwrap_or_default();
+    let mut files: Vec<(PathBuf, &[u8], Mode)> = Vec::new();
+    for (server, artefact) in artefacts {
+        let server = server.as_ref().filter(|_| request.servers == Servers::All);
+        match (artefact, server) {
+            (Artefact::File { bytes, .. }, _) if request.output.is_none() => print(bytes)?,
+            (Artefact::File { bytes, mode, .. }, None) => {
+                files.push((output.clone(), bytes, *mode))
+            }
+            (Artefact::File { bytes, mode, extension }, Some(name)) => {
+                make_directory(&output)?;
+                files.push((output.join(format!("{name}.{extension}")), bytes, *mode));
+            }
+            (Artefact::Directory(entries), _) => {
+                let directory = server.map_or(output.clone(), |name| output.join(name));
+                make_directory(&directory)?;
+                files.extend(
+                    entries.iter().map(|(name, bytes)| {
+                        (directory.join(name), bytes.as_slice(), Mode::PRIVATE)
+                    }),
+                );
+            }
+        }
     }
     // Every file is written in full before the first one replaces anything.
     let mut drafts = Vec::new();
-    for (server, artefact) in artefacts {
-        let path = match server {
-            Some(name) if in_directory => path.join(format!("{name}.{}", artefact.extension)),
-            _ => path.clone(),
-        };
-        let draft = prepare(&path, &artefact.bytes).map_err(|error| cannot_write(&path, &error))?;
-        drafts.extend(draft.map(|draft| (draft, path, artefact.mode)));
+    for (path, bytes, mode) in files {
+        let draft = prepare(&path, bytes).map_err(|error| cannot_write(&path, &error))?;
+        drafts.extend(draft.map(|draft| (draft, path, mode)));
     }
     drafts.into_iter().try_for_each(|(draft, path, mode)| {
         draft.commit(mode).map_err(|error| cannot_write(&path, &error))
     })
+}
+
+fn make_directory(path: &Path) -> Result<(), Diagnostic> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .map_err(|error| cannot_write(path, &error))
 }
 
 /// A pipe or a device, such as `/dev/null`, is written to and never replaced.
@@ -52,9 +70,9 @@ fn prepare(path: &Path, bytes: &[u8]) -> io::Result<Option<Draft>> {
     Ok(Some(draft))
 }
 
-fn print(artefact: &Artefact) -> Result<(), Diagnostic> {
+fn print(bytes: &[u8]) -> Result<(), Diagnostic> {
     let mut stdout = io::stdout().lock();
-    if stdout.is_terminal() && std::str::from_utf8(&artefact.bytes).is_err() {
+    if stdout.is_terminal() && std::str::from_utf8(bytes).is_err() {
         let at = Location::new("stdout");
         return Err(Diagnostic::error(
             Code::Output,
@@ -63,7 +81,7 @@ fn print(artefact: &Artefact) -> Result<(), Diagnostic> {
             "redirect it, or pass -o",
         ));
     }
-    match stdout.write_all(&artefact.bytes).and_then(|()| stdout.flush()) {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         // The reader, such as `head`, has seen enough.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.map_err(|error| cannot_write(Path::new("stdout"), &error)),

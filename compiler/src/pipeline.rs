@@ -9,12 +9,14 @@ use crate::{node, output, target};
 pub fn build(request: &Request, host: &Host) -> Vec<Diagnostic> {
     let mut found = Diagnostics::default();
     let mut artefacts = Vec::new();
-    let agent = found.take(input::load_agent(request, host)).unwrap_or(node::agent::Agent::Baked);
-    for (server, node) in input::load(request, host, &mut found) {
+    let agent = input::load_agent(request, host, &mut found);
+    for (server, mut node) in input::load(request, host, &mut found) {
         node::validate(&node, &mut found);
-        artefacts.extend(
-            target::compile(&node, &agent, request, &mut found).map(|artefact| (server, artefact)),
-        );
+        if !matches!(agent, node::agent::Agent::None) {
+            node.hold_netplan_files();
+        }
+        let artefact = target::compile(&node, server.as_deref(), &agent, request, &mut found);
+        artefacts.extend(artefact.map(|artefact| (server, artefact)));
     }
     if request.strict {
         found.promote_warnings();

@@ -22,6 +22,7 @@ pub struct Request {
     pub first_boot_run_files: bool,
     pub agent: Option<AgentSource>,
     pub agent_binary: Option<PathBuf>,
+    pub report_url: Option<WebUrl>,
     pub provider: Option<Provider>,
     pub strict: bool,
     /// Standard output if there is none.
@@ -60,6 +61,12 @@ pub enum Target {
     Butane,
     /// Ignition JSON for Flatcar
     Ignition,
+    /// A post-install script for Hetzner's `installimage -x`
+    Installimage,
+    /// A script for `ssh host bash -s`
+    Script,
+    /// A NoCloud seed: a directory, or a cidata image if -o ends in .iso
+    Nocloud,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -77,7 +84,7 @@ pub enum AgentSource {
     None,
     Baked,
     Embed,
-    Url(String),
+    Url(WebUrl),
 }
 
 impl FromStr for AgentSource {
@@ -88,17 +95,27 @@ impl FromStr for AgentSource {
             "none" => Ok(Self::None),
             "baked" => Ok(Self::Baked),
             "embed" => Ok(Self::Embed),
-            _ if is_web_url(text) => Ok(Self::Url(text.to_owned())),
-            _ => Err("use none, baked, embed, or an http:// or https:// URL"),
+            _ => text
+                .parse()
+                .map(Self::Url)
+                .map_err(|_| "use none, baked, embed, or an http:// or https:// URL"),
         }
     }
 }
 
-fn is_web_url(text: &str) -> bool {
-    let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"));
-    rest.is_some_and(|rest| {
-        !rest.is_empty() && !rest.starts_with('/') && rest.chars().all(|c| c.is_ascii_graphic())
-    })
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WebUrl(pub(crate) String);
+
+impl FromStr for WebUrl {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"));
+        let is_valid = |rest: &&str| {
+            !rest.is_empty() && !rest.starts_with('/') && rest.chars().all(|c| c.is_ascii_graphic())
+        };
+        rest.filter(is_valid).map(|_| Self(text.to_owned())).ok_or("use an http:// or https:// URL")
+    }
 }
 
 /// `NAME=VALUE`.

@@ -7,6 +7,15 @@ pub fn sha256(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))
 }
 
+/// The same for a stream, in constant memory.
+pub fn sha256_of(mut reader: impl std::io::Read) -> std::io::Result<String> {
+    let (mut hasher, mut buffer) = (Sha256::new(), [0; 16 * 1024]);
+    while let length @ 1.. = reader.read(&mut buffer)? {
+        hasher.update(buffer.get(..length).unwrap_or_default());
+    }
+    Ok(hex(&hasher.finalize()))
+}
+
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

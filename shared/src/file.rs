@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::Path;
 
+/// Where the Plan and the agent's state live.
+pub const OWN_DIRECTORY: &str = "/var/lib/pilotlight";
+
 /// A clean absolute path to a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -43,6 +46,15 @@ impl NodePath {
     pub fn fixed(path: &'static str) -> Self {
         debug_assert!(Self::try_from(path.to_owned()).is_ok());
         Self(path.to_owned())
+    }
+
+    /// A file in pilotlight's own directory, by a name of our own making.
+    pub fn own(name: &str) -> Self {
+        Self(format!("{OWN_DIRECTORY}/{name}"))
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
     }
 
     pub fn as_str(&self) -> &str {

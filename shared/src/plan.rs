@@ -7,6 +7,12 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 pub const PLAN_PATH: &str = "/var/lib/pilotlight/plan.json";
+/// What `pilotlight build` tells the agent, such as where to report.
+pub const SETTINGS_PATH: &str = "/var/lib/pilotlight/agent.conf";
+/// Exists, and says why, if the bare-metal post-install did not finish.
+pub const INSTALL_FAILURE_PATH: &str = "/var/lib/pilotlight/install-failed";
+/// Runs the Plan on a node that Ignition provisioned.
+pub const MAIN_UNIT: &str = "pilotlight-main.service";
 /// The search path of every step, whatever started it.
 pub const STEP_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin";
 pub const RETRY_PAUSE_SECONDS: u64 = 2;
@@ -21,6 +27,9 @@ pub struct Plan {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub environment: BTreeMap<String, String>,
     pub steps: Vec<Step>,
+    /// The files that `verify` watches.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<NodePath>,
 }
 
 impl Versioned for Plan {
@@ -54,6 +63,8 @@ pub struct Step {
 pub enum Action {
     Run(Invocation),
     Generate(Generator),
+    /// Tries these netplan files, and keeps them only if the network is sound with them.
+    Network(Vec<NetworkFile>),
     Partition(Partitioning),
     Format(Formatting),
 }
@@ -84,6 +95,16 @@ pub struct Generator {
     pub target: NodePath,
     pub mode: Mode,
     pub owner: Owner,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NetworkFile {
+    /// It waits here, with its final mode and owner.
+    pub staged: NodePath,
+    pub path: NodePath,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub append: bool,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

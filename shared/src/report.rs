@@ -1,5 +1,6 @@
 //! The Report: how a node's first boot went.
 
+use crate::facts::Facts;
 use crate::versioned::Versioned;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -11,11 +12,27 @@ pub struct Report {
     pub instance_id: String,
     pub verdict: Verdict,
     pub steps: Vec<StepReport>,
+    /// How the wait for cloud-init ended, once it has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cloud_init: Option<CloudInit>,
     /// Failures outside any step, cloud-init's among them.
     #[serde(default)]
     pub errors: Vec<String>,
     #[serde(default)]
     pub warnings: Vec<String>,
+    #[serde(default)]
+    pub facts: Facts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CloudInit {
+    Clean,
+    Degraded,
+    Failed,
+    TimedOut,
+    Disabled,
+    NotInstalled,
 }
 
 impl Versioned for Report {
@@ -70,27 +87,15 @@ impl Outcome {
     }
 }
 
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Running => "running",
-            Self::Succeeded => "succeeded",
-            Self::Degraded => "degraded",
-            Self::Failed => "failed",
-            Self::TimedOut => "timed_out",
-        })
-    }
+/// Each is shown as it is spelt in JSON.
+macro_rules! display_as_json {
+    ($($kind:ty),*) => {$(
+        impl fmt::Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(serde_json::to_value(self).unwrap_or_default().as_str().unwrap_or_default())
+            }
+        }
+    )*};
 }
 
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Pending => "pending",
-            Self::Running => "running",
-            Self::Succeeded => "succeeded",
-            Self::Failed => "failed",
-            Self::TimedOut => "timed_out",
-            Self::Skipped => "skipped",
-        })
-    }
-}
+display_as_json!(Verdict, Outcome, CloudInit);

@@ -171,7 +171,7 @@ impl UserData {
     /// Without pilotlight's own files.
     pub fn paths(&self) -> Vec<&str> {
         let paths = self.entries().iter().map(|entry| entry["path"].as_str().unwrap());
-        paths.filter(|path| !path.starts_with("/var/lib/pilotlight/")).collect()
+        paths.filter(|path| !path.contains("/pilotlight")).collect()
     }
 
     #[track_caller]

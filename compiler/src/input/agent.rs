@@ -2,29 +2,47 @@
 
 use super::Host;
 use super::disk::Disk;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::node::agent::{Agent, Binary};
-use crate::request::{AgentSource, Request};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::node::agent::{Agent, Binary, Delivery, Installation};
+use crate::request::{AgentSource, Request, Target};
 use pilotlight_shared::location::Location;
 
 const PROGRAM_INTERPRETER: u64 = 3;
 
-pub fn load(request: &Request, host: &Host) -> Result<Agent, Diagnostic> {
-    let source = request.agent.clone().unwrap_or(AgentSource::None);
+/// After an error this still gives an agent, so that the rest of the input is checked as for one.
+pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Agent {
+    let usual =
+        if request.target == Target::Installimage { AgentSource::Embed } else { AgentSource::None };
+    let source = request.agent.clone().unwrap_or(usual);
     if request.agent_binary.is_some() && matches!(source, AgentSource::None | AgentSource::Baked) {
         let (at, fix) = (Location::new("--agent-binary"), "add --agent embed or --agent URL");
-        return Err(Diagnostic::error(
-            Code::Ignored,
-            &at,
-            "the output would not use this binary",
-            fix,
-        ));
+        found.error(Code::Ignored, &at, "the output would not use this binary", fix);
     }
-    Ok(match source {
-        AgentSource::None => Agent::None,
-        AgentSource::Baked => Agent::Baked,
-        AgentSource::Embed => Agent::Embedded(binary(request, host)?),
-        AgentSource::Url(url) => Agent::Download { url, binary: binary(request, host)? },
+    let delivery = match source {
+        AgentSource::None => {
+            if request.report_url.is_some() {
+                let fix = "add --agent baked, --agent embed or --agent URL";
+                found.error(
+                    Code::NeedsAgent,
+                    &Location::new("--report-url"),
+                    "only the agent can report",
+                    fix,
+                );
+            }
+            return Agent::None;
+        }
+        AgentSource::Baked => Ok(Delivery::Baked),
+        AgentSource::Embed => binary(request, host).map(Delivery::Embedded),
+        AgentSource::Url(url) => {
+            binary(request, host).map(|binary| Delivery::Download { url: url.0, binary })
+        }
+    };
+    let settings = Vec::from_iter(
+        request.report_url.iter().map(|url| ("PILOTLIGHT_REPORT_URL", url.0.clone())),
+    );
+    Agent::Present(Installation {
+        delivery: found.take(delivery).unwrap_or(Delivery::Baked),
+        settings,
     })
 }
 

@@ -1,14 +1,21 @@
-//! How the agent gets onto the node.
+//! Whether the node has the agent, and how it gets there.
 
 pub enum Agent {
     /// The Plan runs as shell.
     None,
+    Present(Installation),
+}
+
+pub struct Installation {
+    pub delivery: Delivery,
+    /// The agent's settings, by variable. They may be secret.
+    pub settings: Vec<(&'static str, String)>,
+}
+
+pub enum Delivery {
     Baked,
     Embedded(Binary),
-    Download {
-        url: String,
-        binary: Binary,
-    },
+    Download { url: String, binary: Binary },
 }
 
 pub struct Binary {

@@ -51,6 +51,13 @@ impl Node {
             template: template::Template::default(),
         }
     }
+
+    /// Keeps netplan files out of `/etc`, where they would replace the working network untested.
+    pub fn hold_netplan_files(&mut self) {
+        for file in self.files.iter_mut().filter(|file| file.is_netplan()) {
+            file.held_at = Some(NodePath::own(&format!("netplan/{}", file.path.name())));
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -66,6 +73,8 @@ pub struct File {
     pub download: Option<Yaml>,
     /// The content stood as plain text in a cloud-config, where substitutions reach it.
     pub inline: bool,
+    /// Where it waits until the agent has tried it, if it is a netplan file.
+    pub held_at: Option<NodePath>,
     pub execution: Execution,
     pub at: Location,
     /// Where it was written, relative to the config, so that output is the same in any checkout.
@@ -84,6 +93,7 @@ impl File {
             defer: false,
             download: None,
             inline: false,
+            held_at: None,
             execution: Execution::default(),
             at: at.clone(),
             source: String::new(),
@@ -92,7 +102,37 @@ impl File {
 
     /// Where `content` goes on the node.
     pub fn written_path(&self) -> &NodePath {
-        self.execution.generator.as_ref().unwrap_or(&self.path)
+        self.execution.generator.as_ref().unwrap_or(self.finished_path())
+    }
+
+    pub fn written_mode(&self) -> Mode {
+        if self.execution.generator.is_some() { Mode::PRIVATE_EXECUTABLE } else { self.mode }
+    }
+
+    /// Root runs a staged script, so it stays root's, unless it is in a home: there the directories
+    /// that are made for it have to be the user's.
+    pub fn written_owner(&self) -> Owner {
+        let is_staged = self.execution.generator.is_some() && !self.path.is_within("/home");
+        if is_staged { Owner::root() } else { self.owner.clone() }
+    }
+
+    /// The file as it is first written: a generator's script, or a held netplan file.
+    pub fn as_written(&self) -> Self {
+        Self {
+            path: self.written_path().clone(),
+            mode: self.written_mode(),
+            owner: self.written_owner(),
+            ..self.clone()
+        }
+    }
+
+    /// Where it is once any generator has run.
+    pub fn finished_path(&self) -> &NodePath {
+        self.held_at.as_ref().unwrap_or(&self.path)
+    }
+
+    pub fn is_netplan(&self) -> bool {
+        self.path.parents().next() == Some("/etc/netplan") && self.path.name().ends_with(".yaml")
     }
 }
 

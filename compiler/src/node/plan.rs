@@ -1,25 +1,83 @@
 //! Derives the on-node steps from a node.
 
+use super::agent::Agent;
 use super::{File, Node, interpreter};
 use crate::limits;
 use pilotlight_shared::file::NodePath;
-use pilotlight_shared::plan::{Action, Generator, Invocation, Plan, Step};
+use pilotlight_shared::plan::{Action, Generator, Invocation, NetworkFile, Plan, Step};
 use pilotlight_shared::versioned::Versioned;
 use std::collections::BTreeMap;
 
-/// Special modes, then generators, then scripts; the last two in the order of their paths.
-pub fn plan(node: &Node, fail_fast: bool) -> Plan {
-    let runs = |file: &&File| file.execution.run || file.execution.generator.is_some();
-    let mut files: Vec<&File> = node.files.iter().filter(runs).collect();
+const TMPFILES_DIRECTORIES: &[&str] = &[
+    "/etc/tmpfiles.d",
+    "/run/tmpfiles.d",
+    "/usr/lib/tmpfiles.d",
+    "/usr/local/lib/tmpfiles.d",
+    "/lib/tmpfiles.d",
+];
+
+/// Special modes, generators, tmpfiles, network, scripts. Within each, files go by their paths.
+pub fn plan(node: &Node, agent: &Agent, fail_fast: bool) -> Plan {
+    let mut files: Vec<&File> = node.files.iter().collect();
     files.sort_by_key(|file| &file.path);
     let generators = files.iter().filter_map(|file| generator_step(file));
     let scripts = files.iter().filter(|file| file.execution.run).map(|file| script_step(file));
+    let steps = special_modes(node)
+        .chain(generators)
+        .chain(tmpfiles_step(&files))
+        .chain(network_step(&files))
+        .chain(scripts);
+
+    let lasts = |path: &&NodePath| {
+        ["/run", "/var/run", "/tmp"].iter().all(|directory| !path.is_within(directory))
+    };
+    let mut watched: Vec<NodePath> = match agent {
+        Agent::None => Vec::new(),
+        Agent::Present(_) => files.iter().map(|file| &file.path).filter(lasts).cloned().collect(),
+    };
+    watched.dedup();
     Plan {
         version: Plan::VERSION,
         fail_fast,
         environment: node.environment.on_node(),
-        steps: special_modes(node).chain(generators).chain(scripts).collect(),
+        steps: steps.collect(),
+        files: watched,
     }
+}
+
+/// The boot's own pass over tmpfiles.d came before these rules. Nothing is removed or cleaned.
+fn tmpfiles_step(files: &[&File]) -> Option<Step> {
+    let is_rules = |file: &&&File| {
+        file.path.name().ends_with(".conf")
+            && file
+                .path
+                .parents()
+                .next()
+                .is_some_and(|parent| TMPFILES_DIRECTORIES.contains(&parent))
+    };
+    let mut paths: Vec<&str> =
+        files.iter().filter(is_rules).map(|file| file.path.as_str()).collect();
+    paths.dedup();
+    let create =
+        Invocation::new("systemd-tmpfiles", ["--create", "--boot"].into_iter().chain(paths));
+    files
+        .iter()
+        .find(is_rules)
+        .map(|first| plain_step("tmpfiles".to_owned(), &first.source, Action::Run(create)))
+}
+
+fn network_step(files: &[&File]) -> Option<Step> {
+    let held = |file: &&File| {
+        Some(NetworkFile {
+            staged: file.held_at.clone()?,
+            path: file.path.clone(),
+            append: file.append,
+        })
+    };
+    let mut network: Vec<NetworkFile> = files.iter().filter_map(held).collect();
+    network.dedup_by(|later, first| later.path == first.path);
+    let first = files.iter().find(|file| file.held_at.is_some())?;
+    Some(plain_step("network".to_owned(), &first.source, Action::Network(network)))
 }
 
 /// cloud-init 25.1 loses setuid and setgid bits, as it sets the owner last, and Ignition ignores them.
@@ -30,7 +88,8 @@ fn special_modes(node: &Node) -> impl Iterator<Item = Step> {
         .into_values()
         .filter(|file| file.mode.is_special() && file.execution.generator.is_none());
     special.map(|file| {
-        let chmod = Invocation::new("chmod", [&file.mode.to_string(), file.path.as_str()]);
+        let chmod =
+            Invocation::new("chmod", [&file.mode.to_string(), file.finished_path().as_str()]);
         step(file, format!("chmod {}", file.path), Action::Run(chmod))
     })
 }
@@ -40,7 +99,7 @@ fn generator_step(file: &File) -> Option<Step> {
     let generator = Generator {
         run: interpreter::for_generator(&file.content, staged.as_str()),
         staged,
-        target: file.path.clone(),
+        target: file.finished_path().clone(),
         mode: file.mode,
         owner: file.owner.clone(),
     };

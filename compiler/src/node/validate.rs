@@ -3,16 +3,29 @@
 use super::environment::PREFIX;
 use super::{File, Node, fields, users};
 use crate::diagnostic::{Code, Diagnostics, nearest};
+use crate::limits;
+use pilotlight_shared::file::OWN_DIRECTORY;
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
 use std::collections::{HashMap, HashSet};
-
-/// Where the Plan and the agent's state live.
-const OWN_DIRECTORY: &str = "/var/lib/pilotlight";
 
 pub fn validate(node: &Node, found: &mut Diagnostics) {
     check_paths(&node.files, found);
     check_shapes(&node.settings, found);
     check_owners(node, found);
+    if node
+        .files
+        .iter()
+        .filter(|file| file.execution.run || file.execution.generator.is_some())
+        .count()
+        > limits::SCRIPTS
+    {
+        found.error(
+            Code::Limit,
+            &node.at,
+            format!("over {} files run on the node", limits::SCRIPTS),
+            "join some of the scripts",
+        );
+    }
     for (name, at) in node.environment.prefixed_only() {
         let message = format!(
             "the node gets {PREFIX}{name} only, since `{name}` is reserved or no shell name"

@@ -1,23 +1,31 @@
 //! The files that put the agent to work, on any target.
 
 use crate::node::File;
-use crate::node::agent::Agent;
+use crate::node::agent::{Delivery, Installation};
 use crate::shell::{quote, without_comments};
 use pilotlight_shared::digest::sha256;
 use pilotlight_shared::file::{Mode, NodePath};
 use pilotlight_shared::location::Location;
-use pilotlight_shared::plan::{PLAN_PATH, Plan, STEP_PATH};
+use pilotlight_shared::plan::{PLAN_PATH, Plan, SETTINGS_PATH, STEP_PATH};
 
-pub const BINARY_PATH: &str = "/opt/bin/pilotlight-agent";
+const BINARY_PATH: &str = "/opt/bin/pilotlight-agent";
 pub const LAUNCHER_PATH: &str = "/var/lib/pilotlight/agent.sh";
+pub const UNIT_NAME: &str = "pilotlight-agent.service";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    /// For cloud-init, or for Ignition's units.
+    ForProvisioning,
+    ForNothing,
+}
 
 pub fn plan(plan: &Plan, at: &Location) -> File {
     let json = serde_json::to_string_pretty(plan).unwrap_or_default() + "\n";
     File::plain(NodePath::fixed(PLAN_PATH), json, Mode::PRIVATE, at)
 }
 
-pub fn binary(agent: &Agent, at: &Location) -> Option<File> {
-    let Agent::Embedded(binary) = agent else { return None };
+pub fn binary(agent: &Installation, at: &Location) -> Option<File> {
+    let Delivery::Embedded(binary) = &agent.delivery else { return None };
     Some(File::plain(
         NodePath::fixed(BINARY_PATH),
         binary.bytes.clone(),
@@ -26,26 +34,56 @@ pub fn binary(agent: &Agent, at: &Location) -> Option<File> {
     ))
 }
 
+/// The launcher, and the settings if there are any.
+pub fn support(agent: &Installation, at: &Location) -> impl Iterator<Item = File> + use<> {
+    let settings: String =
+        agent.settings.iter().map(|(name, value)| format!("{name}={value}\n")).collect();
+    let settings = (!settings.is_empty())
+        .then(|| File::plain(NodePath::fixed(SETTINGS_PATH), settings, Mode::PRIVATE, at));
+    settings.into_iter().chain([File::plain(
+        NodePath::fixed(LAUNCHER_PATH),
+        launcher(&agent.delivery),
+        Mode::PRIVATE_EXECUTABLE,
+        at,
+    )])
+}
+
 /// Finds, checks and if need be downloads the agent, and then runs it with the script's arguments.
-pub fn launcher(agent: &Agent, at: &Location) -> File {
+fn launcher(delivery: &Delivery) -> String {
     let mut script = format!("#!/bin/sh\nexport PATH={STEP_PATH}\n");
-    if let Agent::Embedded(binary) | Agent::Download { binary, .. } = agent {
-        let architecture = binary.architecture;
-        script += "fail() { echo \"pilotlight: $1\" >&2; exit 1; }\n";
-        script += &format!(
-            "[ \"$(uname -m)\" = {architecture} ] || fail \"the agent is for {architecture}, and this node is $(uname -m)\"\n"
-        );
-        if let Agent::Download { url, .. } = agent {
-            script += &without_comments(include_str!("shell/download-agent.sh"));
-            script += &format!(
-                "download {} {} {BINARY_PATH} || exit\n",
-                quote(url),
-                sha256(&binary.bytes)
-            );
-        }
-        script += &format!("exec {BINARY_PATH} \"$@\"\n");
-    } else {
-        script += "exec pilotlight-agent \"$@\"\n";
+    let (Delivery::Embedded(binary) | Delivery::Download { binary, .. }) = delivery else {
+        return script + "exec pilotlight-agent \"$@\"\n";
+    };
+    let architecture = binary.architecture;
+    script += "fail() { echo \"pilotlight: $1\" >&2; exit 1; }\n";
+    script += &format!(
+        "[ \"$(uname -m)\" = {architecture} ] || fail \"the agent is for {architecture}, and this node is $(uname -m)\"\n"
+    );
+    if let Delivery::Download { url, .. } = delivery {
+        script += &without_comments(include_str!("shell/download-agent.sh"));
+        script +=
+            &format!("download {} {} {BINARY_PATH} || exit\n", quote(url), sha256(&binary.bytes));
     }
-    File::plain(NodePath::fixed(LAUNCHER_PATH), script, Mode::PRIVATE_EXECUTABLE, at)
+    script + &format!("exec {BINARY_PATH} \"$@\"\n")
+}
+
+/// The packaged unit, started through the launcher.
+pub fn unit(agent: &Installation, wait: Wait) -> String {
+    let mode = if wait == Wait::ForNothing { " --mode standalone" } else { "" };
+    let unit = without_comments(include_str!("../../../systemd/pilotlight-agent.service"))
+        .replace("=pilotlight-agent run", &format!("=/bin/sh {LAUNCHER_PATH} run{mode}"));
+    if wait == Wait::ForNothing || matches!(agent.delivery, Delivery::Download { .. }) {
+        let network = "Wants=network-online.target\nAfter=network-online.target\n[Service]\nTimeoutStartSec=1h";
+        return unit.replace("[Service]", network);
+    }
+    unit
+}
+
+pub fn unit_file(agent: &Installation, wait: Wait, at: &Location) -> File {
+    File::plain(
+        NodePath::fixed("/etc/systemd/system/pilotlight-agent.service"),
+        unit(agent, wait),
+        Mode::PUBLIC,
+        at,
+    )
 }

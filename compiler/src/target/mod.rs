@@ -2,10 +2,18 @@
 
 mod agent_files;
 mod cloud_config;
+mod commands;
 mod flatcar;
 mod gzip;
+mod installimage;
+mod late_files;
+mod nocloud;
+mod open_syntax;
 mod plan_shell;
 mod provider;
+mod script;
+mod unpack;
+mod work;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
@@ -13,24 +21,42 @@ use crate::node::agent::Agent;
 use crate::request::{Request, Target};
 use cloud_config::UserData;
 use pilotlight_shared::file::Mode;
+use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{self, Charset, Yaml};
 
-pub struct Artefact {
-    pub bytes: Vec<u8>,
-    pub mode: Mode,
-    pub extension: &'static str,
+pub enum Artefact {
+    File { bytes: Vec<u8>, mode: Mode, extension: &'static str },
+    Directory(Vec<(&'static str, Vec<u8>)>),
 }
 
+/// `server` is the node's name in its spec, if it has one.
 pub fn compile(
     node: &Node,
+    server: Option<&str>,
     agent: &Agent,
     request: &Request,
     found: &mut Diagnostics,
 ) -> Option<Artefact> {
-    let (bytes, extension) = match request.target {
+    if request.provider.is_some()
+        && matches!(request.target, Target::Installimage | Target::Script | Target::Nocloud)
+    {
+        found.note(
+            Code::Ignored,
+            &Location::new("--provider"),
+            "this target does not pass through a cloud's API, so it has no size limit",
+        );
+    }
+    let private =
+        |bytes: Vec<u8>, extension| Artefact::File { bytes, mode: Mode::PRIVATE, extension };
+    let executable = |script: String| Artefact::File {
+        bytes: script.into_bytes(),
+        mode: Mode::PRIVATE_EXECUTABLE,
+        extension: "sh",
+    };
+    Some(match request.target {
         Target::CloudConfig => {
             let user_data = UserData::assemble(node, agent, request, found)?;
-            (provider::fit(&user_data, request.provider, node, found)?, "yaml")
+            private(provider::fit(&user_data, request.provider, node, found)?, "yaml")
         }
         Target::Butane | Target::Ignition => {
             let config = flatcar::lower(node, agent, request, found)?;
@@ -38,12 +64,26 @@ pub fn compile(
                 found.take(provider::check_ignition(config.ignition().len(), provider, node))?;
             }
             match request.target {
-                Target::Butane => (found.take(config.butane(&node.at))?.into_bytes(), "bu"),
-                _ => (config.ignition().into_bytes(), "ign"),
+                Target::Butane => private(found.take(config.butane(&node.at))?.into_bytes(), "bu"),
+                _ => private(config.ignition().into_bytes(), "ign"),
             }
         }
-    };
-    Some(Artefact { bytes, mode: Mode::PRIVATE, extension })
+        Target::Installimage => {
+            let user_data = UserData::assemble(node, agent, request, found)?;
+            executable(installimage::render(found.take(user_data.text())?, agent, &node.at))
+        }
+        Target::Script => executable(script::render(node, agent, request, found)?),
+        Target::Nocloud => {
+            let user_data = UserData::assemble(node, agent, request, found)?;
+            let seed = nocloud::seed(found.take(user_data.text())?, server);
+            match request.output.as_ref().and_then(|path| path.extension()) {
+                Some(extension) if extension.eq_ignore_ascii_case("iso") => {
+                    private(found.take(nocloud::image(seed, &node.at))?, "iso")
+                }
+                _ => Artefact::Directory(seed),
+            }
+        }
+    })
 }
 
 fn write_yaml(root: &Yaml, charset: Charset) -> Result<String, Diagnostic> {

@@ -1,12 +1,13 @@
 //! Renders the Plan as shell, for nodes without the agent.
 
-use crate::diagnostic::{Code, Diagnostic};
-use crate::node::File;
+use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::node::{File, Node};
 use crate::shell::{self, quote, without_comments};
 use pilotlight_shared::file::{Mode, NodePath};
 use pilotlight_shared::location::Location;
 use pilotlight_shared::plan::{Action, Invocation, Plan, RETRY_PAUSE_SECONDS, STEP_PATH, Step};
 use pilotlight_shared::process::GRACE;
+use std::net::IpAddr;
 
 pub const SCRIPT_PATH: &str = "/var/lib/pilotlight/plan.sh";
 
@@ -68,6 +69,23 @@ pub fn needs_agent(what: &str, at: &Location) -> Diagnostic {
     )
 }
 
+pub fn note_netplan(node: &Node, found: &mut Diagnostics) {
+    if let Some(file) = node.files.iter().find(|file| file.is_netplan()) {
+        let message = "netplan files are written but not applied; with --agent they are, with a check and a rollback";
+        found.note(Code::NetplanNotApplied, &file.at, message);
+    }
+}
+
+/// The command that makes these the node's nameservers. `on_failure` follows its first line.
+pub fn nameservers(addresses: &[IpAddr], on_failure: &str) -> String {
+    let addresses: Vec<String> = addresses.iter().map(ToString::to_string).collect();
+    format!(
+        "sh -es {} <<'END' {on_failure}\n{}END\n",
+        addresses.join(" "),
+        without_comments(include_str!("shell/nameservers.sh"))
+    )
+}
+
 pub fn exports(plan: &Plan) -> impl Iterator<Item = String> {
     plan.environment.iter().map(|(name, value)| format!("export {name}={}", quote(value)))
 }
@@ -85,6 +103,6 @@ fn command(step: &Step) -> Option<String> {
             let words = [generator.staged.as_str(), generator.target.as_str(), &owner, &mode];
             format!("pl_generate {} {}", shell::join(words), bounded(&generator.run))
         }
-        Action::Partition(_) | Action::Format(_) => return None,
+        Action::Network(_) | Action::Partition(_) | Action::Format(_) => return None,
     })
 }

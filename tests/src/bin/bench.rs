@@ -1,27 +1,42 @@
 //! Each figure is a ratio of two commands timed in turn, so that the machine's speed cancels out.
 //! `tests/bench` builds and runs this.
 
+use pilotlight_tests::guest::Guest;
 use pilotlight_tests::project::Project;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::{Duration, Instant};
 
-struct Ratio {
+struct Figure {
     name: &'static str,
-    times: (Duration, Duration),
+    measured: String,
+    value: f64,
     at_most: f64,
 }
 
-/// The median time of each command.
-fn race(rounds: usize, commands: [&mut Command; 2]) -> (Duration, Duration) {
-    let mut racers = commands.map(|command| (command, Vec::new()));
+fn ratio(name: &'static str, (ours, theirs): (Duration, Duration), at_most: f64) -> Figure {
+    Figure {
+        name,
+        measured: format!("{ours:.1?} : {theirs:.1?}"),
+        value: ours.div_duration_f64(theirs),
+        at_most,
+    }
+}
+
+/// The median time of each.
+fn race(rounds: usize, racers: [&mut dyn FnMut() -> Duration; 2]) -> (Duration, Duration) {
+    let mut racers = racers.map(|racer| (racer, Vec::new()));
     for _ in 0..rounds {
-        for (command, times) in &mut racers {
-            let start = Instant::now();
-            assert!(command.stdout(Stdio::null()).status().unwrap().success(), "{command:?}");
-            times.push(start.elapsed());
-        }
+        racers.iter_mut().for_each(|(racer, times)| times.push(racer()));
     }
     racers.map(|(_, times)| median(times)).into()
+}
+
+fn timed(mut command: Command) -> impl FnMut() -> Duration {
+    move || {
+        let start = Instant::now();
+        assert!(command.stdout(Stdio::null()).status().unwrap().success(), "{command:?}");
+        start.elapsed()
+    }
 }
 
 fn median(mut times: Vec<Duration>) -> Duration {
@@ -46,45 +61,100 @@ fn directory_of(files: usize) -> Project {
     project
 }
 
-fn build(project: &Project, arguments: &[&str]) -> Command {
+fn build(project: &Project, arguments: &[&str]) -> impl FnMut() -> Duration + use<> {
     let mut command = project.command();
     command.args(["build", "config"]).args(arguments);
-    command
+    timed(command)
 }
 
-fn main() -> ExitCode {
+fn compiler() -> Vec<Figure> {
     let (small, large) = (directory_of(1_000), directory_of(10_000));
     let mut tar = Command::new("sh");
     tar.args(["-c", "tar c config | base64"]).current_dir(small.path("."));
     let ignition = ["--target", "ignition"];
     small.write("config.ign", small.build(&ignition).bytes());
-    let mut validate = pilotlight_tests::ignition::validator(&small.path("config.ign"));
-    let ratios = [
-        Ratio {
-            name: "build, 1,000 files : tar c | base64",
-            times: race(41, [&mut build(&small, &[]), &mut tar]),
-            at_most: 3.0,
-        },
-        Ratio {
-            name: "build, 10,000 files : 1,000 files",
-            times: race(21, [&mut build(&large, &[]), &mut build(&small, &[])]),
-            at_most: 12.0,
-        },
-        Ratio {
-            name: "ignition, 1,000 files : ignition-validate",
-            times: race(21, [&mut build(&small, &ignition), &mut validate]),
-            at_most: 1.0 / 3.0,
-        },
-    ];
+    let validate = pilotlight_tests::ignition::validator(&small.path("config.ign"));
+    vec![
+        ratio(
+            "build, 1,000 files : tar c | base64",
+            race(41, [&mut build(&small, &[]), &mut timed(tar)]),
+            3.0,
+        ),
+        ratio(
+            "build, 10,000 files : 1,000 files",
+            race(21, [&mut build(&large, &[]), &mut build(&small, &[])]),
+            12.0,
+        ),
+        ratio(
+            "ignition, 1,000 files : ignition-validate",
+            race(21, [&mut build(&small, &ignition), &mut timed(validate)]),
+            1.0 / 3.0,
+        ),
+    ]
+}
 
+/// The README's example, seeded into a new guest.
+fn guest(agent: &str) -> Guest {
+    let example = pilotlight_tests::repository("examples/web");
+    let built = Project::new(&[]).run(&[
+        "build",
+        example.to_str().unwrap(),
+        "--skip",
+        "packages",
+        "--agent",
+        agent,
+    ]);
+    let guest = Guest::container();
+    guest.seed(built.bytes()).bake_agent("/usr/bin");
+    guest
+}
+
+/// From the start of the guest until it has been provisioned, the agent has ended, and it is off.
+fn boot(agent: &str) -> Duration {
+    let (guest, start) = (guest(agent), Instant::now());
+    guest.boot(&[]).assert_cloud_init_is_clean();
+    start.elapsed()
+}
+
+fn agent() -> Vec<Figure> {
+    let size = std::fs::metadata(pilotlight_tests::programs::agent()).unwrap().len() as f64 / 1e6;
+    let mut figures =
+        vec![Figure { name: "agent size, MB", measured: String::new(), value: size, at_most: 5.0 }];
+    if !nix::unistd::geteuid().is_root() {
+        println!("SKIPPED: the boots, which need root");
+        return figures;
+    }
+    figures.push(ratio(
+        "boot with the agent : without",
+        race(11, [&mut || boot("baked"), &mut || boot("none")]),
+        1.1,
+    ));
+    // The kernel's high-water mark for the daemon alone, as it runs the whole Plan again.
+    let peak = "rm /var/lib/pilotlight/state.json; pilotlight-agent run >/dev/null 2>&1 &
+        while line=$(grep -s VmHWM /proc/$!/status); do last=$line; done; echo $last | cut -d' ' -f2";
+    let kibibytes: f64 = guest("baked").boot(&[("peak", peak)])["peak"].parse().unwrap();
+    figures.push(Figure {
+        name: "agent peak RSS, MiB",
+        measured: String::new(),
+        value: kibibytes / 1024.0,
+        at_most: 8.0,
+    });
+    figures
+}
+
+/// With an argument, only that group runs.
+fn main() -> ExitCode {
+    let groups = [("compiler", compiler as fn() -> Vec<Figure>), ("agent", agent)];
+    let only = std::env::args().nth(1);
     let mut all_met = true;
-    for Ratio { name, times: (ours, theirs), at_most } in ratios {
-        let ratio = ours.div_duration_f64(theirs);
-        let verdict = if ratio <= at_most { "met" } else { "MISSED" };
-        println!(
-            "{name:<48} {ours:>9.1?} : {theirs:>9.1?} = {ratio:>5.2}  (at most {at_most:.2}: {verdict})"
-        );
-        all_met &= ratio <= at_most;
+    for (_, group) in
+        groups.into_iter().filter(|(name, _)| only.as_ref().is_none_or(|only| only == name))
+    {
+        for Figure { name, measured, value, at_most } in group() {
+            let verdict = if value <= at_most { "met" } else { "MISSED" };
+            println!("{name:<48} {measured:>22} {value:>6.2}  (at most {at_most:.2}: {verdict})");
+            all_met &= value <= at_most;
+        }
     }
     if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

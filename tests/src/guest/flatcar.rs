@@ -27,7 +27,7 @@ impl Guest {
     pub(super) fn become_flatcar(&mut self, network: (&str, &str)) {
         let (link, settings) = network;
         self.put(
-            "/etc/systemd/network/zz-default.network",
+            "/usr/lib/systemd/network/zz-default.network",
             format!("[Match]\nName={link}\n[Network]\n{settings}"),
             0o644,
         );

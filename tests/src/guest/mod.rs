@@ -24,6 +24,8 @@ const NETPLAN: &str = "network:
       link-local: []
 ";
 
+/// How nspawn exits when the guest asks for a reboot.
+const REBOOTED: i32 = 133;
 const NSPAWN: &[&str] = &[
     "systemd-nspawn",
     "--quiet",
@@ -46,7 +48,16 @@ pub struct Guest {
 
 impl Guest {
     pub fn container() -> Self {
-        let guest = Self::from_image("container");
+        Self::with_uplink("container")
+    }
+
+    /// Debian 12, which has cloud-init 22.4.
+    pub fn bookworm() -> Self {
+        Self::with_uplink("bookworm")
+    }
+
+    fn with_uplink(flavour: &str) -> Self {
+        let guest = Self::from_image(flavour);
         guest.put("/etc/netplan/50-guest.yaml", NETPLAN, 0o600);
         guest
     }
@@ -155,6 +166,20 @@ impl Guest {
         )
     }
 
+    /// Runs a program as an installer does: in a plain chroot, with no systemd and no disks. Returns
+    /// whether it succeeded.
+    pub fn chroot(&self, program: &str) -> bool {
+        let enter = "mount -t proc proc root/proc && mount -t tmpfs tmpfs root/dev &&
+            cp -a /dev/null /dev/zero /dev/urandom root/dev && exec chroot root \"$0\"";
+        let output = self.with_root(120).args(["sh", "-c", enter, program]).output().unwrap();
+        println!(
+            "{}{}",
+            String::from_utf8_lossy(&output.stdout),
+            String::from_utf8_lossy(&output.stderr)
+        );
+        output.status.success()
+    }
+
     /// Boots, waits for cloud-init, runs each named probe, and powers off.
     #[track_caller]
     pub fn boot(&self, probes: &[(&str, &str)]) -> Observed {
@@ -164,8 +189,17 @@ impl Guest {
             let protect = "mount --bind -o ro root/usr root/usr && mount --bind -o noexec root/etc root/etc && exec \"$@\"";
             command.args(["sh", "-c", protect, "sh"]);
         }
+        let output = command
+            .args(NSPAWN)
+            .args(["-D", "root", "--boot", "--console=read-only"])
+            .output()
+            .unwrap();
         let console =
-            output_of(command.args(NSPAWN).args(["-D", "root", "--boot", "--console=read-only"]));
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert!(
+            matches!(output.status.code(), Some(0 | REBOOTED)),
+            "the guest did not power off:\n{console}"
+        );
         Observed::read(&self.changed("/out"), console)
     }
 }

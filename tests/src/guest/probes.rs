@@ -11,6 +11,8 @@ const WAIT: &str = "cloud-init status --wait --long; echo \"exit $?\"";
 
 const WAIT_FOR_UNITS: &str = "systemctl is-system-running --wait >/dev/null; systemctl list-units --failed --plain --no-legend 'pilotlight*' | cut -d' ' -f1";
 
+const WAIT_FOR_AGENT: &str = "while pgrep -x pilotlight-agen >/dev/null; do sleep 0.05; done";
+
 pub fn install(guest: &Guest) {
     guest.put("/usr/local/sbin/probe", include_str!("../../guest/probe"), 0o755);
     guest.put("/usr/local/sbin/dns-server.py", include_str!("../../guest/dns-server.py"), 0o644);
@@ -28,7 +30,8 @@ pub fn prepare(guest: &Guest, probes: &[(&str, &str)]) {
     } else {
         &("cloud-init", WAIT)
     });
-    for (index, (name, script)) in wait.into_iter().chain(probes).enumerate() {
+    let settle = wait.map(|_| &("agent-exit", WAIT_FOR_AGENT));
+    for (index, (name, script)) in wait.into_iter().chain(settle).chain(probes).enumerate() {
         guest.put(&format!("/probes/{index:02}-{name}"), script, 0o644);
     }
 }

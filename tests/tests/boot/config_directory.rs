@@ -118,6 +118,7 @@ fn arrives_without_the_agent() {
 #[test]
 fn arrives_with_the_agent() {
     let report = boot_and_check("baked");
+    assert_eq!(report["cloud_init"], "clean");
     assert_eq!((&report["verdict"], &report["node"]), (&"succeeded".into(), &"node-1".into()));
 }
 

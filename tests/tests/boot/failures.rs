@@ -1,18 +1,9 @@
 //! A failure on the node is never lost.
 
-use super::{REPORT, SCRIPT, STATUS, guest_for};
+use super::{REPORT, SCRIPT, STATUS, guest_for, outcomes};
 use pilotlight_tests::project::Project;
 use pilotlight_tests::{assert_contains, assert_lacks};
-use serde_json::{Value, json};
-
-fn outcomes(report: &Value) -> Vec<String> {
-    let steps = report["steps"].as_array().unwrap().iter();
-    steps
-        .map(|step| {
-            format!("{} {}", step["name"].as_str().unwrap(), step["outcome"].as_str().unwrap())
-        })
-        .collect()
-}
+use serde_json::json;
 
 /// The author's runcmd ends well, and replaces the EXIT trap too.
 fn failing_in_the_middle() -> Project {
@@ -51,6 +42,7 @@ fn the_agent_names_the_script_and_its_log() {
         "/opt/10-first.sh succeeded",
         "/opt/20-broken.sh failed",
         "/opt/30-last.sh succeeded",
+        "runcmd succeeded",
     ];
     assert_eq!(outcomes(&report), expected);
     let step = &report["steps"][2];

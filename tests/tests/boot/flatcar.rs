@@ -57,9 +57,7 @@ fn a_worker_joins_once_and_runs_bootcmd_at_each_boot() {
 #[test]
 fn a_failed_join_is_a_failed_node_whatever_follows_it() {
     let guest = worker(3, &["--agent", "baked"]);
-    let seen = guest
-        .bake_agent("/opt/bin")
-        .boot(&[SENTINEL, ("report", "/opt/bin/pilotlight-agent status --json")]);
+    let seen = guest.bake_agent("/opt/bin").boot(&[SENTINEL, REPORT]);
     let report = seen.json("report");
     assert_eq!((&*seen["sentinel"], &report["verdict"]), ("", &"failed".into()));
     let runcmd =

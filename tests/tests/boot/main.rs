@@ -1,17 +1,22 @@
 //! Boots guests under systemd-nspawn, and asserts the outcome on the node.
 
+mod bare_metal;
 mod config_directory;
 mod failures;
 mod flatcar;
+mod network;
+mod progress;
 mod user_data_forms;
+mod waiting;
 
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::project::Project;
 
 const STATUS: (&str, &str) = ("status", "pilotlight-agent status");
-const REPORT: (&str, &str) = ("report", "pilotlight-agent status --json");
+const REPORT: (&str, &str) = ("report", "PATH=$PATH:/opt/bin pilotlight-agent status --json");
 const REPOSITORY: (&str, &str) =
     ("sources.list.d/local.list", "deb [trusted=yes] file:/srv/repo ./\n");
+const BAKED: &[&str] = &["--agent", "baked"];
 const SCRIPT: &str = "permissions: 0755\nruncmd: true\n";
 
 /// A guest seeded with the project's user-data, with the agent only if that asks for one.
@@ -22,4 +27,24 @@ fn guest_for(project: &Project, arguments: &[&str]) -> Guest {
     }
     guest.seed(project.build(arguments).bytes());
     guest
+}
+
+fn outcomes(report: &serde_json::Value) -> Vec<String> {
+    let steps = report["steps"].as_array().unwrap().iter();
+    steps
+        .map(|step| {
+            format!("{} {}", step["name"].as_str().unwrap(), step["outcome"].as_str().unwrap())
+        })
+        .collect()
+}
+
+/// A project with these scripts in `/opt`, each with the given extra `.stat` lines.
+fn scripts(scripts: &[(&str, &str, &str)]) -> Project {
+    let project =
+        Project::new(&[("cloud-config.yaml", "package_update: false\npackage_upgrade: false\n")]);
+    for (name, body, stat) in scripts {
+        let path = format!("config/write_files/opt/{name}");
+        project.write(&path, body).write(&format!("{path}.stat"), format!("{SCRIPT}{stat}"));
+    }
+    project
 }

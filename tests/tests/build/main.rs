@@ -2,6 +2,7 @@
 
 mod agent_binary;
 mod bad_input;
+mod bare_metal;
 mod command_line;
 mod directory;
 mod flatcar;

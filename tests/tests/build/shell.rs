@@ -7,7 +7,11 @@ use std::process::Command;
 
 pub fn shellcheck(script: &str) {
     let project = Project::new(&[("script", script)]);
-    output_of(Command::new("shellcheck").arg("--shell=sh").arg(project.path("config/script")));
+    output_of(
+        Command::new("shellcheck")
+            .arg(if script.starts_with("#!/bin/bash") { "--shell=bash" } else { "--shell=sh" })
+            .arg(project.path("config/script")),
+    );
 }
 
 #[test]
@@ -50,5 +54,26 @@ coreos: {units: [{name: a.service, command: start}]}
             .collect();
         assert_eq!(scripts.len(), 14, "{scripts:?}");
         scripts.into_iter().for_each(|path| shellcheck(&built.content(path)));
+    }
+}
+
+#[test]
+fn the_post_install_and_the_ssh_script_are_clean() {
+    let example = repository("examples/web");
+    for (target, agent) in [
+        ("installimage", "baked"),
+        ("installimage", "none"),
+        ("script", "https://a.example/agent"),
+        ("script", "none"),
+    ] {
+        let built = Project::new(&[]).run(&[
+            "build",
+            example.to_str().unwrap(),
+            "--target",
+            target,
+            "--agent",
+            agent,
+        ]);
+        shellcheck(built.text());
     }
 }

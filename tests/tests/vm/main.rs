@@ -2,3 +2,4 @@
 
 mod ceph_osd;
 mod flatcar_disks;
+mod vlan;

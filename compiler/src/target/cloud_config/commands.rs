@@ -6,7 +6,7 @@
 use super::prepend;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::node::Node;
-use crate::shell::without_comments;
+use crate::target::agent_files::{LAUNCHER_PATH, UNIT_NAME};
 use crate::target::plan_shell;
 use pilotlight_shared::plan::Plan;
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
@@ -24,11 +24,9 @@ pub fn add_nameservers(node: &Node, config: &mut Mapping, found: &mut Diagnostic
         let message = "this file replaces what `nameservers` puts in /etc/resolv.conf";
         found.warning(Code::PathConflict, &file.at, message, "keep one of the two");
     }
-    let addresses: Vec<String> = node.nameservers.iter().map(ToString::to_string).collect();
     let command = format!(
-        "cloud-init-per instance pilotlight-nameservers sh -es {} <<'END' {KEEP_FAILURE}\n{}END\n",
-        addresses.join(" "),
-        without_comments(include_str!("../shell/nameservers.sh")),
+        "cloud-init-per instance pilotlight-nameservers {}",
+        plan_shell::nameservers(&node.nameservers, KEEP_FAILURE)
     );
     shield(config, "bootcmd");
     prepend(config, "bootcmd", vec![Yaml::new(command, &node.at)], found);
@@ -56,6 +54,19 @@ pub fn add_plan(
         lines.into_iter().map(|line| Yaml::new(line, &node.at)).collect(),
         found,
     );
+}
+
+/// The daemon starts as soon as cloud-init has written its unit, so that it sees a hang or a failure
+/// that comes before runcmd. Nothing here waits for it: it waits for cloud-init.
+pub fn add_agent(node: &Node, config: &mut Mapping, found: &mut Diagnostics) {
+    let start =
+        format!("systemctl --no-reload enable {UNIT_NAME}; systemctl --no-block start {UNIT_NAME}");
+    let later = format!(
+        "cloud-init-per instance pilotlight-agent systemd-run -q --no-block -p After=cloud-config.target sh -c '{start}'"
+    );
+    prepend(config, "bootcmd", vec![Yaml::new(later, &node.at)], found);
+    let run = [start, format!("sh {LAUNCHER_PATH} apply {KEEP_FAILURE}")];
+    prepend(config, "runcmd", run.map(|line| Yaml::new(line, &node.at)).to_vec(), found);
 }
 
 /// Moves the author's commands into a subshell if they could undo our trap.

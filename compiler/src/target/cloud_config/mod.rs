@@ -5,13 +5,15 @@ mod user_data;
 mod write_files;
 
 pub use user_data::UserData;
+pub use write_files::with_deferral;
 
-use super::agent_files;
+use super::agent_files::{self, Wait};
 use super::plan_shell::{self, Memory};
+use super::work::Work;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, suggest};
 use crate::node::agent::Agent;
 use crate::node::{File, Node, keys, plan};
-use crate::request::Request;
+use crate::request::{Request, Target};
 use pilotlight_shared::file::{Mode, NodePath};
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
 
@@ -29,40 +31,50 @@ fn assemble(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnosti
     }
     let mut config = settings(node);
     let mut own_files = Vec::from_iter(add_root_keys(node, &mut config, found));
-    commands::add_nameservers(node, &mut config, found);
-
-    let plan = plan::plan(node, request.fail_fast);
-    let runner = match agent {
-        Agent::None if plan.steps.is_empty() => None,
+    let plan = plan::plan(node, agent, request.fail_fast);
+    match agent {
         Agent::None => {
-            own_files.extend(found.take(plan_shell::file(&plan, Memory::None, &node.at)));
-            Some(format!("sh {}", plan_shell::SCRIPT_PATH))
+            let runner =
+                (!plan.steps.is_empty()).then(|| format!("sh {}", plan_shell::SCRIPT_PATH));
+            own_files.extend(
+                runner
+                    .as_ref()
+                    .and_then(|_| found.take(plan_shell::file(&plan, Memory::None, &node.at))),
+            );
+            commands::add_plan(&plan, runner, node, &mut config, found);
+            plan_shell::note_netplan(node, found);
         }
-        _ => {
-            own_files.push(agent_files::plan(&plan, &node.at));
-            own_files.extend(agent_files::binary(agent, &node.at));
-            own_files.push(agent_files::launcher(agent, &node.at));
-            Some(format!("sh {} apply", agent_files::LAUNCHER_PATH))
+        Agent::Present(agent) => {
+            // As a step, the author's runcmd has a log in the Report, and survives a script's reboot.
+            let mut work = Work::default();
+            if let Some(list) = config.remove("runcmd") {
+                super::commands::add("runcmd", &list, "", |_, _, _| (), &mut work, found);
+            }
+            own_files.extend(agent_files::support(agent, &node.at));
+            own_files.push(agent_files::unit_file(agent, Wait::ForProvisioning, &node.at));
+            // The post-install has put the binary there itself.
+            own_files.extend(
+                agent_files::binary(agent, &node.at)
+                    .filter(|_| request.target != Target::Installimage),
+            );
+            own_files.push(agent_files::plan(&work.complete(plan), &node.at));
+            own_files.extend(work.files);
+            commands::add_agent(node, &mut config, found);
         }
-    };
-    if let Some(file) = node.files.iter().find(|file| file.path.is_within("/etc/netplan")) {
-        let message = "netplan files are written but not applied; they take effect at the next boot, \
-            or when a script runs `netplan apply`";
-        found.note(Code::NetplanNotApplied, &file.at, message);
     }
+    commands::add_nameservers(node, &mut config, found);
 
     // Ours come first: cloud-init gives up on the list at the first entry that fails.
     let entries = write_files::entries(own_files.iter().chain(&node.files), node, found);
     if !entries.is_empty() {
         config.set("write_files", Yaml::new(entries, &node.at));
     }
-    commands::add_plan(&plan, runner, node, &mut config, found);
     Yaml::new(config, &node.at)
 }
 
 /// The defaults under the author's keys. A key with nothing in it is left out, since cloud-init's
 /// schema refuses those; `users: []` is the exception, as it switches the default user off.
-fn settings(node: &Node) -> Mapping {
+pub fn settings(node: &Node) -> Mapping {
     let mut config = node.defaults.clone();
     for (key, value) in node.settings.iter() {
         let mut value = value.clone();

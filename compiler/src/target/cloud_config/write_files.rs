@@ -4,33 +4,38 @@ use crate::diagnostic::{Code, Diagnostics};
 use crate::node::{File, Node, users};
 use crate::target::gzip::gzip;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pilotlight_shared::file::{Mode, Owner};
+use pilotlight_shared::file::{NodePath, Owner};
 use pilotlight_shared::yaml::{Value, Yaml};
 use std::collections::HashSet;
+
+/// Each file, and whether it has to wait until users and packages exist.
+pub fn with_deferral<'a>(
+    files: impl Iterator<Item = &'a File>,
+    node: &Node,
+) -> Vec<(&'a File, bool)> {
+    let created = CreatedAccounts::of(node);
+    let mut deferred: HashSet<&NodePath> = HashSet::new();
+    let judge = |file: &'a File| {
+        let in_new_home = file.path.parents().any(|parent| created.homes.contains(parent));
+        // What is appended must not come before what it is appended to.
+        let defer = file.defer
+            || in_new_home
+            || created.includes(&file.owner)
+            || deferred.contains(&file.path);
+        deferred.extend(defer.then_some(&file.path));
+        (file, defer)
+    };
+    files.map(judge).collect()
+}
 
 pub fn entries<'a>(
     files: impl Iterator<Item = &'a File>,
     node: &Node,
     found: &mut Diagnostics,
 ) -> Vec<Yaml> {
-    let created = CreatedAccounts::of(node);
-    let mut deferred: HashSet<&str> = HashSet::new();
     let mut entries = Vec::new();
-    for file in files {
-        let in_new_home = file.path.parents().any(|parent| created.homes.contains(parent));
-        // Root runs a staged script, so it stays root's, except that directories in a home that
-        // cloud-init makes for it must be the user's.
-        let (owner, mode) = match file.execution.generator {
-            Some(_) if in_new_home => (file.owner.clone(), Mode::PRIVATE_EXECUTABLE),
-            Some(_) => (Owner::root(), Mode::PRIVATE_EXECUTABLE),
-            None => (file.owner.clone(), file.mode),
-        };
-        let path = file.written_path().as_str();
-        let defer =
-            file.defer || in_new_home || created.includes(&owner) || deferred.contains(path);
-        if defer {
-            deferred.insert(path);
-        }
+    for (file, defer) in with_deferral(files, node) {
+        let (path, owner) = (file.written_path().as_str(), file.written_owner());
         if defer && !owner.is_root() && file.path.is_within("/etc/apt") {
             let message =
                 format!("{path} belongs to {owner}, so it is written only after apt has run");
@@ -41,7 +46,7 @@ pub fn entries<'a>(
         let fields = [
             ("path", Some(path.into())),
             ("owner", Some(owner.to_string().into())),
-            ("permissions", Some(mode.to_string().into())),
+            ("permissions", Some(file.written_mode().to_string().into())),
             ("append", file.append.then_some(Value::Bool(true))),
             ("defer", defer.then_some(Value::Bool(true))),
             ("source", file.download.clone().map(Value::from)),

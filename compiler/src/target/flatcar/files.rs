@@ -1,10 +1,10 @@
 //! Decides who writes each of the author's files: Ignition, systemd-tmpfiles, or a step.
 
 use super::accounts::Accounts;
-use super::late_files::{self, LateFile};
-use super::{Lowering, image, paths, systemd};
+use super::{Lowering, Phase, image, paths, systemd};
 use crate::diagnostic::Code;
 use crate::node::File;
+use crate::target::late_files::{self, LateFile};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
 use pilotlight_shared::file::{Mode, NodePath, Owner};
@@ -16,6 +16,7 @@ pub const RULES_PATH: &str = "/etc/tmpfiles.d/60-butane-init-write-files.conf";
 const RULE_BYTES: usize = 1024 * 1024;
 
 pub fn lower(accounts: &Accounts, mount_points: &[NodePath], lowering: &mut Lowering<'_>) {
+    lowering.node.files.iter().for_each(|file| accounts.check_owner(file, lowering.found));
     let mut late = Vec::new();
     let mut directories: BTreeMap<String, Owner> = BTreeMap::new();
     for writes in by_path(lowering).into_values() {
@@ -23,7 +24,6 @@ pub fn lower(accounts: &Accounts, mount_points: &[NodePath], lowering: &mut Lowe
         if !paths::is_writable(first, accounts, lowering.found) {
             continue;
         }
-        writes.iter().for_each(|file| accounts.check_owner(file, lowering.found));
         let in_run = first.path.is_within("/run");
         let is_secret = in_run && lowering.request.first_boot_run_files;
         let needs_booted_node = is_secret
@@ -51,22 +51,22 @@ pub fn lower(accounts: &Accounts, mount_points: &[NodePath], lowering: &mut Lowe
     lowering.config.directories = directories.into_iter().collect();
     lowering.late =
         late.iter().map(|late| (late.file.path.clone(), late.file.at.clone())).collect();
-    late_files::lower(late, lowering);
+    let copies =
+        late_files::add(late, Phase::Files, "write_files", &mut lowering.work, lowering.found);
+    lowering.config.files.extend(copies);
 }
 
 /// The writes to each path, in order. `/var/run` is `/run`, and a generator is its staged script.
 fn by_path(lowering: &mut Lowering<'_>) -> IndexMap<NodePath, Vec<File>> {
     let mut writes: IndexMap<NodePath, Vec<File>> = IndexMap::new();
     for file in &lowering.node.files {
-        let written = file.written_path();
-        let in_run = written
+        let mut file = file.as_written();
+        let in_run = file
+            .path
             .as_str()
             .strip_prefix("/var/run/")
             .and_then(|rest| NodePath::try_from(format!("/run/{rest}")).ok());
-        let mut file = File { path: in_run.unwrap_or_else(|| written.clone()), ..file.clone() };
-        if file.execution.generator.is_some() {
-            file.mode = Mode::PRIVATE_EXECUTABLE;
-        }
+        file.path = in_run.unwrap_or(file.path);
         let earlier = writes.entry(file.path.clone()).or_default();
         match earlier.first() {
             // Any other repeat was refused for every target.
@@ -88,7 +88,7 @@ fn fold(mut earlier: File, later: File) -> File {
 
 /// Hands our own files to Ignition, with the rules for everything under `/run`.
 pub fn add_generated(lowering: &mut Lowering<'_>) {
-    for file in std::mem::take(&mut lowering.generated) {
+    for file in std::mem::take(&mut lowering.work.files) {
         if file.path.is_within("/run") {
             &mut lowering.runtime
         } else {

@@ -130,7 +130,7 @@ fn refuse_unfillable(lowering: &mut Lowering<'_>) {
 pub fn add_fill_step(lowering: &mut Lowering<'_>) {
     let mut texts: Vec<(String, &str)> = Vec::new();
     let authors = lowering.config.files.iter().filter(|_| in_use(lowering.node));
-    for file in authors.chain(&lowering.generated).filter(|file| has_token(&file.content)) {
+    for file in authors.chain(&lowering.work.files).filter(|file| has_token(&file.content)) {
         texts.push((file.path.to_string(), std::str::from_utf8(&file.content).unwrap_or_default()));
     }
     texts.extend(lowering.runtime.iter().filter(|_| in_use(lowering.node)).filter_map(|file| {
@@ -167,7 +167,7 @@ pub fn add_fill_step(lowering: &mut Lowering<'_>) {
             "# shellcheck disable=SC2317\n{}{lines}",
             without_comments(include_str!("shell/fill.sh"))
         );
-        let step = lowering.script(Phase::Fill, "placeholders", &body, &lowering.node.at);
+        let step = lowering.work.script(Phase::Fill, "placeholders", &body, &lowering.node.at);
         // Files in /run come back at each boot, and nothing may run with a token in it.
         (step.every_boot, step.required) = (true, true);
     }

@@ -4,36 +4,43 @@ use super::config::Unit;
 use super::{Lowering, Phase};
 use crate::node::agent::Agent;
 use crate::node::plan;
-use crate::target::agent_files;
+use crate::target::agent_files::{self, Wait};
 use crate::target::plan_shell::{self, Memory};
+use pilotlight_shared::plan::MAIN_UNIT;
 
 const EARLY_UNIT: &str = "pilotlight-early.service";
-const MAIN_UNIT: &str = "pilotlight-main.service";
 
 pub fn lower(lowering: &mut Lowering<'_>) {
     let at = &lowering.node.at;
-    let mut plan = plan::plan(lowering.node, lowering.request.fail_fast);
-    let mut steps = std::mem::take(&mut lowering.steps);
-    steps.extend(plan.steps.into_iter().map(|step| (Phase::Scripts, step)));
-    steps.sort_by_key(|(phase, _)| *phase);
-    let needs_metadata = steps.iter().any(|(phase, _)| *phase == Phase::Fill);
-    plan.steps = steps.into_iter().map(|(_, step)| step).collect();
+    let plan = lowering.work.complete(plan::plan(
+        lowering.node,
+        lowering.agent,
+        lowering.request.fail_fast,
+    ));
+    let needs_metadata = lowering.work.has(Phase::Fill);
 
     let (early, main) = match lowering.agent {
         Agent::None if plan.steps.is_empty() => return,
         Agent::None => {
-            lowering.generated.extend(lowering.found.take(plan_shell::file(
+            lowering.work.files.extend(lowering.found.take(plan_shell::file(
                 &plan,
                 Memory::Markers,
                 at,
             )));
             (format!("{} early", plan_shell::SCRIPT_PATH), plan_shell::SCRIPT_PATH.to_owned())
         }
-        agent => {
+        Agent::Present(agent) => {
+            lowering.work.files.push(agent_files::plan(&plan, at));
             lowering
-                .generated
-                .extend([agent_files::plan(&plan, at), agent_files::launcher(agent, at)]);
-            lowering.generated.extend(agent_files::binary(agent, at));
+                .work
+                .files
+                .extend(agent_files::support(agent, at).chain(agent_files::binary(agent, at)));
+            let daemon = Unit::new(
+                agent_files::UNIT_NAME,
+                Some(agent_files::unit(agent, Wait::ForProvisioning)),
+                at,
+            );
+            lowering.config.units.push(Unit { enabled: true, ..daemon });
             (
                 format!("{} apply --early", agent_files::LAUNCHER_PATH),
                 format!("{} apply", agent_files::LAUNCHER_PATH),

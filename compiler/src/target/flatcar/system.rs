@@ -62,7 +62,7 @@ fn hostname<'a>(lowering: &mut Lowering<'a>) -> Option<&'a str> {
             if shorten { "${name%%.*}" } else { "$name" },
         );
         let body = format!("name={name}\nhostnamectl {which} set-hostname \"{word}\"\n");
-        lowering.script(Phase::System, "hostname", &body, at).every_boot = !write_file;
+        lowering.work.script(Phase::System, "hostname", &body, at).every_boot = !write_file;
     } else {
         lowering.file("/etc/hostname", format!("{name}\n"), Mode::PUBLIC, at);
     }
@@ -102,6 +102,7 @@ fn hosts(fqdn: Option<&str>, lowering: &mut Lowering<'_>) -> Option<()> {
     }
     let command = shell::join(["hosts", how].into_iter().chain(fqdn));
     lowering
+        .work
         .commands(
             Phase::System,
             "manage_etc_hosts",
@@ -263,7 +264,12 @@ fn certificates(lowering: &mut Lowering<'_>) {
     }
     if count > 0 {
         // Flatcar's own unit does not rehash.
-        lowering.script(Phase::System, "ca_certs", "update-ca-certificates\n", &lowering.node.at);
+        lowering.work.script(
+            Phase::System,
+            "ca_certs",
+            "update-ca-certificates\n",
+            &lowering.node.at,
+        );
     }
 }
 

@@ -1,8 +1,10 @@
 # shellcheck shell=sh
 # download URL SHA256 PATH: the file becomes a program only once its hash is right.
 download() {
-  [ "$(sha256sum 2>/dev/null <"$3")" != "$2  -" ] || return 0
   mkdir -p "${3%/*}"
+  # The daemon and runcmd may both be here at once.
+  flock 9
+  [ "$(sha256sum 2>/dev/null <"$3")" != "$2  -" ] || return 0
   for pause in 1 2 4 8 15 30 0; do
     if command -v curl >/dev/null; then
       curl -gfsSL --connect-timeout 15 --max-time 300 -o "$3.part" "$1" && break
@@ -17,4 +19,4 @@ download() {
     fail 'the downloaded agent has the wrong hash, and was not run'
   fi
   chmod 0755 "$3.part" && mv -f "$3.part" "$3"
-}
+} 9<"$0"

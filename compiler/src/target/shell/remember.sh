@@ -11,6 +11,8 @@ pl_remember() {
     return 0
   elif [ -e "$pl_mark" ]; then
     pl_fail "$1" 'earlier, or it was interrupted'
+  elif [ "$(systemctl is-system-running)" = stopping ]; then
+    pl_finish
   elif pl_stopped || { mkdir -p "$pl_marks" && touch "$pl_mark" && sync "$pl_mark" "$pl_marks"; }; then
     pl_step "$@" && { { echo ok >"$pl_mark" && sync; } || pl_fail "$1" 'cannot record it'; }
   else

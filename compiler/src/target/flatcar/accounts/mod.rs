@@ -63,7 +63,7 @@ pub fn lower(lowering: &mut Lowering<'_>) -> Accounts {
     groups::settle(&mut accounts, lowering);
     passwords::chpasswd(&mut accounts, lowering);
     ssh::lower(&mut accounts, lowering);
-    lowering.commands(
+    lowering.work.commands(
         Phase::System,
         "users",
         include_str!("../shell/random-password.sh"),

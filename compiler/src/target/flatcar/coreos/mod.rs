@@ -108,7 +108,7 @@ fn update(coreos: &Mapping, lowering: &mut Lowering<'_>) -> Option<()> {
     let path = lowering.path("/etc/flatcar/update.conf", &value.at)?;
     // The image's file names its release channel, which has to stay unless it is set here.
     let keeps_channel = variables.iter().all(|(name, _)| name != "GROUP");
-    lowering.generated.push(File {
+    lowering.work.files.push(File {
         append: keeps_channel,
         ..File::plain(path, content, Mode::PUBLIC, &value.at)
     });
@@ -182,7 +182,7 @@ fn oem(coreos: &Mapping, lowering: &mut Lowering<'_>) -> Option<()> {
 fn environment(lowering: &mut Lowering<'_>) {
     let node = lowering.node;
     let mut texts: Vec<&[u8]> =
-        node.files.iter().chain(&lowering.generated).map(|file| file.content.as_slice()).collect();
+        node.files.iter().chain(&lowering.work.files).map(|file| file.content.as_slice()).collect();
     texts.extend(
         lowering
             .config
@@ -201,7 +201,7 @@ fn environment(lowering: &mut Lowering<'_>) {
     let lines: String = template::COREOS.iter().filter_map(line).collect();
     // As there, the author's own file takes the place of this one.
     if !lines.is_empty() && node.files.iter().all(|file| file.path.as_str() != "/etc/environment") {
-        lowering.generated.push(File {
+        lowering.work.files.push(File {
             append: true,
             ..File::plain(NodePath::fixed("/etc/environment"), lines, Mode::PUBLIC, &node.at)
         });

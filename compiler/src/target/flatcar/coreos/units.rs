@@ -43,7 +43,8 @@ pub fn lower(entries: &Yaml, lowering: &mut Lowering<'_>) {
     }
     commands.sort_by_key(|command| !command.ends_with("daemon-reload"));
     commands.dedup_by(|a, b| a == b && a.ends_with("daemon-reload"));
-    if let Some(step) = lowering.commands(Phase::Units, "coreos.units", "", &commands, &entries.at)
+    if let Some(step) =
+        lowering.work.commands(Phase::Units, "coreos.units", "", &commands, &entries.at)
     {
         step.every_boot = true;
     }

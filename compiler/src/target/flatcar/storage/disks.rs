@@ -45,7 +45,7 @@ pub fn partition(lowering: &mut Lowering<'_>) -> Option<()> {
                 .found
                 .push(needs_agent(&format!("partitioning {}", partitioning.device), &name.at));
         } else {
-            lowering.action(
+            lowering.work.action(
                 Phase::Disks,
                 format!("partition {}", partitioning.device),
                 "disk_setup",
@@ -152,7 +152,7 @@ pub fn format(lowering: &mut Lowering<'_>) -> Option<()> {
             lowering.config.filesystems.extend(lowering.found.take(filesystem));
         } else {
             let name = format!("format {} as {}", formatting.device, formatting.filesystem);
-            lowering.action(Phase::Disks, name, "fs_setup", Action::Format(formatting));
+            lowering.work.action(Phase::Disks, name, "fs_setup", Action::Format(formatting));
         }
     }
     Some(())

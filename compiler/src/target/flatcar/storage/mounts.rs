@@ -60,7 +60,7 @@ pub fn lower(lowering: &mut Lowering<'_>) -> Vec<NodePath> {
         }
     }
     // At each boot, so that the later steps never run before a `nofail` mount.
-    if let Some(step) = lowering.commands(
+    if let Some(step) = lowering.work.commands(
         Phase::Mounts,
         "mounts",
         include_str!("../shell/mount.sh"),
@@ -210,8 +210,7 @@ fn add_unit(
     lowering: &mut Lowering<'_>,
 ) -> Option<String> {
     let automatic = !mount.options.contains(&"noauto");
-    let made_at_boot =
-        lowering.steps.iter().any(|(phase, _)| matches!(phase, Phase::Disks | Phase::Bootcmd));
+    let made_at_boot = lowering.work.has(Phase::Disks) || lowering.work.has(Phase::Bootcmd);
     let enabled = automatic && !chosen_at_boot && !made_at_boot;
     lowering.config.units.push(Unit { enabled, ..Unit::new(name, Some(contents), mount.at) });
     automatic.then(|| shell::join(["systemctl", "enable", "--now", "--", name]))

@@ -31,7 +31,7 @@ pub fn lower(lowering: &mut Lowering<'_>) -> Option<()> {
     let make = shell::join(["make_swap", path.as_str(), &size, &most.to_string()]);
     let command =
         format!("{make} && {}", shell::join(["systemctl", "enable", "--now", "--", &name]));
-    lowering.commands(
+    lowering.work.commands(
         Phase::Mounts,
         "swap",
         include_str!("../shell/swap.sh"),

@@ -1,10 +1,10 @@
-//! Files that only the booted node can write. Ignition stores each, and a step puts it in place.
+//! Files that a step puts in place, from a stored copy.
 
-use super::{Lowering, Phase};
+use super::work::{Phase, Work};
 use crate::diagnostic::{Code, Diagnostics};
 use crate::node::{File, fields};
 use crate::shell;
-use pilotlight_shared::file::Mode;
+use pilotlight_shared::file::{Mode, NodePath};
 use pilotlight_shared::yaml::Yaml;
 
 pub struct LateFile {
@@ -12,43 +12,42 @@ pub struct LateFile {
     pub keep_copy: bool,
 }
 
-pub fn lower(files: Vec<LateFile>, lowering: &mut Lowering<'_>) {
-    let mut commands = Vec::new();
+/// Adds the step `name`, and returns the copies that have to be stored for it.
+pub fn add(
+    files: Vec<LateFile>,
+    phase: Phase,
+    name: &'static str,
+    work: &mut Work,
+    found: &mut Diagnostics,
+) -> Vec<File> {
+    let (mut commands, mut copies) = (Vec::new(), Vec::new());
     for (index, LateFile { file, keep_copy }) in files.into_iter().enumerate() {
-        let stored = format!("/var/lib/pilotlight/files/{index}");
+        let stored = NodePath::own(&format!("{name}/{index}"));
         let how = if file.append { "append" } else { "write" };
-        let mut command = shell::join([
+        let place = shell::join([
             "place",
             how,
-            &stored,
+            stored.as_str(),
             file.path.as_str(),
             &file.owner.to_string(),
             &file.mode.to_string(),
         ]);
-        if let Some(fetch) =
-            file.download.as_ref().and_then(|source| fetch(source, &stored, lowering.found))
-        {
-            command = if file.content.is_empty() {
-                format!("{fetch} && {command}")
-            } else {
-                format!("{fetch} || echo 'pilotlight: using the inline content instead'\n{command}")
-            };
-        }
-        commands.push(command);
-        if !keep_copy {
-            commands.push(format!("shred -u {stored}"));
-        }
-        if let Some(path) = lowering.path(&stored, &file.at) {
-            lowering.config.files.push(File::plain(path, file.content, Mode::PRIVATE, &file.at));
-        }
+        commands.push(
+            match file.download.as_ref().and_then(|source| fetch(source, stored.as_str(), found)) {
+                Some(fetch) if file.content.is_empty() => format!("{fetch} && {place}"),
+                Some(fetch) => format!(
+                    "{fetch} || echo 'pilotlight: using the inline content instead'\n{place}"
+                ),
+                None => place,
+            },
+        );
+        commands.extend((!keep_copy).then(|| format!("shred -n 1 -u {stored}")));
+        copies.push(File::plain(stored, file.content, Mode::PRIVATE, &file.at));
     }
-    lowering.commands(
-        Phase::Files,
-        "write_files",
-        include_str!("shell/place.sh"),
-        &commands,
-        &lowering.node.at,
-    );
+    if let Some(first) = copies.first() {
+        work.commands(phase, name, include_str!("shell/place.sh"), &commands, &first.at);
+    }
+    copies
 }
 
 fn fetch(source: &Yaml, stored: &str, found: &mut Diagnostics) -> Option<String> {

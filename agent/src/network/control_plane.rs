@@ -1,0 +1,48 @@
+//! Whether the control plane takes a TCP connection.
+
+use crate::error::Error;
+use crate::settings;
+use crate::store::Store;
+use std::net::{TcpStream, ToSocketAddrs};
+use std::time::{Duration, Instant};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// As `host:port`. The name is looked up each time, since a change can break DNS too.
+pub struct ControlPlane(String);
+
+impl ControlPlane {
+    pub fn if_reachable(store: &Store) -> Result<Option<Self>, Error> {
+        Ok(settings::get("PILOTLIGHT_REPORT_URL", store)?
+            .and_then(|url| Self::at(&url))
+            .filter(Self::is_reachable))
+    }
+
+    fn at(url: &str) -> Option<Self> {
+        let (scheme, rest) = url.split_once("://")?;
+        let host = rest.split(['/', '?']).next()?.rsplit('@').next()?;
+        let has_port = host.rsplit(']').next()?.contains(':');
+        Some(Self(if has_port {
+            host.to_owned()
+        } else {
+            format!("{host}:{}", if scheme == "https" { 443 } else { 80 })
+        }))
+    }
+
+    fn is_reachable(&self) -> bool {
+        self.0.to_socket_addrs().is_ok_and(|mut addresses| {
+            addresses.any(|address| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT).is_ok())
+        })
+    }
+
+    pub fn await_reachable(&self, limit: Duration) -> Result<(), String> {
+        let start = Instant::now();
+        while !self.is_reachable() {
+            if start.elapsed() > limit {
+                return Err(format!("the control plane at {} is no longer reachable", self.0));
+            }
+            std::thread::sleep(Duration::from_secs(1));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! Settings come from the environment, else the kernel command line, else a file.
+
+use crate::error::Error;
+use crate::store::{Store, read_if_present};
+use pilotlight_shared::location::Location;
+use pilotlight_shared::plan::SETTINGS_PATH;
+use pilotlight_shared::{duration, text};
+use std::path::Path;
+use std::time::Duration;
+
+/// For a baked image. What `pilotlight build` says comes before it.
+const IMAGE_PATH: &str = "/etc/pilotlight/agent.conf";
+const USUAL_WAIT: Duration = Duration::from_secs(600);
+
+/// `PILOTLIGHT_REPORT_URL` is `pilotlight.report_url` on the kernel command line.
+pub fn get(name: &str, store: &Store) -> Result<Option<String>, Error> {
+    let kernel_name = name.to_ascii_lowercase().replacen('_', ".", 1);
+    let command_line = std::fs::read_to_string("/proc/cmdline").unwrap_or_default();
+    let mut value =
+        std::env::var(name).ok().or_else(|| find(&kernel_name, command_line.split_whitespace()));
+    for path in [&store.path(SETTINGS_PATH), Path::new(IMAGE_PATH)] {
+        let Some(bytes) = read_if_present(path)?.filter(|_| value.is_none()) else { continue };
+        let text = text::decode(&bytes, &Location::new(path.to_string_lossy()));
+        value = find(
+            name,
+            text.map_err(|error| Error::Refused(format!("{}: {error}", error.at)))?.lines(),
+        );
+    }
+    Ok(value.filter(|value| !value.is_empty()))
+}
+
+/// The last `name=value` among the entries.
+fn find<'a>(name: &str, entries: impl DoubleEndedIterator<Item = &'a str>) -> Option<String> {
+    let assignments = entries
+        .rev()
+        .filter_map(|entry| entry.trim().trim_start_matches("export ").split_once('='));
+    let (_, value) =
+        assignments.into_iter().find(|(key, _)| key.trim().eq_ignore_ascii_case(name))?;
+    Some(value.split(" #").next().unwrap_or(value).trim().trim_matches(['"', '\'']).to_owned())
+}
+
+pub fn wait_timeout(flag: Option<Duration>, store: &Store) -> Result<Duration, Error> {
+    let name = "PILOTLIGHT_WAIT_TIMEOUT";
+    match (flag, get(name, store)?) {
+        (None, Some(text)) => {
+            duration::parse(&text).map_err(|rule| Error::Refused(format!("{name}: {rule}")))
+        }
+        (flag, _) => Ok(flag.unwrap_or(USUAL_WAIT)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_assignments_as_people_write_them() {
+        for text in ["A=x=1", "# A=no\nA=old\n  export a = \"x=1\"  # why\n#A=no", "A='x=1'\nAB=2"]
+        {
+            assert_eq!(find("A", text.lines()).as_deref(), Some("x=1"), "{text}");
+        }
+    }
+}

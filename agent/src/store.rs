@@ -1,0 +1,112 @@
+//! The agent's files.
+
+use crate::error::{Error, IoContext};
+use pilotlight_shared::atomic;
+use pilotlight_shared::file::{Mode, OWN_DIRECTORY};
+use pilotlight_shared::versioned::Versioned;
+use serde::Serialize;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+/// A document with a file of its own in the store.
+pub trait Stored: Versioned + Serialize {
+    const FILE: &'static str;
+}
+
+#[derive(Clone)]
+pub struct Store {
+    directory: PathBuf,
+    /// In memory, so it still works when the disk is full.
+    runtime: PathBuf,
+}
+
+pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        bytes => bytes.map(Some).context("read", path),
+    }
+}
+
+pub fn remove_if_present(path: &Path) -> Result<(), Error> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.context("remove", path),
+    }
+}
+
+impl Store {
+    pub fn new(directory: Option<PathBuf>) -> Self {
+        let runtime =
+            directory.as_ref().map_or("/run/pilotlight".into(), |directory| directory.join("run"));
+        Self { directory: directory.unwrap_or(OWN_DIRECTORY.into()), runtime }
+    }
+
+    /// Where a file is that the compiler's output put at `usual_path`, or that has this name.
+    pub fn path(&self, usual_path: &str) -> PathBuf {
+        self.directory.join(usual_path.rsplit('/').next().unwrap_or(usual_path))
+    }
+
+    pub fn load<T: Stored>(&self) -> Result<Option<T>, Error> {
+        let path = self.path(T::FILE);
+        let json = read_if_present(&path)?;
+        json.map(|json| T::from_json(&json).map_err(|source| Error::Format { path, source }))
+            .transpose()
+    }
+
+    pub fn save<T: Stored>(&self, document: &T) -> Result<(), Error> {
+        let path = self.path(T::FILE);
+        fs::create_dir_all(&self.directory).context("create", &self.directory)?;
+        atomic::write(&path, &serde_json::to_vec(document)?, Mode::PRIVATE).context("write", &path)
+    }
+
+    pub fn remove<T: Stored>(&self) -> Result<(), Error> {
+        remove_if_present(&self.path(T::FILE))?;
+        File::open(&self.directory)
+            .and_then(|directory| directory.sync_all())
+            .context("sync", &self.directory)
+    }
+
+    /// Waits until no other agent is applying. The lock lasts as long as the file is open.
+    pub fn lock(&self) -> Result<File, Error> {
+        fs::create_dir_all(&self.runtime).context("create", &self.runtime)?;
+        let path = self.runtime.join("lock");
+        let file = File::options()
+            .mode(Mode::PRIVATE.bits())
+            .create(true)
+            .append(true)
+            .open(&path)
+            .context("open", &path)?;
+        file.lock().context("lock", &path)?;
+        Ok(file)
+    }
+
+    /// While this is held, no agent applies. `None` if one is applying now.
+    pub fn hold_idle(&self) -> Option<Option<File>> {
+        let file = File::open(self.runtime.join("lock")).ok();
+        let is_busy = file
+            .as_ref()
+            .is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
+        (!is_busy).then_some(file)
+    }
+
+    /// Keeps a failure of the agent itself for the Report, or clears it. `task` is `apply` or `run`.
+    pub fn note_trouble(&self, task: &str, error: Option<&Error>) {
+        let path = self.runtime.join(format!("{task}.error"));
+        // If this fails too, the log and the exit status are all that is left.
+        let _ = match error {
+            Some(error) => {
+                fs::create_dir_all(&self.runtime).and_then(|()| fs::write(path, error.to_string()))
+            }
+            None => fs::remove_file(path),
+        };
+    }
+
+    pub fn troubles(&self) -> Vec<String> {
+        ["apply", "run"]
+            .iter()
+            .filter_map(|task| fs::read_to_string(self.runtime.join(format!("{task}.error"))).ok())
+            .collect()
+    }
+}

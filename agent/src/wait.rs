@@ -1,0 +1,149 @@
+//! Waits for whatever provisions this node, and tells how that ended.
+
+use crate::cloud_init::Findings;
+use crate::console::print;
+use crate::error::Error;
+use crate::state::WaitResult;
+use crate::store::Store;
+use crate::{cloud_init, report, settings};
+use pilotlight_shared::log::Log;
+use pilotlight_shared::plan::{MAIN_UNIT, STEP_PATH};
+use pilotlight_shared::process::{self, Ending};
+use pilotlight_shared::redact::Secrets;
+use pilotlight_shared::report::{CloudInit, Verdict};
+use std::io;
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+/// `pilotlight-agent wait`. It records nothing: one caller's impatience says nothing of the node.
+pub fn command(timeout: Option<Duration>, store: &Store) -> Result<bool, Error> {
+    let result = until(settings::wait_timeout(timeout, store)?);
+    let report = match report::current(store) {
+        Err(Error::NothingApplied) => None,
+        report => Some(report?),
+    };
+    let has_failed = !result.errors.is_empty()
+        || report.as_ref().is_some_and(|report| report.verdict == Verdict::Failed);
+    let mut lines =
+        Vec::from_iter(result.cloud_init.map(|outcome| format!("cloud-init: {outcome}")));
+    lines.extend(result.errors.iter().map(|error| format!("error: {error}")));
+    lines.extend(
+        report
+            .filter(|_| !result.timed_out)
+            .map(|report| format!("{}: {}", report.node, report.verdict)),
+    );
+    lines.extend(result.timed_out.then(|| "timed out".to_owned()));
+    print(&(lines.join("\n") + "\n"));
+    Ok(!result.timed_out && !has_failed)
+}
+
+pub fn until(timeout: Duration) -> WaitResult {
+    if has_generated_units() { for_units(timeout) } else { for_cloud_init(timeout) }
+}
+
+/// Goes on waiting after a timeout. `None` if there is no way to learn of the end.
+pub fn without_deadline() -> Option<WaitResult> {
+    if has_generated_units() {
+        return Some(for_units(Duration::MAX));
+    }
+    cloud_init::await_end(None).then(|| judge(cloud_init::findings().unwrap_or_default(), false))
+}
+
+fn has_generated_units() -> bool {
+    Path::new("/etc/systemd/system").join(MAIN_UNIT).exists()
+}
+
+/// Ends only the child at the deadline. What it watches goes on.
+fn watch(program: &str, arguments: &[&str], timeout: Duration) -> io::Result<(Ending, String)> {
+    let mut command = Command::new(program);
+    let inherited = std::env::var("PATH").map_or(String::new(), |path| path + ":");
+    command.args(arguments).env("PATH", inherited + STEP_PATH).env_remove("NOTIFY_SOCKET");
+    let (secrets, mut no_echo) = (Secrets::default(), io::sink());
+    let mut log = Log::new(&secrets, &mut no_echo);
+    let ending = process::run(command, timeout, None, &mut log)?;
+    Ok((ending, log.into_tail()))
+}
+
+/// Starting a unit whose job is queued only waits for that job. How its steps went is in the state.
+fn for_units(timeout: Duration) -> WaitResult {
+    match watch("systemctl", &["start", MAIN_UNIT], timeout) {
+        Ok((ending, _)) => {
+            WaitResult { timed_out: matches!(ending, Ending::TimedOut(_)), ..WaitResult::default() }
+        }
+        Err(error) => WaitResult {
+            errors: vec![format!("cannot run systemctl: {error}")],
+            ..WaitResult::default()
+        },
+    }
+}
+
+fn for_cloud_init(timeout: Duration) -> WaitResult {
+    let deadline = Instant::now().checked_add(timeout);
+    let failure = |outcome: CloudInit, error: String| WaitResult {
+        cloud_init: Some(outcome),
+        errors: vec![error],
+        ..WaitResult::default()
+    };
+    let timed_out = || judge(cloud_init::findings().unwrap_or_default(), true);
+    let (ending, said) = match watch("cloud-init", &["status", "--wait", "--long"], timeout) {
+        Ok((Ending::TimedOut(_), _)) => return timed_out(),
+        Ok(ended) => ended,
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            return failure(CloudInit::Failed, format!("cannot run cloud-init: {error}"));
+        }
+        Err(_) if Path::new("/etc/.ignition-result.json").exists() => return WaitResult::default(),
+        Err(_) => {
+            return failure(
+                CloudInit::NotInstalled,
+                "cloud-init is not installed; use --mode standalone if that is meant".to_owned(),
+            );
+        }
+    };
+    let field = |name: &str| {
+        said.lines().find_map(|line| line.trim_start_matches('.').strip_prefix(name)).map(str::trim)
+    };
+    if field("status:") == Some("disabled") {
+        return failure(
+            CloudInit::Disabled,
+            format!(
+                "cloud-init is disabled: {}",
+                field("boot_status_code:")
+                    .unwrap_or("it found no datasource, or was told not to run")
+            ),
+        );
+    }
+    // Before 24.1, --wait returns at the first error, while later stages still run.
+    let may_be_early = field("extended_status:")
+        .is_none_or(|status| status == "error" || status.contains("running"));
+    if may_be_early
+        && cloud_init::findings().is_some_and(|findings| !findings.finished)
+        && !cloud_init::await_end(deadline)
+    {
+        return timed_out();
+    }
+    let mut findings = Findings { finished: true, ..cloud_init::findings().unwrap_or_default() };
+    // The command can know of a crash that status.json doesn't.
+    match (ending, field("status:")) {
+        (Ending::Exited(0), Some("done")) => {}
+        (Ending::Exited(2), Some("done")) => findings
+            .warnings
+            .extend(findings.warnings.is_empty().then(|| "cloud-init ended degraded".to_owned())),
+        (_, status) => {
+            let error =
+                format!("`cloud-init status` {ending}, and said `{}`", status.unwrap_or("nothing"));
+            findings.errors.extend(findings.errors.is_empty().then_some(error));
+        }
+    }
+    judge(findings, false)
+}
+
+pub fn judge(Findings { finished, errors, warnings }: Findings, past_deadline: bool) -> WaitResult {
+    let outcome = match (finished, errors.is_empty(), warnings.is_empty()) {
+        (false, ..) => past_deadline.then_some(CloudInit::TimedOut),
+        (true, false, _) => Some(CloudInit::Failed),
+        (true, true, false) => Some(CloudInit::Degraded),
+        (true, true, true) => Some(CloudInit::Clean),
+    };
+    WaitResult { cloud_init: outcome, timed_out: past_deadline && !finished, errors, warnings }
+}

@@ -1,0 +1,50 @@
+//! The NoCloud target: a seed, as a directory or as a `cidata` image.
+
+use crate::diagnostic::{Code, Diagnostic};
+use hadris_fs::{Content, Node, Tree};
+use hadris_iso::{IsoId, IsoOptions};
+use hadris_storage::{BlockSize, MemDevice};
+use pilotlight_shared::digest::sha256;
+use pilotlight_shared::location::Location;
+use std::error::Error;
+
+type Seed = Vec<(&'static str, Vec<u8>)>;
+
+/// The instance id follows the content, so a node that boots a changed seed is provisioned again.
+pub fn seed(user_data: String, server: Option<&str>) -> Seed {
+    let digest = sha256(format!("{}\n{user_data}", server.unwrap_or_default()).as_bytes());
+    let mut meta_data = format!("instance-id: pilotlight-{digest:.16}\n");
+    meta_data
+        .extend(server.map(|name| format!("local-hostname: {}\n", serde_json::Value::from(name))));
+    // Over HTTP, cloud-init retries a missing vendor-data for ten seconds.
+    vec![
+        ("meta-data", meta_data.into()),
+        ("user-data", user_data.into()),
+        ("vendor-data", Vec::new()),
+    ]
+}
+
+pub fn image(seed: Seed, at: &Location) -> Result<Vec<u8>, Diagnostic> {
+    write_image(seed).map_err(|error| {
+        Diagnostic::error(
+            Code::Output,
+            at,
+            format!("cannot make the image: {error}"),
+            "write a directory instead",
+        )
+    })
+}
+
+fn write_image(seed: Seed) -> Result<Vec<u8>, Box<dyn Error>> {
+    let mut tree = Tree::new();
+    for (name, content) in seed {
+        tree.insert(name, Node::file(Content::bytes(content)))?;
+    }
+    let options =
+        IsoOptions::default().with_id(IsoId::Volume, "CIDATA").with_joliet().with_rock_ridge();
+    let size = usize::try_from(hadris_iso::plan(&tree, &options)?.size())?;
+    let mut device =
+        MemDevice::new(vec![0; size], BlockSize::new(2048).ok_or("no such block size")?);
+    hadris_iso::sync::write(&mut device, &tree, &options)?;
+    Ok(device.into_inner())
+}

@@ -1,0 +1,68 @@
+//! The installimage, script and NoCloud targets, as files.
+
+use pilotlight_tests::assert_contains;
+use pilotlight_tests::project::{Project, UserData};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+fn mode(project: &Project, path: &str) -> u32 {
+    fs::metadata(project.path(path)).unwrap().permissions().mode() & 0o777
+}
+
+#[test]
+fn scripts_are_private_and_executable() {
+    let project = Project::new(&[("packages", "a")]);
+    for target in ["installimage", "script"] {
+        project.build(&["--target", target, "--agent", "baked", "-o", target]).bytes();
+        assert_eq!(mode(&project, target), 0o700);
+    }
+}
+
+#[test]
+fn a_seed_is_a_directory_or_a_repeatable_image() {
+    let project = Project::new(&[("packages", "a")]);
+    let seed = |output: &str| project.build(&["--target", "nocloud", "-o", output]).bytes().len();
+    let read = |path: &str| fs::read(project.path(path)).unwrap();
+    assert_eq!(seed("seed") + seed("a.iso") + seed("b.iso"), 0);
+    assert_eq!(read("seed/user-data"), project.build(&[]).bytes());
+    assert_eq!(
+        (mode(&project, "seed"), mode(&project, "seed/user-data"), mode(&project, "a.iso")),
+        (0o700, 0o600, 0o600)
+    );
+    assert_eq!(read("a.iso"), read("b.iso"));
+    assert_eq!(&read("a.iso")[32_769..32_774], b"CD001");
+
+    project.write("config/packages", "b");
+    seed("changed");
+    assert_ne!(read("seed/meta-data"), read("changed/meta-data"));
+    assert_eq!(project.build(&["--target", "nocloud"]).code, Some(2));
+}
+
+#[test]
+fn a_script_refuses_what_takes_cloud_init() {
+    let project = Project::new(&[(
+        "cloud-config.yaml",
+        "disk_setup: {}\nusers: [{name: a, ssh_import_id: [b]}]\ndisable_root: true",
+    )]);
+    let run = project.build(&["--target", "script"]);
+    run.refused("cloud-config.yaml:1:1", "unsupported").said("--skip users.ssh_import_id");
+    run.refused("cloud-config.yaml:3:15", "no-ssh-key");
+}
+
+#[test]
+fn netplan_files_are_held_for_the_agent_or_noted() {
+    let project = Project::new(&[(
+        "write_files/etc/netplan/a.yaml",
+        "network:\n  ethernets:\n    a: {wakeonlan: true}\n",
+    )]);
+    let plain: UserData = project.build(&[]).said("note[netplan-not-applied]").user_data();
+    assert_eq!(plain.paths(), ["/etc/netplan/a.yaml"]);
+    let held = project.build(crate::BAKED).user_data();
+    assert!(!held.paths().contains(&"/etc/netplan/a.yaml"));
+    assert_contains(&held.content("/var/lib/pilotlight/netplan/a.yaml"), "wakeonlan");
+    project
+        .build(&["--target", "ignition", "--agent", "baked"])
+        .refused("a.yaml:3:9", "unsupported")
+        .said("`wakeonlan`");
+    project.build(&["--report-url", "http://a.example"]).refused("--report-url", "needs-agent");
+}
