@@ -14,7 +14,7 @@ fn installed_server(has_mirror: bool) -> (Guest, Vec<u8>) {
     let guest = Guest::container();
     guest
         .offer_packages(&["stand-in"])
-        .shell("dpkg --purge cloud-init; rm -rf /etc/cloud /var/lib/cloud");
+        .shell("dpkg --purge cloud-init; rm /etc/cloud/cloud.cfg.d/99_*");
     guest.put(
         "/etc/cloud/cloud.cfg.d/50-mirror.cfg",
         "apt: {preserve_sources_list: true}\n",

@@ -28,7 +28,7 @@ const NO_DEFAULT_ROUTE: &str = "network:
 ";
 
 fn project(name: &str, netplan: &str) -> Project {
-    let project = scripts(&[("after", "ip -4 -br address >/opt/after", "")]);
+    let project = scripts(&[("after", "ip -4 -br address >/opt/seen", "")]);
     project.write(&format!("config/write_files/etc/netplan/{name}"), netplan);
     project.write(&format!("config/write_files/etc/netplan/{name}.stat"), "permissions: 600");
     project
@@ -68,7 +68,7 @@ fn a_sound_network_is_up_before_the_scripts_and_lasts() {
             );
             assert_contains(&seen["state"], "203.0.113.0/24 via 198.51.100.9");
         }
-        assert_contains(&guest.text("/opt/after"), "198.51.100.1/24");
+        assert_contains(&guest.text("/opt/seen"), "198.51.100.1/24");
         assert_eq!(guest.text("/etc/netplan/60-bridge.yaml"), BRIDGE);
     }
 }
@@ -194,12 +194,13 @@ const EVERYTHING: &str = "network:
       - {to: 10.3.0.0/16, via: 10.0.1.2, scope: global}
 ";
 
-/// Each section's settings, in no particular order.
+/// Each section's settings, in no particular order. netplan 1.1 expresses `optional` in a drop-in
+/// for the wait-online unit, and we do in the link's own file.
 fn sections(text: &str) -> Vec<Vec<String>> {
     let settings = |section: &str| {
         let mut lines: Vec<String> = section
             .lines()
-            .filter(|line| !line.is_empty())
+            .filter(|line| !line.is_empty() && *line != "RequiredForOnline=no")
             .map(|line| line.trim_start_matches('[').to_owned())
             .collect();
         lines.sort();

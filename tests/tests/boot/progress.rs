@@ -7,7 +7,7 @@ const NOTE: &str = "echo $0 >>/opt/log";
 
 #[test]
 fn after_a_power_cut_no_finished_step_runs_twice() {
-    let cut = format!("{NOTE}; sync; systemctl poweroff -ff");
+    let cut = format!("{NOTE}; sync; systemctl poweroff -ff; sleep 60");
     let cut_once = format!("[ -e /opt/cut ] || {{ touch /opt/cut; {cut}; }}");
     let guest = guest_for(
         &scripts(&[
@@ -57,7 +57,7 @@ fn a_script_may_reboot_and_a_clone_starts_afresh() {
 
 #[test]
 fn a_failure_before_a_scripts_reboot_is_remembered() {
-    let project = scripts(&[("1", "sync; systemctl poweroff -ff", "retries: 1")]);
+    let project = scripts(&[("1", "sync; systemctl poweroff -ff; sleep 60", "retries: 1")]);
     let guest = guest_for(project.write("config/packages", "no-such-package"), BAKED);
     guest.boot(&[]);
     let report = guest.put("/opt/1", "true", 0o755).boot(&[REPORT]).json("report");
@@ -65,7 +65,7 @@ fn a_failure_before_a_scripts_reboot_is_remembered() {
         (outcomes(&report), &report["verdict"]),
         (vec!["/opt/1 succeeded".to_owned()], &"failed".into())
     );
-    assert_contains(&report["errors"].to_string(), "package_update_upgrade_install");
+    assert_contains(&report["errors"].to_string(), "package-update-upgrade-install failed");
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn project() -> Project {
 
 /// The second look, after the VLAN is deleted and networkd restarted, shows that the files in `/etc` are enough.
 fn assert_vlan_is_up(vm: &Vm) {
-    let look = "ip -d link show type vlan | grep -oE 'mtu [0-9]+|id 4001'; ip -4 -o address | awk '$2 != \"lo\" {print $4}'; ip route show default | cut -d' ' -f3 | uniq";
+    let look = "ip -d link show type vlan | grep -owE 'mtu [0-9]+|id 4001'; ip -4 -o address | awk '$2 != \"lo\" {print $4}'; ip route show default | cut -d' ' -f3 | uniq";
     let again = format!(
         "ip link delete $(ls /sys/class/net | grep 4001); systemctl daemon-reload; systemctl restart systemd-networkd; sleep 15; {look}"
     );
