@@ -116,7 +116,8 @@ impl<'a> Progress<'a> {
             }
             if report.outcome == Outcome::Pending {
                 say(format_args!("the node is shutting down; the Plan goes on at the next boot"));
-                return Ok(failed.is_empty());
+                // Whoever asks for a fresh run waits for its result, and there is none yet.
+                return Ok(failed.is_empty() && scope != Scope::Afresh);
             } else if report.outcome.is_failure() {
                 failed.push(report.name);
                 stopped |= self.plan.fail_fast || step.required;

@@ -1,6 +1,7 @@
 //! The one model of a node. Inputs build it, and targets read it.
 
 pub mod agent;
+pub mod device;
 pub mod environment;
 pub mod fields;
 pub mod interpreter;

@@ -35,6 +35,7 @@ pub fn add<'a>(
 fn script(commands: &Yaml, key: &str, inspect: Inspect, found: &mut Diagnostics) -> String {
     let mut script = String::new();
     let mut syntax = OpenSyntax::default();
+    let mut open_since = None;
     for (index, command) in fields::list(commands, key, found).iter().enumerate() {
         let Some(line) = Some(command)
             .filter(|command| !command.is_null())
@@ -45,6 +46,9 @@ fn script(commands: &Yaml, key: &str, inspect: Inspect, found: &mut Diagnostics)
         inspect(&line, &command.at, found);
         script += &line;
         script.push('\n');
+        if syntax.is_closed() {
+            open_since = Some(&command.at);
+        }
         if syntax.read(&line) {
             // `&& :` keeps the status for the next entry, and keeps it from tripping `set -e`.
             script += &format!("pl_entry {} && :\n", index + 1);
@@ -53,9 +57,12 @@ fn script(commands: &Yaml, key: &str, inspect: Inspect, found: &mut Diagnostics)
     if script.is_empty() {
         return script;
     }
-    // An entry that is still open would swallow the last line.
-    let end = if syntax.is_closed() { "pl_end\n" } else { "" };
-    format!("{}{script}{end}", without_comments(include_str!("shell/entries.sh")))
+    if let Some(at) = open_since.filter(|_| !syntax.is_closed()) {
+        let message =
+            "this command seems never to end, so from here on only the last status counts";
+        found.warning(Code::Differs, at, message, "close its quote, block or here-document");
+    }
+    format!("{}{script}", without_comments(include_str!("shell/entries.sh")))
 }
 
 pub fn line(command: &Yaml, key: &str, found: &mut Diagnostics) -> Option<String> {

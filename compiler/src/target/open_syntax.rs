@@ -9,6 +9,8 @@ pub struct OpenSyntax {
     /// `if`, `do`, `{` and the like that have not been closed.
     blocks: usize,
     parentheses: usize,
+    /// For each `$(` inside double quotes, the count of parentheses at which the quote resumes.
+    resumes_quote: Vec<usize>,
     /// The words that end the here-documents that have begun.
     terminators: VecDeque<String>,
     /// The last line ended in an operator or a backslash.
@@ -47,6 +49,7 @@ impl OpenSyntax {
     fn read_line(&mut self, line: &str) {
         // The line with every quoted or escaped character blanked out.
         let mut code = String::new();
+        let mut is_arithmetic = false;
         let mut characters = line.char_indices();
         while let Some((index, c)) = characters.next() {
             match (self.quote, c) {
@@ -54,13 +57,33 @@ impl OpenSyntax {
                 (None | Some('"' | '`'), '\\') => {
                     code.push(if characters.next().is_some() { '_' } else { '\\' })
                 }
+                (Some('"'), '$')
+                    if line.get(index..).is_some_and(|rest| rest.starts_with("$(")) =>
+                {
+                    self.quote = None;
+                    self.resumes_quote.push(self.parentheses);
+                }
                 (Some(_), _) => {}
+                (None, '(') => {
+                    self.parentheses += 1;
+                    is_arithmetic |= code.ends_with('(');
+                    code.push(c);
+                }
+                (None, ')') => {
+                    self.parentheses = self.parentheses.saturating_sub(1);
+                    is_arithmetic &= !code.ends_with(')');
+                    code.push(c);
+                    if self.resumes_quote.pop_if(|depth| *depth == self.parentheses).is_some() {
+                        self.quote = Some('"');
+                        code.push('_');
+                    }
+                }
                 (None, '\'' | '"' | '`') => {
                     self.quote = Some(c);
                     code.push('_');
                 }
                 (None, '#') if code.ends_with(char::is_whitespace) => break,
-                (None, '<') if !code.ends_with('<') => {
+                (None, '<') if !code.ends_with('<') && !is_arithmetic => {
                     self.terminators.extend(line.get(index..).and_then(terminator));
                     code.push(c);
                 }
@@ -69,8 +92,6 @@ impl OpenSyntax {
         }
         let code = code.trim_end();
         self.continues = ["\\", "|", "&&", "()"].iter().any(|end| code.ends_with(end));
-        self.parentheses = (self.parentheses + code.matches('(').count())
-            .saturating_sub(code.matches(')').count());
         for command in code.split([';', '&', '|', '(', ')']) {
             self.read_keywords(command);
         }
@@ -110,6 +131,8 @@ mod tests {
         let commands: &[&[&str]] = &[
             &["echo if for 'a' \"it's\" # don't"],
             &["a && b > c; echo ${#x} $(d) <<< e"],
+            &["dd bs=$((1<<20))"],
+            &["echo \"$(echo \"it's up\") done\" \"$((1<<2))\""],
             &["if a; then", "b", "else", "c", "fi"],
             &["for a in b", "do c | while read d; do e; done", "done"],
             &["case $a in", "b) c ;;", "esac"],

@@ -163,3 +163,12 @@ fn the_report_has_facts_and_verify_finds_drift() {
         "/etc/a: content changed\n/etc/b: mode 0600, was 0655; owner 1:0, was 0:0\n/etc/c: missing\n1"
     );
 }
+
+#[test]
+fn no_later_entry_hides_a_failed_command() {
+    let commands = "runcmd: ['echo $((1<<2))', 'trap : EXIT', '(exit 9)', 'exec true']";
+    let guest = guest_for(scripts(&[]).write("config/cloud-config.yaml", commands), BAKED);
+    let report = guest.boot(&[REPORT]).json("report");
+    assert_eq!(outcomes(&report), ["runcmd failed"]);
+    assert_eq!(report["steps"][0]["exit_code"], 9);
+}

@@ -1,7 +1,7 @@
 //! The installimage, script and NoCloud targets, as files.
 
 use pilotlight_tests::assert_contains;
-use pilotlight_tests::project::{Project, UserData};
+use pilotlight_tests::project::{Project, UserData, ssh_key};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
@@ -65,4 +65,18 @@ fn netplan_files_are_held_for_the_agent_or_noted() {
         .refused("a.yaml:3:9", "unsupported")
         .said("`wakeonlan`");
     project.build(&["--report-url", "http://a.example"]).refused("--report-url", "needs-agent");
+}
+
+#[test]
+fn root_is_shut_out_only_if_another_user_can_log_in() {
+    let key = ssh_key(1);
+    let build = |user: &str| {
+        let config = format!("disable_root: true\nusers: [{{name: a, {user}}}]");
+        Project::new(&[("cloud-config.yaml", &config)]).build(&["--target", "script"])
+    };
+    build(&format!("ssh_authorized_keys: ['{key}']")).bytes();
+    let no_shell = format!("shell: /usr/sbin/nologin, ssh_authorized_keys: ['{key}']");
+    for user in ["ssh_authorized_keys: []", "ssh_authorized_keys: [k]", &no_shell] {
+        build(user).refused("cloud-config.yaml:1:15", "no-ssh-key");
+    }
 }

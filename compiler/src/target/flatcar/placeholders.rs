@@ -46,13 +46,16 @@ pub fn mark_coreos_variables<'a>(node: &'a Node, found: &mut Diagnostics) -> Cow
     let mut own: Vec<&str> = Vec::new();
     let mut survey = |text: &str, at: &Location| {
         for placeholder in template::COREOS.iter().filter(|_| text.contains("_ipv")) {
-            let marked = text.matches(&format!("${}", placeholder.name)).count();
-            if marked > 0 {
+            let variable = format!("${}", placeholder.name);
+            let marked = |text: &str| text.matches(&variable).count();
+            if marked(text) > 0 {
                 uses.push((placeholder, at.clone()));
             }
-            if text.matches(placeholder.name).count() > marked
-                && node.settings.entry("coreos").is_none()
-            {
+            let is_bare = |line: &str| {
+                !line.trim_start().starts_with('#')
+                    && line.matches(placeholder.name).count() > marked(line)
+            };
+            if text.lines().any(is_bare) && node.settings.entry("coreos").is_none() {
                 own.push(placeholder.name);
             }
         }
@@ -61,7 +64,13 @@ pub fn mark_coreos_variables<'a>(node: &'a Node, found: &mut Diagnostics) -> Cow
     for file in node.files.iter().filter(|file| file.inline) {
         survey(&String::from_utf8_lossy(&file.content), &file.at);
     }
-    uses.retain(|(placeholder, _)| !own.contains(&placeholder.name));
+    for (placeholder, at) in uses.extract_if(.., |(placeholder, _)| own.contains(&placeholder.name))
+    {
+        let name = placeholder.name;
+        let message =
+            format!("${name} is left as it is, since the config has a `{name}` of its own");
+        found.note(Code::Template, &at, message);
+    }
     if uses.is_empty() {
         return Cow::Borrowed(node);
     }

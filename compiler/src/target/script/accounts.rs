@@ -2,11 +2,12 @@
 
 use super::refuse_other_fields;
 use crate::diagnostic::{Code, Diagnostics};
+use crate::node::ssh_key::SshKey;
 use crate::node::users::{self, User};
 use crate::node::{self, Node, fields};
 use crate::shell;
 use crate::target::work::{Phase, Work};
-use pilotlight_shared::yaml::{Mapping, Value};
+use pilotlight_shared::yaml::{Mapping, Value, Yaml};
 
 #[rustfmt::skip]
 const FIELDS: &[&str] = &[
@@ -60,22 +61,29 @@ pub fn add(node: &Node, settings: &Mapping, work: &mut Work, found: &mut Diagnos
         .get("disable_root")
         .filter(|value| fields::boolean(value, "disable_root", found) == Some(true))
     {
-        if listed
-            .iter()
-            .any(|user| user.name != "root" && user.fields.get("ssh_authorized_keys").is_some())
-        {
+        if listed.iter().any(can_log_in) {
             sshd += "PermitRootLogin no\n";
         } else {
             found.error(
                 Code::NoSshKey,
                 &value.at,
-                "this would lock everyone out, as no other user gets a key",
+                "this would lock everyone out, as no other user gets a valid key and a shell",
                 "add one, or pass --skip disable_root",
             );
         }
     }
     commands.extend((!sshd.is_empty()).then(|| shell::join(["restrict_sshd", &sshd])));
     work.commands(Phase::System, "users", include_str!("shell/accounts.sh"), &commands, &node.at);
+}
+
+fn can_log_in(user: &User) -> bool {
+    let shell = user.fields.get("shell").and_then(Yaml::as_str).unwrap_or_default();
+    let keys = user.fields.get("ssh_authorized_keys");
+    let keys = keys.map(|keys| keys.as_list().unwrap_or(std::slice::from_ref(keys)));
+    let is_key = |key: &Yaml| key.as_str().is_some_and(|line| SshKey::parse(line).is_ok());
+    !["root", "default"].contains(&user.name.as_str())
+        && !(shell.ends_with("/nologin") || shell.ends_with("/false"))
+        && keys.is_some_and(|keys| keys.iter().any(is_key))
 }
 
 fn add_user(user: &User, commands: &mut Vec<String>, found: &mut Diagnostics) {
@@ -110,7 +118,9 @@ fn add_user(user: &User, commands: &mut Vec<String>, found: &mut Diagnostics) {
         (!groups.is_empty()).then(|| shell::join(["usermod", "-aG", &groups.join(","), name])),
     );
 
-    let lock = if fields::flag(map, "lock_passwd", found) == Some(false) { "" } else { "!" };
+    let locks = fields::flag(map, "lock_passwd", found);
+    commands.extend((locks == Some(true)).then(|| shell::join(["usermod", "-L", name])));
+    let lock = if locks == Some(false) { "" } else { "!" };
     let hash = map
         .get("hashed_passwd")
         .or(map.get("passwd"))

@@ -2,9 +2,10 @@
 
 use super::{refuse, refuse_other_fields};
 use crate::diagnostic::{Code, Diagnostics};
-use crate::node::{self, File, fields};
+use crate::node::{self, File, device, fields};
 use crate::shell;
 use crate::target::work::{Phase, Work};
+use pilotlight_shared::disk::partition_path;
 use pilotlight_shared::file::Mode;
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{Mapping, Yaml};
@@ -49,7 +50,12 @@ fn mount(entry: &Yaml, found: &mut Diagnostics) -> Option<String> {
             "give a device and a mount point, without spaces",
         );
     }
-    let line = line?;
+    let mut line = line?;
+    let source = line.first_mut()?;
+    let (name, partition) = device::split_partition(source);
+    if let Some(disk) = device::expand(name.strip_prefix("/dev/").unwrap_or(name)) {
+        *source = partition.map_or_else(|| disk.clone(), |number| partition_path(&disk, number));
+    }
     Some(shell::join(["add_mount", line.get(1)?, &line.join(" ")]))
 }
 

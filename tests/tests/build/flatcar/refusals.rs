@@ -172,3 +172,18 @@ fn what_flatcar_cannot_do() {
         ],
     );
 }
+
+#[test]
+fn values_that_would_be_misread() {
+    assert_refused(
+        "bad-value",
+        &[
+            "users: [{name: a, passwd: hunter2}]",
+            "fs_setup: [{device: /dev/sdc1, partition: 1, filesystem: xfs}]",
+            "fs_setup: [{device: nvme0n1p2.1, filesystem: xfs}]",
+        ],
+    );
+    convert("fs_setup: [{device: nvme0n1, partition: none, filesystem: xfs}]", &[])
+        .said("formats over them");
+    convert("runcmd: [a, 'echo \"b', c]", &[]).said("seems never to end");
+}

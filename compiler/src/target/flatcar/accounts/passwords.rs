@@ -58,7 +58,8 @@ fn hash(
 ) -> Option<String> {
     let hash = match password {
         Password::Random => return None,
-        Password::Hash(hash) => Some((*hash).to_owned()).filter(|hash| !hash.contains(':')),
+        Password::Hash(hash) => Some((*hash).to_owned())
+            .filter(|hash| hash.starts_with(['$', '!', '*']) && !hash.contains(':')),
         Password::Plain(text) if text.len() > LONGEST_PASSWORD => None,
         Password::Plain(text) => {
             // The same input has to give the same bytes, so the salt comes from the rest of the node.
@@ -75,7 +76,7 @@ fn hash(
         found.error(
             Code::BadValue,
             at,
-            "this password is over 512 bytes, or is a hash with a colon",
+            "this is no password hash, or is a plain password of over 512 bytes",
             "make a hash with `mkpasswd`",
         );
     }

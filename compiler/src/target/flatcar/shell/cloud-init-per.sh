@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# Stands in for cloud-init's tool of this name. As there, a command that fails has still had its turn.
+# Stands in for cloud-init's tool of this name. As there, a command that fails has still had its turn;
+# here its status lasts, so that a reboot does not turn the failure into a success.
 usage() { echo 'usage: cloud-init-per once|instance|always NAME COMMAND...' >&2; exit 1; }
 [ $# -ge 3 ] || usage
 case $2 in */*) usage ;; esac
@@ -11,7 +12,7 @@ case $1 in
   *) usage ;;
 esac
 shift 2
-[ ! -e "$mark" ] || exit 0
+[ ! -e "$mark" ] || { read -r status <"$mark"; exit "${status:-1}"; }
 "$@"
 status=$?
 mkdir -p $marks && echo $status >"$mark" || exit

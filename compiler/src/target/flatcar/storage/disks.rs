@@ -4,6 +4,7 @@
 use super::Device;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::agent::Agent;
+use crate::node::device::is_partition;
 use crate::node::fields;
 use crate::target::flatcar::config::Filesystem;
 use crate::target::flatcar::{Lowering, Phase};
@@ -176,7 +177,17 @@ fn for_ignition(
                 at,
             ));
         }
-        Place::WholeDevice => device,
+        Place::WholeDevice => {
+            if !overwrite && !is_partition(&device) {
+                let message = format!(
+                    "if {device} has partitions, Ignition formats over them, as cloud-init would"
+                );
+                let fix =
+                    "add --agent, which refuses a disk that holds data; or say `overwrite: true`";
+                lowering.found.warning(Code::NeedsAgent, at, message, fix);
+            }
+            device
+        }
         Place::Partition(number) => partition_path(&device, number),
     };
     if lowering.config.filesystems.iter().any(|other| other.device == device) {
@@ -237,6 +248,15 @@ fn formatting(entry: &Yaml, lowering: &mut Lowering<'_>) -> Option<Formatting> {
             }
         },
     };
+    if matches!(place, Place::Partition(_)) && is_partition(&device.path) {
+        let fix = "name the disk, or use `partition: none`";
+        return refuse(
+            &entry.at,
+            "this device is a partition, and has none of its own",
+            fix,
+            found,
+        );
+    }
     let filesystem = fields::text(map, "filesystem", found).unwrap_or_default();
     let label = map
         .get("label")

@@ -6,6 +6,7 @@ mod swap;
 
 use super::Lowering;
 use crate::diagnostic::Code;
+use crate::node::device;
 use pilotlight_shared::file::NodePath;
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::Yaml;
@@ -27,17 +28,13 @@ struct Device {
 
 impl Device {
     fn resolve(name: &str, at: &Location, lowering: &mut Lowering<'_>) -> Option<Self> {
-        // A name under /dev/disk may have dots of its own.
-        let dotted = name.rsplit_once('.').filter(|_| !name.starts_with("/dev/disk/"));
-        let (name, partition) = dotted
-            .and_then(|(disk, number)| Some((disk, Some(number.parse().ok()?))))
-            .unwrap_or((name, None));
+        let (name, partition) = device::split_partition(name);
         let name = lowering
             .get("device_aliases")
             .and_then(|aliases| aliases.get(name))
             .and_then(Yaml::as_str)
             .unwrap_or(name);
-        let path = if is_kernel_name(name) { format!("/dev/{name}") } else { name.to_owned() };
+        let path = device::expand(name).unwrap_or_else(|| name.to_owned());
         if !path.starts_with("/dev/") {
             let message = format!(
                 "`{name:.80}` names no device; only cloud-init's datasources know names such as ephemeral0"
@@ -52,11 +49,4 @@ impl Device {
         }
         Some(Self { path: lowering.path(&path, at)?.to_string(), partition })
     }
-}
-
-fn is_kernel_name(name: &str) -> bool {
-    let has_prefix = ["sd", "vd", "hd", "xvd", "nvme", "mmcblk", "sr"]
-        .iter()
-        .any(|prefix| name.starts_with(prefix));
-    has_prefix && name.chars().all(|c| c.is_ascii_alphanumeric())
 }

@@ -1,7 +1,8 @@
 //! `mounts`, as plain units. Ignition's own `filesystems` would format a blank device.
 
-use super::{Device, is_kernel_name};
+use super::Device;
 use crate::diagnostic::Code;
+use crate::node::device;
 use crate::node::fields;
 use crate::shell::{self, quote};
 use crate::target::flatcar::config::Unit;
@@ -115,7 +116,7 @@ fn read<'a>(
     let (what, first_partition) = if is_alias
         || is_cloud_name
         || name.starts_with("/dev/")
-        || is_kernel_name(name.split('.').next().unwrap_or(name))
+        || device::expand(name.split('.').next().unwrap_or(name)).is_some()
     {
         match Device::resolve(name, &entry.at, lowering)? {
             Device { path, partition: Some(number) } => (partition_path(&path, number), None),

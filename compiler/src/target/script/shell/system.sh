@@ -15,9 +15,13 @@ apt_source() {
   release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release | tr -d '"')
   printf '%s\n' "$2" | sed "s/\$RELEASE/$release/g; s/\${RELEASE}/$release/g" >"/etc/apt/sources.list.d/$1"
 }
-# add_mount POINT FSTAB-LINE
+add_to_fstab() { grep -qsxF "$1" /etc/fstab || printf '\n%s\n' "$1" >>/etc/fstab; }
+# add_mount POINT FSTAB-LINE: only a line that works is kept, as another could stop the next boot.
 add_mount() {
-  grep -qsxF "$2" /etc/fstab || printf '\n%s\n' "$2" >>/etc/fstab || return
-  case $1 in /*) ;; *) swapon -a; return ;; esac
-  mkdir -p "$1" && { mountpoint -q "$1" || mount "$1"; }
+  case $1 in /*) ;; *) add_to_fstab "$2" && swapon -a; return ;; esac
+  table=$(mktemp) && printf '%s\n' "$2" >"$table" || return
+  mkdir -p "$1" && { mountpoint -q "$1" || mount -T "$table" "$1"; } && add_to_fstab "$2"
+  mounted=$?
+  rm -f "$table"
+  return "$mounted"
 }
