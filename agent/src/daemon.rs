@@ -3,6 +3,7 @@
 use crate::apply::{self, Scope};
 use crate::console::say;
 use crate::error::Error;
+use crate::reporter::Reporter;
 use crate::state::{WaitResult, Waited};
 use crate::store::Store;
 use crate::{report, settings, systemd, wait};
@@ -22,6 +23,7 @@ pub enum Mode {
 pub fn run(mode: Mode, timeout: Option<Duration>, store: &Store) -> Result<bool, Error> {
     announce("starting");
     store.note_trouble("run", None);
+    let reporter = Reporter::start(store);
     let ended = match wait_and_record(mode, timeout, store) {
         Ok(ended) => ended,
         Err(error) => {
@@ -40,6 +42,7 @@ pub fn run(mode: Mode, timeout: Option<Duration>, store: &Store) -> Result<bool,
     let report = report::current(store)?;
     report.errors.iter().for_each(|error| say(format_args!("{error}")));
     announce(&format!("{}: {}", report.node, report.verdict));
+    reporter.finish();
     Ok(!matches!(report.verdict, Verdict::Failed | Verdict::TimedOut))
 }
 

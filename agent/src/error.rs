@@ -19,6 +19,8 @@ pub enum Error {
     #[error("no Plan has run on this node")]
     NothingApplied,
     #[error(transparent)]
+    Http(#[from] pilotlight_shared::http::HttpError),
+    #[error(transparent)]
     Json(#[from] serde_json::Error),
 }
 

@@ -12,6 +12,7 @@ mod facts;
 mod identity;
 mod network;
 mod report;
+mod reporter;
 mod settings;
 mod state;
 mod steps;

@@ -4,7 +4,9 @@ use clap::{Args, Parser, Subcommand};
 use pilotlight_compiler::{
     AgentSource, Assignment, Input, Provider, Request, Servers, Target, WebUrl,
 };
+use pilotlight_server::Options;
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// Describe a node once, boot it anywhere, know how it went.
 #[derive(Parser)]
@@ -19,7 +21,17 @@ pub enum Command {
     /// Compile a node to a first-boot format
     Build(Box<Build>),
     /// Convert cloud-config to Butane for Flatcar
-    Transpile(Transpile),
+    Transpile(Box<Transpile>),
+    /// Run the control plane: a NoCloud datasource, nodes' reports, and the fleet page
+    Serve(Box<Options>),
+    /// Show the fleet or one node, or wait for nodes as a gate in CI
+    Status(Status),
+    /// Drop a node's record, so that it can enrol again after a reinstall
+    Forget {
+        node: String,
+        #[command(flatten)]
+        server: Server,
+    },
 }
 
 #[derive(Args)]
@@ -82,6 +94,9 @@ struct Common {
     /// The control plane that the agent reports to, and keeps reachable when it changes the network
     #[arg(long, value_name = "URL")]
     report_url: Option<WebUrl>,
+    /// The certificate of the private authority behind an https:// --report-url
+    #[arg(long, value_name = "FILE", requires = "report_url")]
+    report_ca: Option<PathBuf>,
     /// Render Jinja now, with this instance-data.json
     #[arg(long, value_name = "FILE")]
     instance_data: Option<PathBuf>,
@@ -100,6 +115,38 @@ struct Common {
     /// Write here, atomically, and not to stdout
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
+}
+
+/// The admin token comes from PILOTLIGHT_ADMIN_TOKEN.
+#[derive(Args)]
+pub struct Server {
+    /// The control plane
+    #[arg(long, default_value = "http://127.0.0.1:8080")]
+    pub url: String,
+    /// The certificate of its private authority
+    #[arg(long, value_name = "FILE")]
+    pub ca_file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Status {
+    /// Show this node's steps and log
+    #[arg(conflicts_with_all = ["wait", "expect"])]
+    pub node: Option<String>,
+    #[command(flatten)]
+    pub server: Server,
+    /// Print the Reports as JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Wait for verdicts, and exit 0 only if every expected node succeeded
+    #[arg(long)]
+    pub wait: bool,
+    /// The nodes that have to succeed [default with --wait: all that the server knows]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub expect: Vec<String>,
+    /// Such as 600, 90s or 10m
+    #[arg(long, value_name = "T", default_value = "30m", requires = "wait", value_parser = pilotlight_shared::duration::parse)]
+    pub timeout: Duration,
 }
 
 impl From<Build> for Request {
@@ -140,6 +187,7 @@ impl From<Common> for Request {
             agent: common.agent,
             agent_binary: common.agent_binary,
             report_url: common.report_url,
+            report_ca: common.report_ca,
             provider: common.provider,
             strict: common.strict,
             output: common.output,

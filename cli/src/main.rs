@@ -2,22 +2,54 @@
 
 mod arguments;
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, Server, Status};
 use clap::Parser;
-use pilotlight_compiler::{Diagnostic, Host, Severity};
+use pilotlight_compiler::{Diagnostic, Host, Request, Severity};
+use pilotlight_server::{Client, Error, Gate, View};
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
+/// Where a stream is closed, the exit status still tells, so errors in printing are let go.
 fn main() -> ExitCode {
-    let request = match Arguments::parse().command {
-        Command::Build(arguments) => (*arguments).into(),
-        Command::Transpile(arguments) => arguments.into(),
+    let succeeded = match Arguments::parse().command {
+        Command::Build(arguments) => Ok(build(&(*arguments).into())),
+        Command::Transpile(arguments) => Ok(build(&(*arguments).into())),
+        Command::Serve(options) => pilotlight_server::serve(*options).map(|()| true),
+        Command::Status(arguments) => status(arguments),
+        Command::Forget { node, server } => {
+            client(&server).and_then(|client| client.forget(&node)).map(|()| true)
+        }
     };
-    let diagnostics = pilotlight_compiler::build(&request, &Host::current());
+    if let Err(error) = &succeeded {
+        let _ = writeln!(io::stderr(), "pilotlight: error: {error}");
+    }
+    if succeeded.unwrap_or(false) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn build(request: &Request) -> bool {
+    let diagnostics = pilotlight_compiler::build(request, &Host::current());
     let errors = diagnostics.iter().filter(|found| found.severity == Severity::Error).count();
-    // With stderr closed, the exit status still tells.
     let _ = print(&diagnostics, errors);
-    if errors == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    errors == 0
+}
+
+fn client(server: &Server) -> Result<Client, Error> {
+    Client::new(&server.url, server.ca_file.as_deref())
+}
+
+fn status(Status { node, server, json, wait, expect, timeout }: Status) -> Result<bool, Error> {
+    let client = client(&server)?;
+    let (text, passed) = if wait || !expect.is_empty() {
+        client.pass(
+            &Gate { expected: expect, timeout: if wait { timeout } else { Duration::ZERO } },
+            json,
+        )?
+    } else {
+        (client.show(&View { node, json })?, true)
+    };
+    let _ = io::stdout().write_all(text.as_bytes());
+    Ok(passed)
 }
 
 fn print(diagnostics: &[Diagnostic], errors: usize) -> io::Result<()> {

@@ -37,6 +37,7 @@ codes! {
     BadStat = "bad-stat",
     BadValue = "bad-value",
     BadVariable = "bad-variable",
+    ClearText = "clear-text",
     Compressed = "compressed",
     Differs = "differs",
     DuplicateKey = "duplicate-key",

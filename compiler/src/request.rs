@@ -23,6 +23,7 @@ pub struct Request {
     pub agent: Option<AgentSource>,
     pub agent_binary: Option<PathBuf>,
     pub report_url: Option<WebUrl>,
+    pub report_ca: Option<PathBuf>,
     pub provider: Option<Provider>,
     pub strict: bool,
     /// Standard output if there is none.

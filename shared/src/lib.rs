@@ -10,6 +10,8 @@ pub mod disk;
 pub mod duration;
 pub mod facts;
 pub mod file;
+pub mod fleet;
+pub mod http;
 pub mod location;
 pub mod log;
 pub mod netplan;

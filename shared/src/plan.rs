@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 pub const PLAN_PATH: &str = "/var/lib/pilotlight/plan.json";
 /// What `pilotlight build` tells the agent, such as where to report.
 pub const SETTINGS_PATH: &str = "/var/lib/pilotlight/agent.conf";
+/// The authority that the control plane's certificate has to come from.
+pub const CA_PATH: &str = "/var/lib/pilotlight/report-ca.pem";
 /// Exists, and says why, if the bare-metal post-install did not finish.
 pub const INSTALL_FAILURE_PATH: &str = "/var/lib/pilotlight/install-failed";
 /// Runs the Plan on a node that Ignition provisioned.

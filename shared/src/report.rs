@@ -49,6 +49,15 @@ pub enum Verdict {
     Degraded,
     Failed,
     TimedOut,
+    /// The server's word for a node that was due to report, and has not.
+    Silent,
+}
+
+impl Verdict {
+    /// Whether nothing that the node says later in this boot can change it.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Degraded | Self::Failed)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -30,8 +30,10 @@ pub fn render(report: &Report) -> String {
         lines.extend((!messages.is_empty()).then(String::new));
         lines.extend(messages.iter().map(|message| format!("{label}: {message}")));
     }
-    lines.push(String::new());
-    lines.extend(facts(&report.facts));
+    if report.facts != Facts::default() {
+        lines.push(String::new());
+        lines.extend(facts(&report.facts));
+    }
     printable(&lines.join("\n")) + "\n"
 }
 

@@ -8,25 +8,17 @@ use std::time::{Duration, Instant};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// As `host:port`. The name is looked up each time, since a change can break DNS too.
-pub struct ControlPlane(String);
+/// Its host and port. The name is looked up each time, since a change can break DNS too.
+pub struct ControlPlane((String, u16));
 
 impl ControlPlane {
     pub fn if_reachable(store: &Store) -> Result<Option<Self>, Error> {
-        Ok(settings::get("PILOTLIGHT_REPORT_URL", store)?
-            .and_then(|url| Self::at(&url))
+        let url = settings::get("PILOTLIGHT_REPORT_URL", store)?;
+        Ok(url
+            .as_deref()
+            .and_then(pilotlight_shared::http::authority)
+            .map(Self)
             .filter(Self::is_reachable))
-    }
-
-    fn at(url: &str) -> Option<Self> {
-        let (scheme, rest) = url.split_once("://")?;
-        let host = rest.split(['/', '?']).next()?.rsplit('@').next()?;
-        let has_port = host.rsplit(']').next()?.contains(':');
-        Some(Self(if has_port {
-            host.to_owned()
-        } else {
-            format!("{host}:{}", if scheme == "https" { 443 } else { 80 })
-        }))
     }
 
     fn is_reachable(&self) -> bool {
@@ -39,7 +31,10 @@ impl ControlPlane {
         let start = Instant::now();
         while !self.is_reachable() {
             if start.elapsed() > limit {
-                return Err(format!("the control plane at {} is no longer reachable", self.0));
+                return Err(format!(
+                    "the control plane at {}:{} is no longer reachable",
+                    self.0.0, self.0.1
+                ));
             }
             std::thread::sleep(Duration::from_secs(1));
         }

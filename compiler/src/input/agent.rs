@@ -4,8 +4,10 @@ use super::Host;
 use super::disk::Disk;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::agent::{Agent, Binary, Delivery, Installation};
-use crate::request::{AgentSource, Request, Target};
+use crate::request::{AgentSource, Request, Target, WebUrl};
+use pilotlight_shared::http::{self, JOIN_TOKEN};
 use pilotlight_shared::location::Location;
+use std::path::Path;
 
 const PROGRAM_INTERPRETER: u64 = 3;
 
@@ -37,12 +39,57 @@ pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Agent {
             binary(request, host).map(|binary| Delivery::Download { url: url.0, binary })
         }
     };
-    let settings = Vec::from_iter(
-        request.report_url.iter().map(|url| ("PILOTLIGHT_REPORT_URL", url.0.clone())),
+    let delivery = found.take(delivery).unwrap_or(Delivery::Baked);
+    let report_ca = request.report_ca.as_deref().and_then(|path| found.take(certificate(path)));
+    Agent::Present(Installation { delivery, settings: settings(request, host, found), report_ca })
+}
+
+fn settings(
+    request: &Request,
+    host: &Host,
+    found: &mut Diagnostics,
+) -> Vec<(&'static str, String)> {
+    let Some(WebUrl(url)) = &request.report_url else { return Vec::new() };
+    let at = Location::new(JOIN_TOKEN);
+    let token = http::token(
+        JOIN_TOKEN,
+        host.setting(JOIN_TOKEN).map(|token| token.to_string_lossy().into_owned()),
     );
-    Agent::Present(Installation {
-        delivery: found.take(delivery).unwrap_or(Delivery::Baked),
-        settings,
+    let token = found
+        .take(token.map_err(|error| {
+            Diagnostic::error(
+                Code::BadVariable,
+                &at,
+                error.to_string(),
+                "make one with `openssl rand -hex 32`",
+            )
+        }))
+        .flatten();
+    if token.is_some() && http::is_exposed(url) {
+        found.warning(
+            Code::ClearText,
+            &at,
+            "nodes will send this token over the network in the clear",
+            "use an https:// --report-url",
+        );
+    }
+    [("PILOTLIGHT_REPORT_URL", url.clone())]
+        .into_iter()
+        .chain(token.map(|token| (JOIN_TOKEN, token)))
+        .collect()
+}
+
+fn certificate(path: &Path) -> Result<String, Diagnostic> {
+    let file = Disk::default().read_stream(path)?;
+    let pem = Some(file.text()?)
+        .filter(|pem| pem.contains("-----BEGIN CERTIFICATE-----") && !pem.contains("PRIVATE KEY"));
+    pem.ok_or_else(|| {
+        Diagnostic::error(
+            Code::BadValue,
+            &file.at,
+            "this is no PEM certificate, or has a private key too",
+            "give the authority's certificate alone",
+        )
     })
 }
 

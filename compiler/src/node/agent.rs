@@ -10,6 +10,8 @@ pub struct Installation {
     pub delivery: Delivery,
     /// The agent's settings, by variable. They may be secret.
     pub settings: Vec<(&'static str, String)>,
+    /// In PEM.
+    pub report_ca: Option<String>,
 }
 
 pub enum Delivery {

@@ -6,7 +6,7 @@ use crate::shell::{quote, without_comments};
 use pilotlight_shared::digest::sha256;
 use pilotlight_shared::file::{Mode, NodePath};
 use pilotlight_shared::location::Location;
-use pilotlight_shared::plan::{PLAN_PATH, Plan, SETTINGS_PATH, STEP_PATH};
+use pilotlight_shared::plan::{CA_PATH, PLAN_PATH, Plan, SETTINGS_PATH, STEP_PATH};
 
 const BINARY_PATH: &str = "/opt/bin/pilotlight-agent";
 pub const LAUNCHER_PATH: &str = "/var/lib/pilotlight/agent.sh";
@@ -40,7 +40,11 @@ pub fn support(agent: &Installation, at: &Location) -> impl Iterator<Item = File
         agent.settings.iter().map(|(name, value)| format!("{name}={value}\n")).collect();
     let settings = (!settings.is_empty())
         .then(|| File::plain(NodePath::fixed(SETTINGS_PATH), settings, Mode::PRIVATE, at));
-    settings.into_iter().chain([File::plain(
+    let report_ca = agent
+        .report_ca
+        .as_deref()
+        .map(|pem| File::plain(NodePath::fixed(CA_PATH), pem, Mode::PUBLIC, at));
+    settings.into_iter().chain(report_ca).chain([File::plain(
         NodePath::fixed(LAUNCHER_PATH),
         launcher(&agent.delivery),
         Mode::PRIVATE_EXECUTABLE,

@@ -1,0 +1,191 @@
+//! Sends the Report to the control plane, from a thread of its own, so that no step waits for it.
+//!
+//! Each Report is whole and is made from the state on disk. So there is no queue: when the server is
+//! back, in this boot or a later one, it gets the newest.
+
+use crate::console::say;
+use crate::error::Error;
+use crate::state::{State, Waited};
+use crate::store::{Store, Stored};
+use crate::{identity, report, settings};
+use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
+use pilotlight_shared::digest::hex;
+use pilotlight_shared::fleet::Submission;
+use pilotlight_shared::http::{self, Http, HttpError, JOIN_TOKEN};
+use pilotlight_shared::plan::{CA_PATH, PLAN_PATH};
+use pilotlight_shared::report::Verdict;
+use pilotlight_shared::versioned::Versioned;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+/// Steps that finish close together share a report.
+const BETWEEN_REPORTS: Duration = Duration::from_millis(200);
+/// A long step must not make the node look silent.
+const HEARTBEAT: Duration = Duration::from_secs(120);
+const LONGEST_BACKOFF_SECONDS: u64 = 60;
+
+/// This instance's identity towards the server, which knows only the key's hash.
+#[derive(Serialize, Deserialize)]
+struct Enrolment {
+    version: u32,
+    instance_id: String,
+    key: String,
+    sequence: u32,
+}
+
+impl Versioned for Enrolment {
+    const NAME: &'static str = "enrolment";
+    const VERSION: u32 = 1;
+}
+
+impl Stored for Enrolment {
+    const FILE: &'static str = "enrolment.json";
+}
+
+#[derive(PartialEq, Eq)]
+enum Event {
+    Progress,
+    End,
+}
+
+pub struct Reporter {
+    events: Sender<Event>,
+    thread: JoinHandle<()>,
+}
+
+impl Reporter {
+    pub fn start(store: &Store) -> Self {
+        let (events, inbox) = channel();
+        let (progress, watched) = (events.clone(), store.clone());
+        thread::spawn(move || watch(&watched, &progress));
+        let sender = Delivery { store: store.clone(), enrolment: None };
+        Self { events, thread: thread::spawn(move || sender.run(&inbox)) }
+    }
+
+    /// Returns once the server has the verdict, or at once if there is no server.
+    pub fn finish(self) {
+        let _ = self.events.send(Event::End);
+        let _ = self.thread.join();
+    }
+}
+
+/// The steps may run in another process, so progress is known by its files.
+fn watch(store: &Store, events: &Sender<Event>) -> Option<()> {
+    let inotify = Inotify::init(InitFlags::IN_CLOEXEC).ok()?;
+    let directory = store.path(PLAN_PATH).parent()?.to_owned();
+    std::fs::create_dir_all(&directory).ok()?;
+    inotify.add_watch(&directory, AddWatchFlags::IN_MOVED_TO).ok()?;
+    loop {
+        let changes = inotify.read_events().ok()?;
+        if changes
+            .iter()
+            .filter_map(|change| change.name.as_ref())
+            .any(|name| name == State::FILE || name == Waited::FILE)
+        {
+            events.send(Event::Progress).ok()?;
+        }
+    }
+}
+
+struct Delivery {
+    store: Store,
+    enrolment: Option<Enrolment>,
+}
+
+impl Delivery {
+    fn run(mut self, inbox: &Receiver<Event>) {
+        let (mut has_ended, mut is_running, mut failures) = (false, false, 0);
+        loop {
+            let event = match (failures, is_running) {
+                (1.., _) => None,
+                (0, true) => inbox.recv_timeout(HEARTBEAT).ok(),
+                (0, false) => inbox.recv().ok(),
+            };
+            has_ended |= event.into_iter().chain(inbox.try_iter()).any(|event| event == Event::End);
+            match self.send(has_ended) {
+                Ok(_) if has_ended => return,
+                Ok(verdict) => {
+                    (is_running, failures) = (verdict == Some(Verdict::Running), 0);
+                    verdict.into_iter().for_each(|_| thread::sleep(BETWEEN_REPORTS));
+                }
+                // An operator may yet repair a token or release the name, so every failure is retried.
+                Err(error) => {
+                    failures += 1;
+                    if u32::is_power_of_two(failures) {
+                        say(format_args!("{error}; trying again (attempt {failures})"));
+                    }
+                    thread::sleep(backoff(failures));
+                }
+            }
+        }
+    }
+
+    /// Returns the verdict that was delivered, if there was anything to send.
+    fn send(&mut self, has_ended: bool) -> Result<Option<Verdict>, Error> {
+        let Some(url) = settings::get("PILOTLIGHT_REPORT_URL", &self.store)? else {
+            return Ok(None);
+        };
+        let report = report::current(&self.store)?;
+        // Until provisioning has come this far, the node may not have its name and instance id.
+        let has_begun = report.verdict == Verdict::TimedOut
+            || self
+                .store
+                .load::<State>()
+                .is_ok_and(|state| state.is_some_and(|state| state.boot_id == identity::boot_id()));
+        if !has_begun && !has_ended {
+            return Ok(None);
+        }
+        let verdict = report.verdict;
+        let (key, sequence) = self.next_in_sequence(&report.instance_id)?;
+        let json =
+            serde_json::to_vec(&Submission { version: Submission::VERSION, sequence, report })?;
+
+        let shipped = Some(self.store.path(CA_PATH)).filter(|path| path.exists());
+        let ca_file =
+            settings::get("PILOTLIGHT_CA_FILE", &self.store)?.map(PathBuf::from).or(shipped);
+        let join_token = http::token(JOIN_TOKEN, settings::get(JOIN_TOKEN, &self.store)?)?;
+        if sequence == 1 && join_token.is_some() && http::is_exposed(&url) {
+            say(format_args!("the join token crosses the network in the clear"));
+        }
+        Http::new(&url, ca_file.as_deref())?.request(
+            "POST",
+            "/api/v1/reports",
+            Some(&key),
+            join_token.as_deref(),
+            &json,
+        )?;
+        Ok(Some(verdict))
+    }
+
+    /// A node with a full disk still has to be heard, so the enrolment also lives in memory.
+    fn next_in_sequence(&mut self, instance_id: &str) -> Result<(String, u32), Error> {
+        let known = self.enrolment.take().or_else(|| self.store.load().ok().flatten());
+        let mut enrolment = match known.filter(|known| known.instance_id == instance_id) {
+            Some(known) => known,
+            None => {
+                let mut key = [0; 32];
+                getrandom::fill(&mut key)
+                    .map_err(|error| HttpError::Setting(format!("cannot make a key: {error}")))?;
+                Enrolment {
+                    version: Enrolment::VERSION,
+                    instance_id: instance_id.to_owned(),
+                    key: hex(&key),
+                    sequence: 0,
+                }
+            }
+        };
+        enrolment.sequence = enrolment.sequence.saturating_add(1);
+        self.store.save(&enrolment).unwrap_or_else(|error| say(format_args!("{error}")));
+        let enrolment = self.enrolment.insert(enrolment);
+        Ok((enrolment.key.clone(), enrolment.sequence))
+    }
+}
+
+/// Between half and all of a time that doubles, so that a fleet does not come back in step.
+fn backoff(failures: u32) -> Duration {
+    let milliseconds = 2_u64.saturating_pow(failures - 1).min(LONGEST_BACKOFF_SECONDS) * 1000;
+    Duration::from_millis(milliseconds / 2 + getrandom::u64().unwrap_or(0) % (milliseconds / 2))
+}

@@ -1,0 +1,178 @@
+//! `pilotlight status` and `pilotlight forget`.
+
+use crate::{Error, log};
+use pilotlight_shared::fleet::{Fleet, Summary, is_node_name};
+use pilotlight_shared::http::{self, ADMIN_TOKEN, Http, HttpError};
+use pilotlight_shared::report::{Report, Verdict};
+use pilotlight_shared::table;
+use pilotlight_shared::text::printable;
+use pilotlight_shared::versioned::Versioned;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_secs(1);
+
+pub struct Client {
+    http: Http,
+    token: Option<String>,
+}
+
+pub struct Gate {
+    /// Without any, every node that the server knows.
+    pub expected: Vec<String>,
+    /// Zero looks once.
+    pub timeout: Duration,
+}
+
+pub struct View {
+    pub node: Option<String>,
+    pub json: bool,
+}
+
+impl Client {
+    pub fn new(url: &str, ca_file: Option<&Path>) -> Result<Self, Error> {
+        let token = http::token(ADMIN_TOKEN, std::env::var(ADMIN_TOKEN).ok())?;
+        if token.is_some() && http::is_exposed(url) {
+            log::event("warning", "the admin token crosses the network in the clear; use https://");
+        }
+        Ok(Self { http: Http::new(url, ca_file)?, token })
+    }
+
+    fn request(&self, method: &str, path: &str) -> Result<Vec<u8>, HttpError> {
+        self.http.request(method, path, self.token.as_deref(), None, &[])
+    }
+
+    fn summaries(&self) -> Result<Vec<Summary>, Error> {
+        Ok(serde_json::from_slice::<Fleet<Summary>>(&self.request("GET", "/api/v1/summaries")?)?
+            .nodes)
+    }
+
+    fn on_node(&self, method: &str, name: &str) -> Result<Vec<u8>, Error> {
+        let unknown = || Error::Refused(format!("the server knows no node `{name}`"));
+        // A node that has only been seen goes by its address, which may have colons.
+        is_node_name(&name.replace(':', "-")).then_some(()).ok_or_else(unknown)?;
+        match self.request(method, &format!("/api/v1/nodes/{name}")) {
+            Err(HttpError::Status(404, _)) => Err(unknown()),
+            result => Ok(result?),
+        }
+    }
+
+    fn report(&self, name: &str) -> Result<Report, Error> {
+        Report::from_json(&self.on_node("GET", name)?)
+            .map_err(|error| Error::Refused(error.to_string()))
+    }
+
+    pub fn forget(&self, name: &str) -> Result<(), Error> {
+        self.on_node("DELETE", name).map(drop)
+    }
+
+    pub fn show(&self, view: &View) -> Result<String, Error> {
+        match (&view.node, view.json) {
+            (Some(name), false) => Ok(table::render(&self.report(name)?)),
+            (Some(name), true) => to_json(&Fleet { nodes: vec![self.report(name)?] }),
+            (None, false) => Ok(fleet_table(&self.summaries()?)),
+            (None, true) => {
+                to_json(&serde_json::from_slice(&self.request("GET", "/api/v1/nodes")?)?)
+            }
+        }
+    }
+
+    /// Waits until no expected node has more to say. Returns what to print, and whether all succeeded.
+    pub fn pass(&self, gate: &Gate, json: bool) -> Result<(String, bool), Error> {
+        let start = Instant::now();
+        let mut nodes = loop {
+            let is_last_look = start.elapsed() >= gate.timeout;
+            match self.summaries() {
+                Ok(known) => {
+                    let nodes = expected(known, gate);
+                    // A node that has timed out or is silent may still come round.
+                    let waiting: Vec<&str> = nodes
+                        .iter()
+                        .filter(|node| !node.verdict.is_final())
+                        .map(|node| node.node.as_str())
+                        .collect();
+                    if is_last_look || (waiting.is_empty() && !nodes.is_empty()) {
+                        break nodes;
+                    }
+                    log::event(
+                        "waiting",
+                        format_args!("{}; for {:.200}", counts(&nodes), waiting.join(", ")),
+                    );
+                }
+                Err(Error::Http(error)) if error.may_pass() && !is_last_look => {
+                    log::event("waiting", error)
+                }
+                Err(error) => return Err(error),
+            }
+            std::thread::sleep(POLL.min(gate.timeout.saturating_sub(start.elapsed())));
+        };
+        let passed =
+            !nodes.is_empty() && nodes.iter().all(|node| node.verdict == Verdict::Succeeded);
+        let report = |node: &Summary| {
+            if node.reported_at.is_some() { self.report(&node.node) } else { Ok(node.as_report()) }
+        };
+        if json {
+            return Ok((
+                to_json(&Fleet { nodes: nodes.iter().map(report).collect::<Result<_, _>>()? })?,
+                passed,
+            ));
+        }
+        let table = fleet_table(&nodes);
+        nodes.retain(|node| node.verdict == Verdict::Failed);
+        let first_failure = nodes
+            .first()
+            .map(report)
+            .transpose()?
+            .map(|report| format!("\n{}", table::render(&report)));
+        Ok((table + &first_failure.unwrap_or_default(), passed))
+    }
+}
+
+fn to_json(fleet: &Fleet<Report>) -> Result<String, Error> {
+    Ok(serde_json::to_string_pretty(fleet)? + "\n")
+}
+
+fn expected(known: Vec<Summary>, gate: &Gate) -> Vec<Summary> {
+    if gate.expected.is_empty() {
+        return known;
+    }
+    let known: BTreeMap<&str, &Summary> =
+        known.iter().map(|node| (node.node.as_str(), node)).collect();
+    let find = |name: &String| {
+        known.get(name.trim()).map_or_else(
+            || Summary::unheard(name, Verdict::Silent, "is expected, and has not reported"),
+            |node| (*node).clone(),
+        )
+    };
+    gate.expected.iter().map(find).collect()
+}
+
+fn counts(nodes: &[Summary]) -> String {
+    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+    nodes.iter().for_each(|node| *counts.entry(node.verdict.to_string()).or_default() += 1);
+    let counts: Vec<String> =
+        counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+    if counts.is_empty() { "no nodes yet".to_owned() } else { counts.join(", ") }
+}
+
+fn fleet_table(nodes: &[Summary]) -> String {
+    let width = nodes.iter().map(|node| node.node.len()).max().unwrap_or(0).max(4);
+    let row = |node: &Summary| {
+        let clone = if node.shares_machine_id { "[shares its machine id] " } else { "" };
+        let line = format!(
+            "{:width$}  {:9}  {:7}  {clone}{}",
+            node.node,
+            node.verdict,
+            format!("{}/{}", node.steps_finished, node.steps),
+            node.detail
+        );
+        format!("{}\n", line.trim_end())
+    };
+    let head = if nodes.is_empty() {
+        String::new()
+    } else {
+        format!("{:width$}  VERDICT    STEPS    DETAIL\n", "NODE")
+    };
+    printable(&format!("{head}{}{}\n", nodes.iter().map(row).collect::<String>(), counts(nodes)))
+}

@@ -1,0 +1,233 @@
+//! `pilotlight serve` on loopback, and a plain client for it.
+
+use crate::programs::output_of;
+use crate::project::{Project, Run};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+use tempfile::{NamedTempFile, TempDir};
+
+pub const JOIN: &str = "join-secret";
+pub const ADMIN: &str = "admin-secret";
+
+pub fn with_tokens() -> Project {
+    Project::new(&[]).env("PILOTLIGHT_JOIN_TOKEN", JOIN).env("PILOTLIGHT_ADMIN_TOKEN", ADMIN)
+}
+
+/// Waits up to a minute for something that has to happen.
+#[track_caller]
+pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
+    (0..1200).find_map(|_| look().or_else(|| (std::thread::sleep(Duration::from_millis(50)), None).1)).expect("it never happened")
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+pub struct Server {
+    child: Child,
+    log: NamedTempFile,
+    pub url: String,
+    /// Its host and port.
+    pub address: String,
+}
+
+impl Server {
+    /// On a free port, with the project's `config/` as the static directory.
+    pub fn start(project: &Project, arguments: &[&str]) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        let listen = if arguments.contains(&"--listen") { [].as_slice() } else { &["--listen", "127.0.0.1:0"] };
+        let mut command = project.command();
+        command.args(["serve", "--static-dir", "config"]).args(listen).args(arguments).stderr(File::create(&log).unwrap());
+        let mut child = command.spawn().unwrap();
+        let url = eventually(|| {
+            let said = fs::read_to_string(&log).unwrap();
+            assert!(child.try_wait().unwrap().is_none(), "{said}");
+            Some(said.split_once("listening: ")?.1.split_once('\n')?.0.to_owned())
+        });
+        Self { child, log, address: url.split_once("://").unwrap().1.to_owned(), url }
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.child.id().cast_signed()), signal).unwrap();
+    }
+
+    pub fn wait(&mut self) -> ExitStatus {
+        self.child.wait().unwrap()
+    }
+
+    pub fn peak_mebibytes(&self) -> f64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+    }
+
+    /// `line` is the method and the path, sent as they are.
+    pub fn try_request(&self, line: &str, headers: &[&str], body: &str) -> io::Result<(u16, String)> {
+        let mut stream = TcpStream::connect(&self.address)?;
+        let usual = [format!("Host: {}", self.address), format!("Content-Length: {}", body.len()), "Connection: close".to_owned()];
+        let usual = usual.iter().map(String::as_str).filter(|usual| headers.iter().all(|header| header.split(':').next() != usual.split(':').next()));
+        let head: String = usual.chain(headers.iter().copied()).map(|header| format!("{header}\r\n")).collect();
+        stream.write_all(format!("{line} HTTP/1.1\r\n{head}\r\n{body}").as_bytes())?;
+        let mut response = String::new();
+        stream.read_to_string(&mut response)?;
+        let (head, body) = response.split_once("\r\n\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
+        Ok((head[9..12].parse().unwrap(), body.to_owned()))
+    }
+
+    pub fn request(&self, line: &str, headers: &[&str]) -> (u16, String) {
+        self.try_request(line, headers, "").unwrap()
+    }
+
+    /// As the admin. It has to succeed.
+    #[track_caller]
+    pub fn get(&self, path: &str) -> String {
+        let (status, body) = self.request(&format!("GET {path}"), &[&format!("Authorization: Bearer {ADMIN}")]);
+        assert_eq!(status, 200, "{path}: {body}");
+        body
+    }
+
+    #[track_caller]
+    pub fn json(&self, path: &str) -> Value {
+        serde_json::from_str(&self.get(path)).unwrap()
+    }
+
+    /// `name=verdict` for each node.
+    pub fn verdicts(&self) -> Vec<String> {
+        let fleet = self.json("/api/v1/nodes");
+        fleet["nodes"].as_array().unwrap().iter().map(|node| format!("{}={}", node["node"], node["verdict"]).replace('"', "")).collect()
+    }
+
+    /// Returns the status. `key` is padded to a key's length.
+    pub fn try_submit(&self, report: &Value, sequence: u32, key: &str, join_token: &str) -> io::Result<u16> {
+        let headers = [format!("Authorization: Bearer {key:.<32}"), format!("Pilotlight-Join-Token: {join_token}")];
+        let body = json!({"version": 1, "sequence": sequence, "report": report}).to_string();
+        Ok(self.try_request("POST /api/v1/reports", &[&headers[0], &headers[1]], &body)?.0)
+    }
+
+    /// With the join token, and the node's name as its key.
+    #[track_caller]
+    pub fn submit(&self, report: &Value, sequence: u32) {
+        assert_eq!(self.try_submit(report, sequence, report["node"].as_str().unwrap(), JOIN).unwrap(), 204);
+    }
+
+    pub fn status(&self, project: &Project, arguments: &[&str]) -> Run {
+        project.run(&[&["status", "--url", &self.url], arguments].concat())
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// A made-up Report of the usual size.
+pub fn report(node: &str, verdict: &str) -> Value {
+    let step = |name: &str, outcome: &str, duration_ms: u32| {
+        json!({"name": name, "outcome": outcome, "exit_code": 0, "source": format!("write_files{}", &name[name.find('/').unwrap()..]),
+            "duration_ms": duration_ms, "attempts": 1, "log_tail": "a line of the log\n".repeat(12)})
+    };
+    let mut steps = [step("generate /etc/web/uplink.env", "succeeded", 500), step("/opt/10-setup.sh", "succeeded", 6000), step("/opt/20-join.sh", "succeeded", 1500)];
+    if verdict == "failed" {
+        (steps[2]["outcome"], steps[2]["reason"]) = (json!("failed"), json!("exited with status 7"));
+        steps[2]["log_tail"] = json!("joining the cluster at 10.0.1.2\ncurl: (7) Failed to connect to 10.0.1.2 port 6443\n");
+    }
+    let facts = json!({"os": "Debian GNU/Linux 13", "kernel": "6.12", "architecture": "x86_64", "cpu": "AMD EPYC", "cpu_count": 8,
+        "memory_bytes": 16_u64 << 30, "machine_id": &pilotlight_shared::digest::sha256(node.as_bytes())[..32],
+        "links": [{"name": "eth0", "up": true, "mtu": 1500, "addresses": ["192.0.2.10/24"]}]});
+    json!({"version": 1, "node": node, "instance_id": format!("i-{node}"), "verdict": verdict, "steps": steps, "facts": facts})
+}
+
+/// Each node fetches its seed from a server and reports to it. Returns those that were acknowledged
+/// and met no error; `progress` hears of each.
+pub fn storm(servers: &[&Server], nodes: usize, at_once: usize, progress: &(dyn Fn(usize) + Sync)) -> Vec<String> {
+    let (next, acknowledged) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let boot = |index: usize| {
+        let (server, name) = (servers[index % servers.len()], format!("node-{index:05}"));
+        let fetched = ["meta-data", "user-data"].map(|file| server.try_request(&format!("GET /api/v0/cloud-init/scout/{file}"), &[], ""));
+        let status = server.try_submit(&report(&name, if index % 1000 == 7 { "failed" } else { "succeeded" }), 1, &name, JOIN);
+        if matches!((fetched, status), ([Ok((200, _)), Ok((200, _))], Ok(204))) {
+            let mut acknowledged = acknowledged.lock().unwrap();
+            acknowledged.push(name);
+            progress(acknowledged.len());
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..at_once {
+            scope.spawn(|| std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|index| *index < nodes).for_each(boot));
+        }
+    });
+    acknowledged.into_inner().unwrap()
+}
+
+/// A PostgreSQL cluster of its own, on loopback.
+pub struct Postgres {
+    directory: TempDir,
+    pub url: String,
+}
+
+impl Postgres {
+    pub fn start() -> Self {
+        let port = free_port();
+        let postgres = Self { directory: TempDir::new().unwrap(), url: format!("postgres://test@127.0.0.1:{port}/postgres") };
+        fs::set_permissions(&postgres.directory, fs::Permissions::from_mode(0o777)).unwrap();
+        output_of(postgres.tool("initdb").args(["--no-sync", "-A", "trust", "-U", "test", "data"]));
+        output_of(postgres.tool("pg_ctl").args(["start", "-D", "data", "-l", "log", "-o", &format!("-p {port} -h 127.0.0.1 -k ''")]));
+        postgres
+    }
+
+    /// PostgreSQL refuses to run as root.
+    fn tool(&self, name: &str) -> Command {
+        let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().map(|entry| entry.unwrap().path().join("bin").join(name));
+        let program = versions.filter(|path| path.exists()).max().unwrap_or(PathBuf::from(name));
+        let mut command = Command::new(program);
+        if nix::unistd::geteuid().is_root() {
+            std::os::unix::process::CommandExt::uid(&mut command, 65534);
+        }
+        command.current_dir(&self.directory);
+        command
+    }
+
+    pub fn stop(&self) {
+        let _ = self.tool("pg_ctl").args(["stop", "-D", "data", "-m", "immediate"]).output();
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+/// Makes `ca.pem`, and under it `server.pem` and `server.key` for 127.0.0.1.
+pub fn make_certificates(project: &Project) {
+    let script = "new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
+        $new -subj /CN=ca -keyout ca.key -out ca.pem &&
+        $new -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
+          -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    output_of(Command::new("sh").args(["-c", script]).current_dir(project.path(".")));
+}
+
+/// Opens the page in headless Chromium, with an option such as `--dump-dom`.
+pub fn browse(url: &str, options: &[&str]) -> String {
+    let profile = TempDir::new().unwrap();
+    let mut chromium = Command::new("chromium");
+    chromium.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update".split(' '));
+    chromium.args(["--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--virtual-time-budget=2000"]);
+    chromium.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
+    output_of(chromium.arg(format!("--user-data-dir={}", profile.path().display())).args(options).arg(url))
+}

@@ -1,0 +1,7 @@
+//! The control plane, over real HTTP on loopback.
+
+mod datasource;
+mod page;
+mod records;
+mod serving;
+mod status;

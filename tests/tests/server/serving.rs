@@ -1,0 +1,143 @@
+//! Starting, stopping, TLS and limits.
+
+use nix::sys::signal::Signal;
+use pilotlight_tests::programs::output_of;
+use pilotlight_tests::project::Project;
+use pilotlight_tests::server::{JOIN, Server, make_certificates, report, with_tokens};
+use pilotlight_tests::{assert_contains, assert_lacks};
+use serde_json::json;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+#[test]
+fn the_report_api_is_not_exposed_without_tokens() {
+    let run = Project::new(&[]).env("PILOTLIGHT_JOIN_TOKEN", JOIN).run(&[
+        "serve",
+        "--listen",
+        "0.0.0.0:0",
+    ]);
+    assert_eq!(run.said("set PILOTLIGHT_ADMIN_TOKEN").code, Some(1));
+    let project = Project::new(&[]);
+    let open = Server::start(&project, &[]);
+    assert_eq!(
+        [
+            open.request("GET /api/v1/nodes", &[]).0,
+            open.request("GET /api/v1/nodes", &["Host: rebound.example"]).0
+        ],
+        [200, 401]
+    );
+}
+
+#[test]
+fn a_newer_database_is_refused_and_a_password_is_not_shown() {
+    let project = Project::new(&[]);
+    drop(Server::start(&project, &[]));
+    let upgrade = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('UPDATE pilotlight SET version = 2'); db.commit()";
+    output_of(
+        std::process::Command::new("python3")
+            .args(["-c", upgrade])
+            .arg(project.path("pilotlight.db")),
+    );
+    project.run(&["serve", "--listen", "127.0.0.1:0"]).said("the database has version 2");
+    assert_lacks(
+        &project
+            .run(&["serve", "--database", "postgres://a:hunter2@127.0.0.1:port/b"])
+            .said("database")
+            .stderr,
+        "hunter2",
+    );
+}
+
+#[test]
+fn tls_is_verified_against_the_private_authority() {
+    let project = with_tokens();
+    make_certificates(&project);
+    let server = Server::start(&project, &["--tls-cert", "server.pem", "--tls-key", "server.key"]);
+    assert_eq!(server.status(&project, &["--ca-file", "ca.pem"]).text(), "no nodes yet\n");
+    assert_eq!(server.status(&project, &[]).said("certificate").code, Some(1));
+}
+
+#[test]
+fn bodies_and_rates_have_limits() {
+    let project = with_tokens();
+    let server = Server::start(&project, &[]);
+    let key = format!("Authorization: Bearer {:.<32}", "");
+    assert_eq!(server.request("POST /api/v1/reports", &[&key, "Content-Length: 4194305"]).0, 413);
+    assert_eq!(
+        server.try_request("POST /api/v1/reports", &[&key], &"[".repeat(100_000)).unwrap().0,
+        400
+    );
+    for (field, value) in
+        [("node", json!("<b>")), ("verdict", json!("silent")), ("version", json!(2))]
+    {
+        let mut bad = report("a", "failed");
+        bad[field] = value;
+        assert_eq!(server.try_submit(&bad, 1, "a", JOIN).unwrap(), 400, "{field}");
+    }
+    assert!(
+        (1..1000).any(|sequence| server
+            .try_submit(&report("a", "running"), sequence, "a", JOIN)
+            .unwrap()
+            == 429)
+    );
+    server.submit(&report("b", "running"), 1);
+    assert!((0..1000).any(|_| server.request("GET /api/v1/nodes", &["Authorization: Bearer guess"]).0 == 429));
+}
+
+#[test]
+fn a_stalled_client_is_dropped() {
+    let project = Project::new(&[]);
+    let server = Server::start(&project, &[]);
+    let mut stream = TcpStream::connect(&server.address).unwrap();
+    stream.set_read_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
+    stream.write_all(b"GET /healthz HTT").unwrap();
+    server.get("/healthz");
+    stream.read_to_end(&mut Vec::new()).unwrap();
+}
+
+#[test]
+fn a_shutdown_finishes_the_report_in_progress() {
+    let project = Project::new(&[]);
+    let mut server = Server::start(&project, &[]);
+    let body = json!({"version": 1, "sequence": 1, "report": report("a", "failed")}).to_string();
+    let mut stream = TcpStream::connect(&server.address).unwrap();
+    write!(stream, "POST /api/v1/reports HTTP/1.1\r\nAuthorization: Bearer {:.<32}\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n", "", body.len()).unwrap();
+    stream.read_exact(&mut [0; 12]).unwrap();
+    server.signal(Signal::SIGTERM);
+    pilotlight_tests::server::eventually(|| TcpStream::connect(&server.address).err());
+    stream.write_all(body.as_bytes()).unwrap();
+    assert_contains(&std::io::read_to_string(stream).unwrap(), "204 No Content");
+    assert!(server.wait().success());
+}
+
+#[test]
+fn each_route_in_the_description_answers_as_described() {
+    let project = with_tokens();
+    let server = Server::start(project.write("config/a", ""), &[]);
+    server.submit(&report("a", "failed"), 1);
+    let description = server.json("/openapi.json");
+    let has_described_fields = |value: &serde_json::Value, schema: &str| {
+        let described = &description["components"]["schemas"][schema]["properties"];
+        value
+            .as_object()
+            .unwrap()
+            .keys()
+            .for_each(|field| assert!(described.get(field).is_some(), "{schema}.{field}"));
+    };
+    for (path, _) in description["paths"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(_, item)| item.get("get").is_some())
+    {
+        server.get(
+            &["{profile}", "{path}", "{name}"]
+                .iter()
+                .fold(path.clone(), |path, parameter| path.replace(parameter, "a")),
+        );
+    }
+    server.submit(&report("a", "failed"), 2);
+    has_described_fields(&server.json("/api/v1/nodes/a"), "Report");
+    has_described_fields(&server.json("/api/v1/nodes/a")["steps"][2], "Step");
+    has_described_fields(&server.json("/api/v1/summaries")["nodes"][0], "Summary");
+}
