@@ -5,6 +5,7 @@ pub mod ignition;
 pub mod programs;
 pub mod project;
 pub mod pyyaml;
+pub mod server;
 
 use std::path::{Path, PathBuf};
 

@@ -44,6 +44,9 @@ pub struct Guest {
     image: PathBuf,
     work: TempDir,
     is_flatcar: bool,
+    /// A shell line that runs on this machine during each boot, in the guest's network, and listens on port 8080.
+    pub beside: String,
+    pub kernel_arguments: Vec<&'static str>,
 }
 
 impl Guest {
@@ -67,7 +70,7 @@ impl Guest {
         let image = output_of(build.arg(flavour).stderr(Stdio::inherit())).trim().into();
         let guest = Self {
             image,
-            is_flatcar: false,
+            is_flatcar: false, beside: String::new(), kernel_arguments: Vec::new(),
             work: TempDir::with_prefix_in("pilotlight-guest-", "/var/tmp").unwrap(),
         };
         for directory in ["upper", "work", "root"] {
@@ -189,9 +192,13 @@ impl Guest {
             let protect = "mount --bind -o ro root/usr root/usr && mount --bind -o noexec root/etc root/etc && exec \"$@\"";
             command.args(["sh", "-c", protect, "sh"]);
         }
+        if !self.beside.is_empty() {
+            let start = "ip link set lo up; sh -c \"$0\" & until ss -ltn | grep -q :8080; do sleep 0.1; done; exec \"$@\"";
+            command.args(["sh", "-c", start, &self.beside]);
+        }
         let output = command
             .args(NSPAWN)
-            .args(["-D", "root", "--boot", "--console=read-only"])
+            .args(["-D", "root", "--boot", "--console=read-only"]).args(&self.kernel_arguments)
             .output()
             .unwrap();
         let console =

@@ -2,6 +2,7 @@
 
 mod bare_metal;
 mod config_directory;
+mod control_plane;
 mod failures;
 mod flatcar;
 mod network;
@@ -47,4 +48,19 @@ fn scripts(scripts: &[(&str, &str, &str)]) -> Project {
         project.write(&path, body).write(&format!("{path}.stat"), format!("{SCRIPT}{stat}"));
     }
     project
+}
+
+/// An image that has the agent, and its packaged unit enabled.
+fn with_agent_unit(guest: Guest) -> Guest {
+    guest.bake_agent("/usr/bin");
+    guest.put(
+        "/usr/lib/systemd/system/pilotlight-agent.service",
+        include_str!("../../../systemd/pilotlight-agent.service"),
+        0o644,
+    );
+    guest.link(
+        "/etc/systemd/system/multi-user.target.wants/pilotlight-agent.service",
+        "/usr/lib/systemd/system/pilotlight-agent.service",
+    );
+    guest
 }

@@ -7,17 +7,8 @@ use serde_json::{Value, json};
 
 /// An image with the agent and its packaged unit, and user-data that pilotlight has not touched.
 fn baked(guest: Guest, config: &str) -> Guest {
-    guest.bake_agent("/usr/bin").seed(format!("#cloud-config\n{config}\n").as_bytes());
-    guest.put(
-        "/usr/lib/systemd/system/pilotlight-agent.service",
-        include_str!("../../../systemd/pilotlight-agent.service"),
-        0o644,
-    );
-    guest.link(
-        "/etc/systemd/system/multi-user.target.wants/pilotlight-agent.service",
-        "/usr/lib/systemd/system/pilotlight-agent.service",
-    );
-    guest
+    guest.seed(format!("#cloud-config\n{config}\n").as_bytes());
+    super::with_agent_unit(guest)
 }
 
 fn summary(report: &Value) -> Value {

@@ -1,6 +1,8 @@
 //! Each figure is a ratio of two commands timed in turn, so that the machine's speed cancels out.
 //! `tests/bench` builds and runs this.
 
+mod server;
+
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::project::Project;
 use std::process::{Command, ExitCode, Stdio};
@@ -144,7 +146,7 @@ fn agent() -> Vec<Figure> {
 
 /// With an argument, only that group runs.
 fn main() -> ExitCode {
-    let groups = [("compiler", compiler as fn() -> Vec<Figure>), ("agent", agent)];
+    let groups = [("compiler", compiler as fn() -> Vec<Figure>), ("agent", agent), ("server", server::figures)];
     let only = std::env::args().nth(1);
     let mut all_met = true;
     for (_, group) in
