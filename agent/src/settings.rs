@@ -15,7 +15,7 @@ const USUAL_WAIT: Duration = Duration::from_secs(600);
 /// `PILOTLIGHT_REPORT_URL` is `pilotlight.report_url` on the kernel command line.
 pub fn get(name: &str, store: &Store) -> Result<Option<String>, Error> {
     let kernel_name = name.to_ascii_lowercase().replacen('_', ".", 1);
-    let command_line = std::fs::read_to_string("/proc/cmdline").unwrap_or_default();
+    let command_line = kernel_command_line();
     let mut value =
         std::env::var(name).ok().or_else(|| find(&kernel_name, command_line.split_whitespace()));
     for path in [&store.path(SETTINGS_PATH), Path::new(IMAGE_PATH)] {
@@ -27,6 +27,13 @@ pub fn get(name: &str, store: &Store) -> Result<Option<String>, Error> {
         );
     }
     Ok(value.filter(|value| !value.is_empty()))
+}
+
+/// In a container that of the kernel is the host's, so systemd and cloud-init read init's instead.
+fn kernel_command_line() -> String {
+    let is_container = Path::new("/run/systemd/container").exists();
+    let path = if is_container { "/proc/1/cmdline" } else { "/proc/cmdline" };
+    std::fs::read_to_string(path).unwrap_or_default().replace('\0', " ")
 }
 
 /// The last `name=value` among the entries.

@@ -26,7 +26,9 @@ pub fn with_tokens() -> Project {
 /// Waits up to a minute for something that has to happen.
 #[track_caller]
 pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
-    (0..1200).find_map(|_| look().or_else(|| (std::thread::sleep(Duration::from_millis(50)), None).1)).expect("it never happened")
+    (0..1200)
+        .find_map(|_| look().or_else(|| (std::thread::sleep(Duration::from_millis(50)), None).1))
+        .expect("it never happened")
 }
 
 pub fn free_port() -> u16 {
@@ -45,9 +47,17 @@ impl Server {
     /// On a free port, with the project's `config/` as the static directory.
     pub fn start(project: &Project, arguments: &[&str]) -> Self {
         let log = NamedTempFile::new().unwrap();
-        let listen = if arguments.contains(&"--listen") { [].as_slice() } else { &["--listen", "127.0.0.1:0"] };
+        let listen = if arguments.contains(&"--listen") {
+            [].as_slice()
+        } else {
+            &["--listen", "127.0.0.1:0"]
+        };
         let mut command = project.command();
-        command.args(["serve", "--static-dir", "config"]).args(listen).args(arguments).stderr(File::create(&log).unwrap());
+        command
+            .args(["serve", "--static-dir", "config"])
+            .args(listen)
+            .args(arguments)
+            .stderr(File::create(&log).unwrap());
         let mut child = command.spawn().unwrap();
         let url = eventually(|| {
             let said = fs::read_to_string(&log).unwrap();
@@ -71,15 +81,36 @@ impl Server {
 
     pub fn peak_mebibytes(&self) -> f64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+        status
+            .split("VmHWM:")
+            .nth(1)
+            .unwrap()
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<f64>()
+            .unwrap()
+            / 1024.0
     }
 
     /// `line` is the method and the path, sent as they are.
-    pub fn try_request(&self, line: &str, headers: &[&str], body: &str) -> io::Result<(u16, String)> {
+    pub fn try_request(
+        &self,
+        line: &str,
+        headers: &[&str],
+        body: &str,
+    ) -> io::Result<(u16, String)> {
         let mut stream = TcpStream::connect(&self.address)?;
-        let usual = [format!("Host: {}", self.address), format!("Content-Length: {}", body.len()), "Connection: close".to_owned()];
-        let usual = usual.iter().map(String::as_str).filter(|usual| headers.iter().all(|header| header.split(':').next() != usual.split(':').next()));
-        let head: String = usual.chain(headers.iter().copied()).map(|header| format!("{header}\r\n")).collect();
+        let usual = [
+            format!("Host: {}", self.address),
+            format!("Content-Length: {}", body.len()),
+            "Connection: close".to_owned(),
+        ];
+        let usual = usual.iter().map(String::as_str).filter(|usual| {
+            headers.iter().all(|header| header.split(':').next() != usual.split(':').next())
+        });
+        let head: String =
+            usual.chain(headers.iter().copied()).map(|header| format!("{header}\r\n")).collect();
         stream.write_all(format!("{line} HTTP/1.1\r\n{head}\r\n{body}").as_bytes())?;
         let mut response = String::new();
         stream.read_to_string(&mut response)?;
@@ -94,7 +125,8 @@ impl Server {
     /// As the admin. It has to succeed.
     #[track_caller]
     pub fn get(&self, path: &str) -> String {
-        let (status, body) = self.request(&format!("GET {path}"), &[&format!("Authorization: Bearer {ADMIN}")]);
+        let (status, body) =
+            self.request(&format!("GET {path}"), &[&format!("Authorization: Bearer {ADMIN}")]);
         assert_eq!(status, 200, "{path}: {body}");
         body
     }
@@ -107,12 +139,26 @@ impl Server {
     /// `name=verdict` for each node.
     pub fn verdicts(&self) -> Vec<String> {
         let fleet = self.json("/api/v1/nodes");
-        fleet["nodes"].as_array().unwrap().iter().map(|node| format!("{}={}", node["node"], node["verdict"]).replace('"', "")).collect()
+        fleet["nodes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|node| format!("{}={}", node["node"], node["verdict"]).replace('"', ""))
+            .collect()
     }
 
     /// Returns the status. `key` is padded to a key's length.
-    pub fn try_submit(&self, report: &Value, sequence: u32, key: &str, join_token: &str) -> io::Result<u16> {
-        let headers = [format!("Authorization: Bearer {key:.<32}"), format!("Pilotlight-Join-Token: {join_token}")];
+    pub fn try_submit(
+        &self,
+        report: &Value,
+        sequence: u32,
+        key: &str,
+        join_token: &str,
+    ) -> io::Result<u16> {
+        let headers = [
+            format!("Authorization: Bearer {key:.<32}"),
+            format!("Pilotlight-Join-Token: {join_token}"),
+        ];
         let body = json!({"version": 1, "sequence": sequence, "report": report}).to_string();
         Ok(self.try_request("POST /api/v1/reports", &[&headers[0], &headers[1]], &body)?.0)
     }
@@ -120,7 +166,10 @@ impl Server {
     /// With the join token, and the node's name as its key.
     #[track_caller]
     pub fn submit(&self, report: &Value, sequence: u32) {
-        assert_eq!(self.try_submit(report, sequence, report["node"].as_str().unwrap(), JOIN).unwrap(), 204);
+        assert_eq!(
+            self.try_submit(report, sequence, report["node"].as_str().unwrap(), JOIN).unwrap(),
+            204
+        );
     }
 
     pub fn status(&self, project: &Project, arguments: &[&str]) -> Run {
@@ -141,10 +190,17 @@ pub fn report(node: &str, verdict: &str) -> Value {
         json!({"name": name, "outcome": outcome, "exit_code": 0, "source": format!("write_files{}", &name[name.find('/').unwrap()..]),
             "duration_ms": duration_ms, "attempts": 1, "log_tail": "a line of the log\n".repeat(12)})
     };
-    let mut steps = [step("generate /etc/web/uplink.env", "succeeded", 500), step("/opt/10-setup.sh", "succeeded", 6000), step("/opt/20-join.sh", "succeeded", 1500)];
+    let mut steps = [
+        step("generate /etc/web/uplink.env", "succeeded", 500),
+        step("/opt/10-setup.sh", "succeeded", 6000),
+        step("/opt/20-join.sh", "succeeded", 1500),
+    ];
     if verdict == "failed" {
-        (steps[2]["outcome"], steps[2]["reason"]) = (json!("failed"), json!("exited with status 7"));
-        steps[2]["log_tail"] = json!("joining the cluster at 10.0.1.2\ncurl: (7) Failed to connect to 10.0.1.2 port 6443\n");
+        (steps[2]["outcome"], steps[2]["reason"]) =
+            (json!("failed"), json!("exited with status 7"));
+        steps[2]["log_tail"] = json!(
+            "joining the cluster at 10.0.1.2\ncurl: (7) Failed to connect to 10.0.1.2 port 6443\n"
+        );
     }
     let facts = json!({"os": "Debian GNU/Linux 13", "kernel": "6.12", "architecture": "x86_64", "cpu": "AMD EPYC", "cpu_count": 8,
         "memory_bytes": 16_u64 << 30, "machine_id": &pilotlight_shared::digest::sha256(node.as_bytes())[..32],
@@ -154,12 +210,24 @@ pub fn report(node: &str, verdict: &str) -> Value {
 
 /// Each node fetches its seed from a server and reports to it. Returns those that were acknowledged
 /// and met no error; `progress` hears of each.
-pub fn storm(servers: &[&Server], nodes: usize, at_once: usize, progress: &(dyn Fn(usize) + Sync)) -> Vec<String> {
+pub fn storm(
+    servers: &[&Server],
+    nodes: usize,
+    at_once: usize,
+    progress: &(dyn Fn(usize) + Sync),
+) -> Vec<String> {
     let (next, acknowledged) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     let boot = |index: usize| {
         let (server, name) = (servers[index % servers.len()], format!("node-{index:05}"));
-        let fetched = ["meta-data", "user-data"].map(|file| server.try_request(&format!("GET /api/v0/cloud-init/scout/{file}"), &[], ""));
-        let status = server.try_submit(&report(&name, if index % 1000 == 7 { "failed" } else { "succeeded" }), 1, &name, JOIN);
+        let fetched = ["meta-data", "user-data"].map(|file| {
+            server.try_request(&format!("GET /api/v0/cloud-init/scout/{file}"), &[], "")
+        });
+        let status = server.try_submit(
+            &report(&name, if index % 1000 == 7 { "failed" } else { "succeeded" }),
+            1,
+            &name,
+            JOIN,
+        );
         if matches!((fetched, status), ([Ok((200, _)), Ok((200, _))], Ok(204))) {
             let mut acknowledged = acknowledged.lock().unwrap();
             acknowledged.push(name);
@@ -168,7 +236,11 @@ pub fn storm(servers: &[&Server], nodes: usize, at_once: usize, progress: &(dyn 
     };
     std::thread::scope(|scope| {
         for _ in 0..at_once {
-            scope.spawn(|| std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|index| *index < nodes).for_each(boot));
+            scope.spawn(|| {
+                std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+                    .take_while(|index| *index < nodes)
+                    .for_each(boot)
+            });
         }
     });
     acknowledged.into_inner().unwrap()
@@ -183,16 +255,30 @@ pub struct Postgres {
 impl Postgres {
     pub fn start() -> Self {
         let port = free_port();
-        let postgres = Self { directory: TempDir::new().unwrap(), url: format!("postgres://test@127.0.0.1:{port}/postgres") };
+        let postgres = Self {
+            directory: TempDir::new().unwrap(),
+            url: format!("postgres://test@127.0.0.1:{port}/postgres"),
+        };
         fs::set_permissions(&postgres.directory, fs::Permissions::from_mode(0o777)).unwrap();
         output_of(postgres.tool("initdb").args(["--no-sync", "-A", "trust", "-U", "test", "data"]));
-        output_of(postgres.tool("pg_ctl").args(["start", "-D", "data", "-l", "log", "-o", &format!("-p {port} -h 127.0.0.1 -k ''")]));
+        output_of(postgres.tool("pg_ctl").args([
+            "start",
+            "-D",
+            "data",
+            "-l",
+            "log",
+            "-o",
+            &format!("-p {port} -h 127.0.0.1 -k ''"),
+        ]));
         postgres
     }
 
     /// PostgreSQL refuses to run as root.
     fn tool(&self, name: &str) -> Command {
-        let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().map(|entry| entry.unwrap().path().join("bin").join(name));
+        let versions = fs::read_dir("/usr/lib/postgresql")
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path().join("bin").join(name));
         let program = versions.filter(|path| path.exists()).max().unwrap_or(PathBuf::from(name));
         let mut command = Command::new(program);
         if nix::unistd::geteuid().is_root() {
@@ -215,7 +301,8 @@ impl Drop for Postgres {
 
 /// Makes `ca.pem`, and under it `server.pem` and `server.key` for 127.0.0.1.
 pub fn make_certificates(project: &Project) {
-    let script = "new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
+    let script =
+        "new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
         $new -subj /CN=ca -keyout ca.key -out ca.pem &&
         $new -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
           -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
@@ -227,7 +314,16 @@ pub fn browse(url: &str, options: &[&str]) -> String {
     let profile = TempDir::new().unwrap();
     let mut chromium = Command::new("chromium");
     chromium.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update".split(' '));
-    chromium.args(["--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--virtual-time-budget=2000"]);
+    chromium.args([
+        "--disable-sync",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--virtual-time-budget=2000",
+    ]);
     chromium.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
-    output_of(chromium.arg(format!("--user-data-dir={}", profile.path().display())).args(options).arg(url))
+    output_of(
+        chromium
+            .arg(format!("--user-data-dir={}", profile.path().display()))
+            .args(options)
+            .arg(url),
+    )
 }

@@ -70,7 +70,9 @@ impl Guest {
         let image = output_of(build.arg(flavour).stderr(Stdio::inherit())).trim().into();
         let guest = Self {
             image,
-            is_flatcar: false, beside: String::new(), kernel_arguments: Vec::new(),
+            is_flatcar: false,
+            beside: String::new(),
+            kernel_arguments: Vec::new(),
             work: TempDir::with_prefix_in("pilotlight-guest-", "/var/tmp").unwrap(),
         };
         for directory in ["upper", "work", "root"] {
@@ -198,7 +200,8 @@ impl Guest {
         }
         let output = command
             .args(NSPAWN)
-            .args(["-D", "root", "--boot", "--console=read-only"]).args(&self.kernel_arguments)
+            .args(["-D", "root", "--boot", "--console=read-only"])
+            .args(&self.kernel_arguments)
             .output()
             .unwrap();
         let console =

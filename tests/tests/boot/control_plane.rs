@@ -10,24 +10,40 @@ const SNIPPET: &str = "#cloud-config\nmerge_how: 'dict(recurse_array,no_replace)
 
 /// `pilotlight serve` in the project's directory, as a shell line.
 fn serve(project: &Project, arguments: &str) -> String {
-    format!("cd {}; exec {} serve {arguments}", project.path(".").display(), pilotlight_tests::programs::pilotlight().display())
+    format!(
+        "cd {}; exec {} serve {arguments}",
+        project.path(".").display(),
+        pilotlight_tests::programs::pilotlight().display()
+    )
 }
 
 #[test]
 fn a_discovery_image_boots_from_the_datasource_and_registers() {
     let project = Project::new(&[]);
     for name in ["20-second", "10-first"] {
-        project.write(&format!("config/blobs/internal/cloud-init.d/scout/{name}"), SNIPPET.replace("NAME", name));
+        project.write(
+            &format!("config/blobs/internal/cloud-init.d/scout/{name}"),
+            SNIPPET.replace("NAME", name),
+        );
     }
-    project.write("inventory", "machines: [{addresses: [127.0.0.1], instance-id: m-01, hostname: web-1}]");
+    project.write(
+        "inventory",
+        "machines: [{addresses: [127.0.0.1], instance-id: m-01, hostname: web-1}]",
+    );
     let mut guest = super::with_agent_unit(Guest::container());
     guest.beside = serve(&project, "--static-dir config --inventory inventory --trust-inventory");
-    guest.kernel_arguments = vec!["ds=nocloud;s=http://127.0.0.1:8080/api/v0/cloud-init/scout/", "pilotlight.report_url=http://127.0.0.1:8080"];
+    guest.kernel_arguments = vec![
+        "ds=nocloud;s=http://127.0.0.1:8080/api/v0/cloud-init/scout/",
+        "pilotlight.report_url=http://127.0.0.1:8080",
+    ];
     guest.boot(&[]).assert_cloud_init_is_clean();
     assert_eq!(guest.text("/opt/log"), "10-first\n20-second\n");
 
     let server = Server::start(&project, &[]);
-    assert_contains(server.status(&project, &["--wait", "--expect", "web-1", "--timeout", "1"]).text(), "web-1  succeeded");
+    assert_contains(
+        server.status(&project, &["--wait", "--expect", "web-1", "--timeout", "1"]).text(),
+        "web-1  succeeded",
+    );
     let page = browse(&format!("{}/#node=web-1", server.url), &["--dump-dom"]);
     for part in [">1 succeeded<", "<dd class=\"\">m-01</dd>", "192.0.2.2/24"] {
         assert_contains(&page, part);
@@ -38,32 +54,63 @@ fn a_discovery_image_boots_from_the_datasource_and_registers() {
 fn a_failing_script_is_reported_step_by_step_over_https() {
     let token = "PILOTLIGHT_JOIN_TOKEN=join-secret";
     let heard = "until curl -s --cacert /var/lib/pilotlight/report-ca.pem https://127.0.0.1:8080/api/v1/nodes | grep -q 'first.,.outcome.:.succeeded'; do sleep 0.2; done";
-    let project = scripts(&[("1-first", "true", ""), ("2-broken", &format!("{heard}; echo disk on fire; exit 7"), "timeout: 60")]).env("PILOTLIGHT_JOIN_TOKEN", "join-secret");
+    let project = scripts(&[
+        ("1-first", "true", ""),
+        ("2-broken", &format!("{heard}; echo disk on fire; exit 7"), "timeout: 60"),
+    ])
+    .env("PILOTLIGHT_JOIN_TOKEN", "join-secret");
     make_certificates(&project);
-    let mut guest = guest_for(&project, &[BAKED, &["--report-url", "https://127.0.0.1:8080", "--report-ca", "ca.pem"]].concat());
-    guest.beside = format!("export {token}; {}", serve(&project, "--tls-cert server.pem --tls-key server.key"));
+    let mut guest = guest_for(
+        &project,
+        &[BAKED, &["--report-url", "https://127.0.0.1:8080", "--report-ca", "ca.pem"]].concat(),
+    );
+    guest.beside = format!(
+        "export {token}; {}",
+        serve(&project, "--tls-cert server.pem --tls-key server.key")
+    );
     let seen = guest.boot(&[]);
-    pilotlight_tests::assert_lacks(&format!("{}{}", seen["journal"], seen["cloud-init-output"]), "join-secret");
+    pilotlight_tests::assert_lacks(
+        &format!("{}{}", seen["journal"], seen["cloud-init-output"]),
+        "join-secret",
+    );
 
     let shown = Server::start(&project, &[]).status(&project, &["node-1"]);
     assert!(shown.text().starts_with("node-1: failed"));
-    assert_contains(shown.text(), "/opt/2-broken: exited with status 7\n  from write_files/opt/2-broken\n  | disk on fire");
+    assert_contains(
+        shown.text(),
+        "/opt/2-broken: exited with status 7\n  from write_files/opt/2-broken\n  | disk on fire",
+    );
 }
 
 /// The server runs under its own unit here, which the second boot starts late.
 #[test]
 fn a_node_that_boots_while_the_server_is_down_is_reported_later() {
     let project = with_tokens();
-    let guest = guest_for(project.write("config/cloud-config.yaml", "runcmd: [touch /opt/ran]"), &[BAKED, &["--report-url", "http://127.0.0.1:8080"]].concat());
-    guest.put("/usr/bin/pilotlight", std::fs::read(pilotlight_tests::programs::pilotlight()).unwrap(), 0o755);
-    guest.put("/etc/systemd/system/pilotlight-server.service", include_str!("../../../systemd/pilotlight-server.service"), 0o644);
+    let guest = guest_for(
+        project.write("config/cloud-config.yaml", "runcmd: [touch /opt/ran]"),
+        &[BAKED, &["--report-url", "http://127.0.0.1:8080"]].concat(),
+    );
+    guest.put(
+        "/usr/bin/pilotlight",
+        std::fs::read(pilotlight_tests::programs::pilotlight()).unwrap(),
+        0o755,
+    );
+    guest.put(
+        "/etc/systemd/system/pilotlight-server.service",
+        include_str!("../../../systemd/pilotlight-server.service"),
+        0o644,
+    );
     guest.put("/etc/pilotlight/server.env", "PILOTLIGHT_JOIN_TOKEN=join-secret\n", 0o600);
     let until_refused = "cloud-init status --wait; until journalctl -b -u pilotlight-agent | grep 'cannot reach'; do sleep 0.2; done";
     assert_contains(&guest.boot(&[("wait", until_refused)])["wait"], "status: done");
     assert!(guest.changed("/opt/ran").exists());
 
     let gate = "systemctl start pilotlight-server; pilotlight status --wait --expect node-1 --timeout 90 2>/dev/null; echo exit $?";
-    let seen = guest.boot(&[("wait", until_refused), ("gate", gate), ("stop", "systemctl stop pilotlight-server; systemctl show -P Result pilotlight-server")]);
+    let seen = guest.boot(&[
+        ("wait", until_refused),
+        ("gate", gate),
+        ("stop", "systemctl stop pilotlight-server; systemctl show -P Result pilotlight-server"),
+    ]);
     assert!(seen["gate"].ends_with("1 succeeded\nexit 0"));
     assert_eq!(seen["stop"], "success");
 }

@@ -146,7 +146,11 @@ fn agent() -> Vec<Figure> {
 
 /// With an argument, only that group runs.
 fn main() -> ExitCode {
-    let groups = [("compiler", compiler as fn() -> Vec<Figure>), ("agent", agent), ("server", server::figures)];
+    let groups = [
+        ("compiler", compiler as fn() -> Vec<Figure>),
+        ("agent", agent),
+        ("server", server::figures),
+    ];
     let only = std::env::args().nth(1);
     let mut all_met = true;
     for (_, group) in

@@ -31,16 +31,32 @@ print((time.monotonic() - start) / 3000)
 
 /// The time for each request, over three seconds without an error.
 fn wrk(project: &Project, arguments: &[&str]) -> Duration {
-    let said = output_of(Command::new("wrk").args(["-t1", "-c64", "-d3s"]).args(arguments).current_dir(project.path(".")));
+    let said = output_of(
+        Command::new("wrk")
+            .args(["-t1", "-c64", "-d3s"])
+            .args(arguments)
+            .current_dir(project.path(".")),
+    );
     assert!(!said.contains("Non-2xx") && !said.contains("Socket errors"), "{said}");
-    let rate: f64 = said.split("Requests/sec:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    let rate: f64 = said
+        .split("Requests/sec:")
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
     Duration::from_secs_f64(1.0 / rate)
 }
 
 fn project() -> Project {
     let project = with_tokens();
     for name in ["10-a.yaml", "20-b.yaml", "30-c.yaml"] {
-        project.write(&format!("config/blobs/internal/cloud-init.d/scout/{name}"), "#cloud-config\n{}\n");
+        project.write(
+            &format!("config/blobs/internal/cloud-init.d/scout/{name}"),
+            "#cloud-config\n{}\n",
+        );
     }
     project
 }
@@ -48,16 +64,23 @@ fn project() -> Project {
 fn user_data() -> Figure {
     let (project, port) = (project(), free_port());
     let server = Server::start(&project, &[]);
-    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path tmp; ")).concat();
+    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path tmp; "))
+        .concat();
     let user = if nix::unistd::geteuid().is_root() { "user root;" } else { "" };
     let config = format!(
         "{user} daemon off; pid pid; worker_processes auto; error_log stderr; events {{}}
         http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port}; root www; }} }}"
     );
     project.write("nginx.conf", config).write("www/user-data", server.get(USER_DATA));
-    let mut nginx = Command::new("/usr/sbin/nginx").args(["-c", "nginx.conf", "-p"]).arg(project.path(".")).spawn().unwrap();
+    let mut nginx = Command::new("/usr/sbin/nginx")
+        .args(["-c", "nginx.conf", "-p"])
+        .arg(project.path("."))
+        .spawn()
+        .unwrap();
     eventually(|| std::net::TcpStream::connect(("127.0.0.1", port)).ok());
-    let (ours, theirs) = (format!("{}{USER_DATA}", server.url), format!("http://127.0.0.1:{port}/user-data"));
+    let (ours, theirs) =
+        (format!("{}{USER_DATA}", server.url), format!("http://127.0.0.1:{port}/user-data"));
     let times = race(3, [&mut || wrk(&project, &[&ours]), &mut || wrk(&project, &[&theirs])]);
     output_of(Command::new("kill").arg(nginx.id().to_string()));
     nginx.wait().unwrap();
@@ -66,15 +89,24 @@ fn user_data() -> Figure {
 
 fn reports() -> Figure {
     let project = project();
-    let body = serde_json::json!({"version": 1, "sequence": 1, "report": report("NAME", "succeeded")});
-    project.write("report.json", body.to_string()).write("post.lua", POST_REPORTS.replace("JOIN", JOIN));
+    let body =
+        serde_json::json!({"version": 1, "sequence": 1, "report": report("NAME", "succeeded")});
+    project
+        .write("report.json", body.to_string())
+        .write("post.lua", POST_REPORTS.replace("JOIN", JOIN));
     let server = Server::start(&project, &[]);
     let url = format!("{}/api/v1/reports", server.url);
     let mut bare = || {
-        let seconds = output_of(Command::new("python3").args(["-c", SQLITE_LOOP]).current_dir(project.path(".")));
+        let seconds = output_of(
+            Command::new("python3").args(["-c", SQLITE_LOOP]).current_dir(project.path(".")),
+        );
         Duration::from_secs_f64(seconds.trim().parse().unwrap())
     };
-    ratio("report : bare synced SQLite commit", race(3, [&mut || wrk(&project, &["-s", "post.lua", &url]), &mut bare]), 1.0)
+    ratio(
+        "report : bare synced SQLite commit",
+        race(3, [&mut || wrk(&project, &["-s", "post.lua", &url]), &mut bare]),
+        1.0,
+    )
 }
 
 pub fn figures() -> Vec<Figure> {
@@ -82,6 +114,9 @@ pub fn figures() -> Vec<Figure> {
     let server = Server::start(&project, &[]);
     let errors = 10_000 - storm(&[&server], 10_000, 500, &|_| ()).len();
     let of_storm = |name, value, at_most| Figure { name, measured: String::new(), value, at_most };
-    let storm = [of_storm("storm of 10,000 nodes, errors", errors as f64, 0.0), of_storm("storm, server's peak RSS, MiB", server.peak_mebibytes(), 150.0)];
+    let storm = [
+        of_storm("storm of 10,000 nodes, errors", errors as f64, 0.0),
+        of_storm("storm, server's peak RSS, MiB", server.peak_mebibytes(), 150.0),
+    ];
     storm.into_iter().chain([user_data(), reports()]).collect()
 }
