@@ -163,7 +163,9 @@ async fn migrate(pool: &AnyPool, is_postgres: bool) -> Result<(), Error> {
         .fetch_optional(&mut *transaction)
         .await?
     {
-        None => drop(transaction.execute(include_str!("schema.sql")).await?),
+        None => {
+            transaction.execute(include_str!("schema.sql")).await?;
+        }
         Some(VERSION) => {}
         Some(version) => {
             return Err(Error::Refused(format!(

@@ -81,8 +81,9 @@ fn can_log_in(user: &User) -> bool {
     let keys = user.fields.get("ssh_authorized_keys");
     let keys = keys.map(|keys| keys.as_list().unwrap_or(std::slice::from_ref(keys)));
     let is_key = |key: &Yaml| key.as_str().is_some_and(|line| SshKey::parse(line).is_ok());
-    !["root", "default"].contains(&user.name.as_str())
-        && !(shell.ends_with("/nologin") || shell.ends_with("/false"))
+    let has_shell = !shell.ends_with("/nologin") && !shell.ends_with("/false");
+    has_shell
+        && !["root", "default"].contains(&user.name.as_str())
         && keys.is_some_and(|keys| keys.iter().any(is_key))
 }
 
