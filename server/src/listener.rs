@@ -135,9 +135,8 @@ fn tls(chain: &Path, key: &Path) -> Result<TlsAcceptor, Error> {
         .and_then(Iterator::collect)
         .map_err(|_| unreadable(chain, "certificate"))?;
     let key = PrivateKeyDer::from_pem_file(key).map_err(|_| unreadable(key, "private key"))?;
-    let builder = rustls::ServerConfig::builder_with_provider(Arc::new(
-        rustls::crypto::aws_lc_rs::default_provider(),
-    ));
+    let builder =
+        rustls::ServerConfig::builder_with_provider(pilotlight_shared::http::cryptography());
     let config = builder
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, key));

@@ -1,8 +1,10 @@
 //! A client for the control plane.
 
 use crate::fleet::JOIN_HEADER;
+use rustls::crypto::CryptoProvider;
 use std::net::IpAddr;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 use ureq::http::{Request, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
@@ -71,6 +73,14 @@ pub struct Http {
     base: String,
 }
 
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but aws-lc adds half to the agent's size"
+)]
+pub fn cryptography() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 impl Http {
     /// With `ca_file`, only that authority is trusted; without, the system's are.
     pub fn new(base: &str, ca_file: Option<&Path>) -> Result<Self, HttpError> {
@@ -97,9 +107,12 @@ impl Http {
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_connect(Some(Duration::from_secs(5)));
-        let config = config
-            .timeout_global(Some(Duration::from_secs(60)))
-            .tls_config(TlsConfig::builder().root_certs(roots).build());
+        let config = config.timeout_global(Some(Duration::from_secs(60))).tls_config(
+            TlsConfig::builder()
+                .unversioned_rustls_crypto_provider(cryptography())
+                .root_certs(roots)
+                .build(),
+        );
         Ok(Self { agent: config.build().into(), base: base.trim_end_matches('/').to_owned() })
     }
 
