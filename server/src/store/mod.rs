@@ -1,5 +1,6 @@
 //! The database: SQLite, or PostgreSQL for several replicas. The server keeps no other state.
 
+mod filed;
 mod writer;
 
 pub use writer::{Filing, Right, Sighting, Stored};

@@ -1,5 +1,6 @@
 //! The one task that writes. Whatever has queued up while a commit was syncing shares the next one.
 
+use super::filed::Filed;
 use super::now;
 use crate::log;
 use sqlx::{AnyConnection, AnyPool};
@@ -70,12 +71,26 @@ pub async fn run(pool: AnyPool, mut queue: mpsc::Receiver<Write>) {
 async fn commit(pool: &AnyPool, batch: &[Write]) -> sqlx::Result<Vec<Stored>> {
     let mut transaction = pool.begin().await?;
     let mut results = Vec::new();
+    let mut filed = Filed::default();
     for write in batch {
         match write {
-            Write::Report(filing, _) => results.push(file(filing, &mut transaction).await?),
-            Write::Sighting(sighting) => note(sighting, &mut transaction).await?,
+            Write::Report(filing, _) => {
+                if !filed.has_room_for(filing) {
+                    filed.follow_up(&mut transaction).await?;
+                }
+                let stored = file(filing, &mut transaction).await?;
+                if stored == Stored::Yes {
+                    filed.add(filing);
+                }
+                results.push(stored);
+            }
+            Write::Sighting(sighting) => {
+                filed.follow_up(&mut transaction).await?;
+                note(sighting, &mut transaction).await?;
+            }
         }
     }
+    filed.follow_up(&mut transaction).await?;
     transaction.commit().await?;
     Ok(results)
 }
@@ -89,7 +104,7 @@ async fn file(filing: &Filing, database: &mut AnyConnection) -> sqlx::Result<Sto
         earlier_key_hash = CASE WHEN nodes.key_hash = $2 THEN nodes.earlier_key_hash ELSE nodes.key_hash END,
         key_hash = $2, sequence = $3, address = $4, reported_at = $5, summary = $6, report = $7
         WHERE CASE WHEN nodes.key_hash = $2 THEN nodes.sequence < $3 ELSE $8 = 1 AND nodes.earlier_key_hash <> $2 END";
-    let Filing { name, key_hash, sequence, address, right, summary, report, is_final } = filing;
+    let Filing { name, key_hash, sequence, address, right, summary, report, .. } = filing;
     let time = now();
     let query = sqlx::query(if *right == Right::Nothing { UPDATE } else { UPSERT })
         .bind(name)
@@ -107,22 +122,6 @@ async fn file(filing: &Filing, database: &mut AnyConnection) -> sqlx::Result<Sto
             Some(_) if *right != Right::Nothing => Stored::NameTaken,
             _ => Stored::NotEnrolled,
         });
-    }
-    // A node that has changed its host name is still one node, under the name in its newest report.
-    let older_names = "DELETE FROM nodes WHERE key_hash = $1 AND sequence < (SELECT MAX(sequence) FROM nodes WHERE key_hash = $1)";
-    sqlx::query(older_names).bind(key_hash).execute(&mut *database).await?;
-    sqlx::query("DELETE FROM sightings WHERE name = $1 OR (address = $2 AND name = '')")
-        .bind(name)
-        .bind(address)
-        .execute(&mut *database)
-        .await?;
-    if *is_final {
-        sqlx::query("INSERT INTO history VALUES ($1, $2, $3)")
-            .bind(name)
-            .bind(time)
-            .bind(report)
-            .execute(database)
-            .await?;
     }
     Ok(Stored::Yes)
 }
