@@ -26,6 +26,9 @@ pub enum Command {
     Serve(Box<Options>),
     /// Show the fleet or one node, or wait for nodes as a gate in CI
     Status(Status),
+    /// Plan, apply or adopt Proxmox VMs and their cloud-init
+    #[command(subcommand)]
+    Pve(Box<pilotlight_proxmox::Command>),
     /// Drop a node's record, so that it can enrol again after a reinstall
     Forget {
         node: String,

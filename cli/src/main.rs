@@ -5,26 +5,37 @@ mod arguments;
 use arguments::{Arguments, Command, Server, Status};
 use clap::Parser;
 use pilotlight_compiler::{Diagnostic, Host, Request, Severity};
+use pilotlight_proxmox::Outcome;
 use pilotlight_server::{Client, Error, Gate, View};
+use pilotlight_shared::text::printable;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
+/// 1 means failure, and 2 misuse.
+const DRIFT: u8 = 3;
+
 /// Where a stream is closed, the exit status still tells, so errors in printing are let go.
 fn main() -> ExitCode {
-    let succeeded = match Arguments::parse().command {
-        Command::Build(arguments) => Ok(build(&(*arguments).into())),
-        Command::Transpile(arguments) => Ok(build(&(*arguments).into())),
-        Command::Serve(options) => pilotlight_server::serve(*options).map(|()| true),
-        Command::Status(arguments) => status(arguments),
-        Command::Forget { node, server } => {
-            client(&server).and_then(|client| client.forget(&node)).map(|()| true)
-        }
+    run(Arguments::parse().command).unwrap_or_else(|error| {
+        let _ = writeln!(io::stderr(), "pilotlight: error: {}", printable(&error.to_string()));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
+    let succeeded = match command {
+        Command::Build(arguments) => build(&(*arguments).into()),
+        Command::Transpile(arguments) => build(&(*arguments).into()),
+        Command::Serve(options) => pilotlight_server::serve(*options).map(|()| true)?,
+        Command::Status(arguments) => status(arguments)?,
+        Command::Forget { node, server } => client(&server)?.forget(&node).map(|()| true)?,
+        Command::Pve(command) => match pilotlight_proxmox::run(&command)? {
+            Outcome::Drift => return Ok(ExitCode::from(DRIFT)),
+            outcome => outcome == Outcome::Fine,
+        },
     };
-    if let Err(error) = &succeeded {
-        let _ = writeln!(io::stderr(), "pilotlight: error: {error}");
-    }
-    if succeeded.unwrap_or(false) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn build(request: &Request) -> bool {

@@ -33,6 +33,7 @@ codes! {
     BadOwner = "bad-owner",
     BadPackage = "bad-package",
     BadPath = "bad-path",
+    BadRef = "bad-ref",
     BadSshKey = "bad-ssh-key",
     BadStat = "bad-stat",
     BadValue = "bad-value",
@@ -72,6 +73,7 @@ codes! {
     UnknownKey = "unknown-key",
     UnknownModule = "unknown-module",
     UnknownServer = "unknown-server",
+    Unmanaged = "unmanaged",
     Unreadable = "unreadable",
     UnsetVariable = "unset-variable",
     Unsupported = "unsupported",
@@ -91,14 +93,14 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
     pub severity: Severity,
-    code: Code,
-    at: Location,
-    message: String,
-    fix: Option<String>,
+    pub code: Code,
+    pub at: Location,
+    pub message: String,
+    pub fix: Option<String>,
 }
 
 impl Diagnostic {
-    pub(crate) fn error(
+    pub fn error(
         code: Code,
         at: &Location,
         message: impl Into<String>,
@@ -108,7 +110,7 @@ impl Diagnostic {
         Self { severity: Severity::Error, code, at: at.clone(), message: message.into(), fix }
     }
 
-    pub(crate) fn wrong_type(value: &Yaml, name: &str, expected: &str) -> Self {
+    pub fn wrong_type(value: &Yaml, name: &str, expected: &str) -> Self {
         let message = format!("`{name}` is {}", value.kind());
         Self::error(Code::BadValue, &value.at, message, format!("make it {expected}"))
     }

@@ -11,10 +11,15 @@ mod node;
 mod output;
 mod pipeline;
 mod request;
+mod seeded;
 mod shell;
 mod target;
 
-pub use diagnostic::{Diagnostic, Severity};
-pub use input::Host;
+pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest};
+pub use input::{Disk, Host};
+pub use node::fields;
+pub use node::ssh_key::{NotAKey, SshKey};
 pub use pipeline::build;
 pub use request::{AgentSource, Assignment, Input, Provider, Request, Servers, Target, WebUrl};
+pub use seeded::{Login, user_data};
+pub use target::seed_image;

@@ -2,6 +2,8 @@
 
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::input::{self, Host};
+use crate::node::Node;
+use crate::node::agent::Agent;
 use crate::request::Request;
 use crate::{node, output, target};
 
@@ -11,10 +13,7 @@ pub fn build(request: &Request, host: &Host) -> Vec<Diagnostic> {
     let mut artefacts = Vec::new();
     let agent = input::load_agent(request, host, &mut found);
     for (server, mut node) in input::load(request, host, &mut found) {
-        node::validate(&node, &mut found);
-        if !matches!(agent, node::agent::Agent::None) {
-            node.hold_netplan_files();
-        }
+        prepare(&mut node, &agent, &mut found);
         let artefact = target::compile(&node, server.as_deref(), &agent, request, &mut found);
         artefacts.extend(artefact.map(|artefact| (server, artefact)));
     }
@@ -25,4 +24,12 @@ pub fn build(request: &Request, host: &Host) -> Vec<Diagnostic> {
         found.take(output::write(request, &artefacts));
     }
     found.into_vec()
+}
+
+/// What stands between loading and any target.
+pub fn prepare(node: &mut Node, agent: &Agent, found: &mut Diagnostics) {
+    node::validate(node, found);
+    if !matches!(agent, Agent::None) {
+        node.hold_netplan_files();
+    }
 }

@@ -1,4 +1,4 @@
-//! A client for the control plane.
+//! A client for the control plane, and the settings that every client of ours has.
 
 use crate::fleet::JOIN_HEADER;
 use rustls::crypto::CryptoProvider;
@@ -6,8 +6,10 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
+use ureq::config::ConfigBuilder;
 use ureq::http::{Request, Uri};
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::tls::{PemItem, RootCerts, TlsConfig, TlsConfigBuilder};
+use ureq::typestate::AgentScope;
 
 pub const JOIN_TOKEN: &str = "PILOTLIGHT_JOIN_TOKEN";
 pub const ADMIN_TOKEN: &str = "PILOTLIGHT_ADMIN_TOKEN";
@@ -81,39 +83,43 @@ pub fn cryptography() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
+/// With `ca_file`, only that authority is trusted; without, the system's are.
+pub fn trust(url: &str, ca_file: Option<&Path>) -> Result<TlsConfigBuilder, HttpError> {
+    let roots = match ca_file {
+        Some(path) => roots(path).ok_or_else(|| {
+            HttpError::Setting(format!(
+                "{} cannot be read, or holds no PEM certificate",
+                path.display()
+            ))
+        })?,
+        None => SYSTEM_ROOTS
+            .iter()
+            .filter(|_| url.starts_with("https"))
+            .find_map(|path| roots(Path::new(path)))
+            .unwrap_or(RootCerts::WebPki),
+    };
+    Ok(TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography()).root_certs(roots))
+}
+
+/// It follows no redirect, which would take the tokens elsewhere.
+pub fn configure(tls: TlsConfigBuilder) -> ConfigBuilder<AgentScope> {
+    ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .timeout_connect(Some(Duration::from_secs(5)))
+        .timeout_global(Some(Duration::from_secs(60)))
+        .tls_config(tls.build())
+}
+
 impl Http {
-    /// With `ca_file`, only that authority is trusted; without, the system's are.
     pub fn new(base: &str, ca_file: Option<&Path>) -> Result<Self, HttpError> {
         authority(base).ok_or_else(|| {
             HttpError::Setting(
                 "the control plane's URL has to start with http:// or https://".to_owned(),
             )
         })?;
-        let roots = match ca_file {
-            Some(path) => roots(path).ok_or_else(|| {
-                HttpError::Setting(format!(
-                    "{} cannot be read, or holds no PEM certificate",
-                    path.display()
-                ))
-            })?,
-            None => SYSTEM_ROOTS
-                .iter()
-                .filter(|_| base.starts_with("https"))
-                .find_map(|path| roots(Path::new(path)))
-                .unwrap_or(RootCerts::WebPki),
-        };
-        // A redirect would take the tokens elsewhere.
-        let config = ureq::Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(Duration::from_secs(5)));
-        let config = config.timeout_global(Some(Duration::from_secs(60))).tls_config(
-            TlsConfig::builder()
-                .unversioned_rustls_crypto_provider(cryptography())
-                .root_certs(roots)
-                .build(),
-        );
-        Ok(Self { agent: config.build().into(), base: base.trim_end_matches('/').to_owned() })
+        let agent = configure(trust(base, ca_file)?).build().into();
+        Ok(Self { agent, base: base.trim_end_matches('/').to_owned() })
     }
 
     pub fn request(

@@ -4,8 +4,10 @@ pub mod guest;
 pub mod ignition;
 pub mod programs;
 pub mod project;
+pub mod proxmox;
 pub mod pyyaml;
 pub mod server;
+pub mod sops;
 
 use std::path::{Path, PathBuf};
 

@@ -74,12 +74,7 @@ impl Project {
         let mut stdin = tempfile::tempfile().unwrap();
         stdin.write_all(input).unwrap();
         stdin.rewind().unwrap();
-        let output = self.command().args(arguments).stdin(stdin).output().unwrap();
-        Run {
-            code: output.status.code(),
-            stdout: output.stdout,
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
+        self.command().args(arguments).stdin(stdin).output().unwrap().into()
     }
 
     /// `pilotlight build config`, with more arguments.
@@ -94,7 +89,22 @@ pub struct Run {
     pub stderr: String,
 }
 
+impl From<std::process::Output> for Run {
+    fn from(output: std::process::Output) -> Self {
+        Self {
+            code: output.status.code(),
+            stdout: output.stdout,
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+}
+
 impl Run {
+    /// Both streams.
+    pub fn all(&self) -> String {
+        format!("{}{}", String::from_utf8_lossy(&self.stdout), self.stderr)
+    }
+
     #[track_caller]
     pub fn bytes(&self) -> &[u8] {
         assert_eq!(self.code, Some(0), "{}", self.stderr);

@@ -17,6 +17,14 @@ impl Host {
         Self { variables: named.collect(), program: std::env::current_exe().unwrap_or_default() }
     }
 
+    /// Without the settings that make a build depend on who runs it.
+    pub(crate) fn impersonal(mut self) -> Self {
+        for name in ["HOME", "CLOUD_USER", "CLOUD_GROUP", "CLOUD_PATHD", "CLOUD_PATH_PUB"] {
+            self.variables.remove(name);
+        }
+        self
+    }
+
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &OsStr)> {
         self.variables.iter().map(|(name, value)| (name.as_str(), value.as_os_str()))
     }

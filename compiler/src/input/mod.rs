@@ -13,13 +13,14 @@ mod spec;
 mod write_files;
 
 pub use agent::load as load_agent;
+pub use disk::Disk;
 pub use host::Host;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::{Node, keys};
 use crate::request::{Input, Request, Servers};
 use choices::Choices;
-use disk::{Disk, SourceFile};
+use disk::SourceFile;
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::Yaml;
 use std::path::Path;

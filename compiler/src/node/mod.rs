@@ -6,6 +6,7 @@ pub mod environment;
 pub mod fields;
 pub mod interpreter;
 pub mod keys;
+pub mod password;
 pub mod plan;
 pub mod ssh_key;
 pub mod template;

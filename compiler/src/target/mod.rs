@@ -15,11 +15,14 @@ mod script;
 mod unpack;
 mod work;
 
+pub use cloud_config::UserData;
+pub use nocloud::image as seed_image;
+
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
 use crate::node::agent::Agent;
 use crate::request::{Request, Target};
-use cloud_config::UserData;
+
 use pilotlight_shared::file::Mode;
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{self, Charset, Yaml};
@@ -78,7 +81,7 @@ pub fn compile(
             let seed = nocloud::seed(found.take(user_data.text())?, server);
             match request.output.as_ref().and_then(|path| path.extension()) {
                 Some(extension) if extension.eq_ignore_ascii_case("iso") => {
-                    private(found.take(nocloud::image(seed, &node.at))?, "iso")
+                    private(found.take(nocloud::image(seed))?, "iso")
                 }
                 _ => Artefact::Directory(seed),
             }

@@ -24,11 +24,11 @@ pub fn seed(user_data: String, server: Option<&str>) -> Seed {
     ]
 }
 
-pub fn image(seed: Seed, at: &Location) -> Result<Vec<u8>, Diagnostic> {
+pub fn image(seed: Seed) -> Result<Vec<u8>, Diagnostic> {
     write_image(seed).map_err(|error| {
         Diagnostic::error(
             Code::Output,
-            at,
+            &Location::new("the seed"),
             format!("cannot make the image: {error}"),
             "write a directory instead",
         )

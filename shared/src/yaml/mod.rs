@@ -7,8 +7,8 @@ mod syntax;
 mod value;
 mod write;
 
-pub use read::{Document, DuplicateKey, read};
-pub use value::{Mapping, Value, Yaml};
+pub use read::{Document, DuplicateKey, read, read_all};
+pub use value::{Mapping, Value, Yaml, from_json};
 pub use write::{Charset, WriteError, write};
 
 use crate::location::Location;

@@ -27,6 +27,20 @@ pub struct DuplicateKey {
 
 /// Reads one document; an empty one is null.
 pub fn read(text: &str, file: &Location) -> Result<Document, YamlError> {
+    let mut documents = read_all(text, file)?.into_iter();
+    let empty =
+        || Document { root: Yaml::new(Value::Null, &file.at(1, 1)), duplicates: Vec::new() };
+    match (documents.next(), documents.next()) {
+        (first, None) => Ok(first.unwrap_or_else(empty)),
+        (_, Some(Document { root, .. })) => {
+            let fix = "remove the `---` before it, or split the file";
+            Err(YamlError::syntax(&root.at, "a second YAML document starts here", fix))
+        }
+    }
+}
+
+/// Reads every document but the empty ones, which hold nothing to lose.
+pub fn read_all(text: &str, file: &Location) -> Result<Vec<Document>, YamlError> {
     syntax::check_characters(text, file)?;
     let options = granit_parser::options! {
         block_scalar_eof_without_line_feed: true,
@@ -41,29 +55,22 @@ pub fn read(text: &str, file: &Location) -> Result<Document, YamlError> {
         values: 0,
         copied: 0,
     };
-    let mut root: Option<Yaml> = None;
+    let mut documents = Vec::new();
     loop {
         match reader.next()? {
-            (Event::StreamEnd { .. }, _) => break,
+            (Event::StreamEnd { .. }, _) => return Ok(documents),
             (event, at) if event.is_node() => {
-                let document = reader.node(event, at, 1)?;
-                // An empty document before or after the real one holds nothing to lose.
-                if root.as_ref().is_none_or(Yaml::is_null) {
-                    root = Some(document);
-                } else if !document.is_null() {
-                    let fix = "remove the `---` before it, or split the file";
-                    return Err(YamlError::syntax(
-                        &document.at,
-                        "a second YAML document starts here",
-                        fix,
-                    ));
+                let root = reader.node(event, at, 1)?;
+                if !root.is_null() {
+                    documents.push(Document {
+                        root,
+                        duplicates: std::mem::take(&mut reader.duplicates),
+                    });
                 }
             }
             _ => {}
         }
     }
-    let root = root.unwrap_or_else(|| Yaml::new(Value::Null, &file.at(1, 1)));
-    Ok(Document { root, duplicates: reader.duplicates })
 }
 
 struct Reader<'a> {

@@ -89,6 +89,26 @@ impl Yaml {
     }
 }
 
+pub fn from_json(json: &serde_json::Value, at: &Location) -> Yaml {
+    use serde_json::Value as Json;
+    let value = match json {
+        Json::Null => Value::Null,
+        Json::Bool(truth) => Value::Bool(*truth),
+        Json::Number(number) => {
+            number.as_i128().map_or(Value::Float(number.as_f64().unwrap_or_default()), Value::Int)
+        }
+        Json::String(text) => text.as_str().into(),
+        Json::Array(items) => Value::List(items.iter().map(|item| from_json(item, at)).collect()),
+        Json::Object(fields) => {
+            let mut map = Mapping::default();
+            fields.iter().for_each(|(key, field)| map.set(key, from_json(field, at)));
+            map.into()
+        }
+    };
+    let spelling = (json.is_number() || json.is_boolean()).then(|| json.to_string().into());
+    Yaml { value, at: at.clone(), spelling }
+}
+
 /// Keeps its keys in the order given.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mapping(IndexMap<String, (Yaml, Yaml)>);

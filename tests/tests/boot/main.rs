@@ -7,6 +7,7 @@ mod failures;
 mod flatcar;
 mod network;
 mod progress;
+mod proxmox;
 mod user_data_forms;
 mod waiting;
 

@@ -1,6 +1,7 @@
 //! Each figure is a ratio of two commands timed in turn, so that the machine's speed cancels out.
 //! `tests/bench` builds and runs this.
 
+mod proxmox;
 mod server;
 
 use pilotlight_tests::guest::Guest;
@@ -150,6 +151,7 @@ fn main() -> ExitCode {
         ("compiler", compiler as fn() -> Vec<Figure>),
         ("agent", agent),
         ("server", server::figures),
+        ("proxmox", proxmox::figures),
     ];
     let only = std::env::args().nth(1);
     let mut all_met = true;

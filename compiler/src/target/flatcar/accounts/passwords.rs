@@ -8,10 +8,6 @@ use crate::target::flatcar::{Lowering, image};
 use pilotlight_shared::digest::sha256;
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::Mapping;
-use sha_crypt::{PasswordHasher, ShaCrypt};
-
-/// Hashing takes time that grows with the square of the length.
-const LONGEST_PASSWORD: usize = 512;
 
 enum Password<'a> {
     Hash(&'a str),
@@ -60,16 +56,12 @@ fn hash(
         Password::Random => return None,
         Password::Hash(hash) => Some((*hash).to_owned())
             .filter(|hash| hash.starts_with(['$', '!', '*']) && !hash.contains(':')),
-        Password::Plain(text) if text.len() > LONGEST_PASSWORD => None,
         Password::Plain(text) => {
-            // The same input has to give the same bytes, so the salt comes from the rest of the node.
             let contents = node.files.iter().map(|file| sha256(&file.content));
-            let salt = sha256(contents.chain([user.to_owned()]).collect::<String>().as_bytes());
-            let salt = salt.as_bytes().get(..12).unwrap_or_default();
-            ShaCrypt::SHA512
-                .hash_password_with_salt(text.as_bytes(), salt)
-                .ok()
-                .map(|hash| hash.to_string())
+            crate::node::password::hash(
+                text,
+                &contents.chain([user.to_owned()]).collect::<String>(),
+            )
         }
     };
     if hash.is_none() {

@@ -1,0 +1,26 @@
+//! Password hashes, as `/etc/shadow` holds them.
+
+use crate::diagnostic::{Code, Diagnostic};
+use pilotlight_shared::digest::sha256;
+use pilotlight_shared::location::Location;
+use sha_crypt::{PasswordHasher, ShaCrypt};
+
+/// Hashing takes time that grows with the square of the length.
+const LONGEST: usize = 512;
+
+pub fn is_hash(text: &str) -> bool {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "$./=,+-".contains(c);
+    text.starts_with('$') && text.matches('$').count() >= 3 && text.chars().all(is_allowed)
+}
+
+/// The salt comes from `context`, so that the same input gives the same output.
+pub fn hash(password: &str, context: &str) -> Option<String> {
+    let salt = sha256(context.as_bytes());
+    let salt = salt.as_bytes().get(..12).filter(|_| password.len() <= LONGEST)?;
+    Some(ShaCrypt::SHA512.hash_password_with_salt(password.as_bytes(), salt).ok()?.to_string())
+}
+
+pub fn too_long(at: &Location) -> Diagnostic {
+    let message = format!("this password is over {LONGEST} bytes long");
+    Diagnostic::error(Code::BadValue, at, message, "make a hash with `mkpasswd`")
+}

@@ -1,0 +1,65 @@
+//! What went wrong, and what that says about trying again.
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    pub cause: Cause,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The request may or may not have had its effect.
+    AnswerLost,
+    /// Nothing was written.
+    Locked,
+    /// Nothing was written, since the VM is no longer as we read it.
+    Edited,
+    NoSuchVm,
+    Other,
+}
+
+impl ApiError {
+    pub fn other(message: String) -> Self {
+        Self { cause: Cause::Other, message }
+    }
+
+    pub(super) fn unexpected(what: &str) -> Self {
+        Self::other(format!("the answer for {what} is not Proxmox's; check --url"))
+    }
+
+    pub(super) fn task(ending: &str) -> Self {
+        Self { cause: cause_of(ending), message: format!("Proxmox's task failed: {ending}") }
+    }
+
+    pub(super) fn status(status: u16, said: &str) -> Self {
+        let cause = match status {
+            // From a proxy in front, or from pveproxy when another node does not answer.
+            408 | 429 | 502..=504 | 595..=599 => Cause::AnswerLost,
+            500 => cause_of(said),
+            _ => Cause::Other,
+        };
+        let hint = if status == 401 { "; check PVE_API_TOKEN" } else { "" };
+        Self { cause, message: format!("Proxmox answered {status}: {said}{hint}") }
+    }
+}
+
+const OVERTAKEN: [&str; 4] = [
+    "checksum mismatch",
+    "config file already exists",
+    "already exists on node",
+    "already running",
+];
+
+/// Proxmox has no error codes.
+fn cause_of(said: &str) -> Cause {
+    if said.contains("VM is locked") || said.contains("can't lock file") {
+        Cause::Locked
+    } else if OVERTAKEN.iter().any(|words| said.contains(words)) {
+        Cause::Edited
+    } else if said.contains("Configuration file") && said.contains("does not exist") {
+        Cause::NoSuchVm
+    } else {
+        Cause::Other
+    }
+}

@@ -1,0 +1,193 @@
+//! The calls of the Proxmox VE API that we use.
+
+mod client;
+mod error;
+mod pinned;
+
+pub use client::Client;
+pub use error::{ApiError, Cause};
+pub use pinned::Fingerprint;
+
+use crate::live::{Live, Storages};
+use crate::wire::sshkeys::escape;
+use client::Body;
+use serde_json::Value;
+use std::time::{Duration, Instant};
+
+/// One row of the cluster's list of VMs and containers.
+pub struct Listed {
+    pub vmid: u32,
+    pub node: String,
+    pub is_vm: bool,
+}
+
+/// Proxmox returns some numbers as strings, and some strings as numbers.
+fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Bool(is_on) => u8::from(*is_on).to_string(),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+fn field(row: &Value, name: &str) -> String {
+    row.get(name).map(text).unwrap_or_default()
+}
+
+pub fn vm_path(node: &str, vmid: u32) -> String {
+    format!("/nodes/{}/qemu/{vmid}", escape(node))
+}
+
+impl Client {
+    fn rows(&self, path: &str) -> Result<Vec<Value>, ApiError> {
+        match self.get(path)? {
+            Value::Array(rows) => Ok(rows),
+            _ => Err(ApiError::unexpected(path)),
+        }
+    }
+
+    pub fn guests(&self) -> Result<Vec<Listed>, ApiError> {
+        let path = "/cluster/resources?type=vm";
+        let listed = |row: &Value| {
+            let vmid = field(row, "vmid").parse().map_err(|_| ApiError::unexpected(path))?;
+            Ok(Listed { vmid, node: field(row, "node"), is_vm: field(row, "type") == "qemu" })
+        };
+        self.rows(path)?.iter().map(listed).collect()
+    }
+
+    /// Without their volumes.
+    pub fn storages(&self) -> Result<Storages, ApiError> {
+        let storage = |row: &Value| {
+            let content = field(row, "content").split(',').map(str::to_owned).collect();
+            ((field(row, "node"), field(row, "storage")), content)
+        };
+        let content = self.rows("/cluster/resources?type=storage")?.iter().map(storage).collect();
+        Ok(Storages { content, ..Storages::default() })
+    }
+
+    pub fn volumes(
+        &self,
+        node: &str,
+        storage: &str,
+        content: &str,
+    ) -> Result<Vec<String>, ApiError> {
+        let rows =
+            self.rows(&format!("/nodes/{node}/storage/{storage}/content?content={content}"))?;
+        Ok(rows.iter().map(|row| field(row, "volid")).collect())
+    }
+
+    /// The cluster's list lags behind, so this asks the VM's own node.
+    pub fn vm(&self, node: &str, vmid: u32) -> Result<Option<Live>, ApiError> {
+        let path = vm_path(node, vmid);
+        let read = || {
+            let config = self.get(&format!("{path}/config"))?;
+            let entries = config.as_object().into_iter().flatten();
+            let mut live = Live {
+                config: entries.map(|(key, value)| (key.clone(), text(value))).collect(),
+                ..Live::default()
+            };
+            live.digest =
+                live.config.remove("digest").ok_or_else(|| ApiError::unexpected(&path))?;
+            if !live.is_template() {
+                live.is_running =
+                    field(&self.get(&format!("{path}/status/current"))?, "status") == "running";
+            }
+            Ok(Some(live))
+        };
+        read().or_else(
+            |error: ApiError| if error.cause == Cause::NoSuchVm { Ok(None) } else { Err(error) },
+        )
+    }
+
+    /// Sends a form once, and waits for the task if the answer names one.
+    pub fn write(
+        &self,
+        method: &str,
+        path: &str,
+        form: &[(&str, String)],
+        timeout: Duration,
+    ) -> Result<(), ApiError> {
+        let pairs: Vec<String> = form
+            .iter()
+            .map(|(name, value)| format!("{}={}", escape(name), escape(value)))
+            .collect();
+        let body = Body {
+            kind: "application/x-www-form-urlencoded".to_owned(),
+            bytes: pairs.join("&").into_bytes(),
+        };
+        self.finish(&self.send(method, path, Some(&body))?, timeout)
+    }
+
+    pub fn upload(
+        &self,
+        node: &str,
+        volume: &str,
+        image: &[u8],
+        timeout: Duration,
+    ) -> Result<(), ApiError> {
+        let (storage, name) =
+            volume.split_once(":iso/").ok_or_else(|| ApiError::unexpected(volume))?;
+        // No content holds its own hash.
+        let boundary = pilotlight_shared::digest::sha256(image);
+        let part = format!("--{boundary}\r\nContent-Disposition: form-data");
+        let head = format!(
+            "{part}; name=\"content\"\r\n\r\niso\r\n\
+             {part}; name=\"filename\"; filename=\"{name}\"\r\nContent-Type: application/octet-stream\r\n\r\n"
+        );
+        let body = Body {
+            kind: format!("multipart/form-data; boundary={boundary}"),
+            bytes: [head.as_bytes(), image, format!("\r\n--{boundary}--\r\n").as_bytes()].concat(),
+        };
+        self.finish(
+            &self.send("POST", &format!("/nodes/{node}/storage/{storage}/upload"), Some(&body))?,
+            timeout,
+        )
+    }
+
+    fn finish(&self, answer: &Value, timeout: Duration) -> Result<(), ApiError> {
+        let Some(task) = answer.as_str() else { return Ok(()) };
+        // An upload's task runs on the node that took the request, which its id names.
+        let node = task.strip_prefix("UPID:").and_then(|rest| rest.split(':').next());
+        let node = node.ok_or_else(|| ApiError::unexpected("a task's id"))?;
+        let path = format!("/nodes/{}/tasks/{}/status", escape(node), escape(task));
+        let mut patience = Patience::new(timeout);
+        loop {
+            let status = self.get(&path)?;
+            if field(&status, "status") == "stopped" {
+                let ending = field(&status, "exitstatus");
+                let has_succeeded = ending == "OK" || ending.starts_with("WARNINGS:");
+                return if has_succeeded {
+                    Ok(())
+                } else {
+                    Err(ApiError::task(&self.mask(&ending)))
+                };
+            }
+            if !patience.pause() {
+                return Err(ApiError::other(format!(
+                    "the task {task} is still running after {timeout:?}"
+                )));
+            }
+        }
+    }
+}
+
+/// Pauses that grow, up to a deadline.
+pub struct Patience {
+    deadline: Instant,
+    pause: Duration,
+}
+
+impl Patience {
+    pub fn new(timeout: Duration) -> Self {
+        Self { deadline: Instant::now() + timeout, pause: Duration::from_millis(10) }
+    }
+
+    /// False once the time is up.
+    pub fn pause(&mut self) -> bool {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        std::thread::sleep(self.pause.min(left));
+        self.pause = (self.pause * 2).min(Duration::from_secs(2));
+        !left.is_zero()
+    }
+}

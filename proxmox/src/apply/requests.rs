@@ -1,0 +1,80 @@
+//! The request that each action stands for.
+
+use crate::api::{ApiError, Client, vm_path};
+use crate::desired::Vm;
+use crate::diff::{Action, Change};
+use crate::limits;
+use crate::wire::{UNFINISHED, size};
+use std::time::Duration;
+
+/// `digest` is that of the config that the action was planned on.
+pub fn perform(
+    client: &Client,
+    vm: &Vm,
+    action: &Action,
+    digest: &str,
+    timeout: Duration,
+) -> Result<(), ApiError> {
+    let own = |rest: &str| format!("{}/{rest}", vm_path(&vm.node, vm.vmid));
+    let guarded = |mut form: Vec<_>| {
+        form.push(("digest", digest.to_owned()));
+        form
+    };
+    let (method, path, form): (&str, String, Vec<(&str, String)>) = match action {
+        Action::AwaitUnlock { .. } => return Ok(()),
+        Action::Upload(seed) => {
+            let image = pilotlight_compiler::seed_image(seed.files.clone())
+                .map_err(|error| ApiError::other(error.message))?;
+            return client.upload(&vm.node, &seed.volume, &image, timeout);
+        }
+        Action::Create { changes } => {
+            let form = [vec![("vmid", vm.vmid.to_string())], form(changes)].concat();
+            ("POST", format!("/nodes/{}/qemu", vm.node), form)
+        }
+        Action::Clone { from, name, .. } => {
+            let form = vec![
+                ("newid", vm.vmid.to_string()),
+                ("name", name.clone()),
+                ("full", "1".to_owned()),
+                ("description", UNFINISHED.to_owned()),
+            ];
+            ("POST", format!("{}/clone", vm_path(&vm.node, *from)), form)
+        }
+        Action::Configure { changes } => ("POST", own("config"), guarded(form(changes))),
+        Action::SetPassword => {
+            let form = vm.password.iter().map(|password| ("cipassword", password.0.clone()));
+            ("PUT", own("config"), guarded(form.collect()))
+        }
+        Action::Finish { description } if description.is_empty() => {
+            ("PUT", own("config"), guarded(vec![("delete", "description".to_owned())]))
+        }
+        Action::Finish { description } => {
+            ("PUT", own("config"), guarded(vec![("description", description.clone())]))
+        }
+        Action::Grow { slot, bytes } => {
+            let size = size::for_proxmox(bytes.next_multiple_of(size::MIB));
+            ("PUT", own("resize"), guarded(vec![("disk", slot.clone()), ("size", size)]))
+        }
+        Action::Regenerate => ("PUT", own("cloudinit"), Vec::new()),
+        Action::MakeTemplate => ("POST", own("template"), Vec::new()),
+        Action::Start => ("POST", own("status/start"), Vec::new()),
+        Action::ShutDown => {
+            let form = vec![
+                ("timeout", limits::SHUTDOWN.as_secs().to_string()),
+                ("forceStop", "1".to_owned()),
+            ];
+            ("POST", own("status/shutdown"), form)
+        }
+    };
+    client.write(method, &path, &form, timeout)
+}
+
+fn form(changes: &[Change]) -> Vec<(&str, String)> {
+    let deleted: Vec<&str> = changes
+        .iter()
+        .filter(|change| change.to.is_none())
+        .map(|change| change.key.as_str())
+        .collect();
+    let set = changes.iter().filter_map(|change| Some((change.key.as_str(), change.to.clone()?)));
+    set.chain((!deleted.is_empty()).then(|| ("delete", deleted.join(",")))).collect()
+}

@@ -1,0 +1,13 @@
+//! Where a stream is closed, the exit status still tells, so errors in printing are let go.
+
+use pilotlight_shared::text::printable;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+pub fn show(line: impl Display) {
+    let _ = writeln!(io::stdout(), "{}", printable(&line.to_string()));
+}
+
+pub fn remark(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
+}

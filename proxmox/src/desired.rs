@@ -1,0 +1,153 @@
+//! A VM as its manifest wants it, with every reference resolved.
+
+use crate::wire::{self, Properties, sshkeys};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+pub struct Vm {
+    /// `metadata.name`.
+    pub name: String,
+    pub node: String,
+    pub vmid: u32,
+    pub role: Role,
+    /// The name of the template that it is cloned from.
+    pub template: Option<String>,
+    /// By config key, the cloud-init data among them. A key that is not here is not owned.
+    pub settings: BTreeMap<String, Setting>,
+    /// By slot.
+    pub disks: BTreeMap<String, Disk>,
+    /// The volume for the CD-ROM drive, or `none`.
+    pub cdrom: Option<String>,
+    pub tags: Vec<String>,
+    pub description: Option<String>,
+    /// `ssh-keys: ["*"]`.
+    pub keeps_live_keys: bool,
+    pub password: Option<Password>,
+    pub source: Source,
+}
+
+impl Vm {
+    pub fn own(&mut self, key: &str, setting: Option<Setting>) {
+        self.settings.extend(setting.map(|setting| (key.to_owned(), setting)));
+    }
+
+    pub fn declared(&self, key: &str) -> Option<String> {
+        Some(self.settings.get(key)?.value(key, None))
+    }
+
+    pub fn hostname(&self) -> String {
+        self.declared("name").unwrap_or_else(|| self.name.clone())
+    }
+
+    /// Whether it owns this key in Proxmox. With a seed, the cloud-init data travels in that.
+    pub fn writes(&self, key: &str) -> bool {
+        let uses_drive = !matches!(self.source, Source::Seed { .. });
+        match key {
+            "cipassword" => uses_drive && self.password.is_some(),
+            _ => self.settings.contains_key(key) && (uses_drive || !wire::is_identity(key)),
+        }
+    }
+}
+
+impl fmt::Display for Vm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({} on {})", self.name, self.vmid, self.node)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Started,
+    Stopped,
+    Template,
+}
+
+impl Role {
+    pub fn kind(self) -> &'static str {
+        if self == Self::Template { "TemplateVM" } else { "VM" }
+    }
+}
+
+/// Where the guest's cloud-init reads from. It reads only one.
+pub enum Source {
+    Undeclared,
+    /// Proxmox's own drive.
+    Drive {
+        storage: String,
+    },
+    Seed {
+        storage: String,
+        user_data: String,
+    },
+}
+
+/// It has no `Debug` or `Display`, so it cannot be printed by mistake.
+#[derive(Clone)]
+pub struct Password(pub String);
+
+pub struct Disk {
+    pub storage: String,
+    /// What follows `STORAGE:` when the slot is empty.
+    pub allocation: String,
+    /// The volume that it is imported from.
+    pub image: Option<String>,
+    pub bytes: Option<u64>,
+    pub options: Vec<(&'static str, String)>,
+}
+
+/// A value, and the way to compare it.
+pub enum Setting {
+    Text(String),
+    /// A whole property string, in any order.
+    Whole(String),
+    /// Some properties of a string. The others stay as they are.
+    Part(Vec<(&'static str, String)>),
+    /// A machine type, which Proxmox may have pinned to a version.
+    Machine(&'static str),
+    /// Words in any order, with their separator.
+    Words(Vec<String>, &'static str),
+    Keys(Vec<String>),
+}
+
+impl Setting {
+    /// An empty list is not owned.
+    pub fn words(words: Vec<String>, separator: &'static str) -> Option<Self> {
+        (!words.is_empty()).then_some(Self::Words(words, separator))
+    }
+
+    pub fn is_met_by(&self, key: &str, live: &str) -> bool {
+        let properties = Properties::parse(key, live);
+        match self {
+            Self::Text(text) => text == live,
+            Self::Whole(text) => Properties::parse(key, text).meaning() == properties.meaning(),
+            Self::Part(owned) => properties.has(owned),
+            Self::Machine(family) => {
+                properties.get("type").is_some_and(|own| own.contains("q35")) == (*family == "q35")
+            }
+            // Proxmox splits its DNS lists at white space alone, so a comma there is drift.
+            Self::Words(words, separator) => {
+                let meaning = |text: &str| -> BTreeSet<String> {
+                    text.replace(separator, " ").split_whitespace().map(wire::canonical).collect()
+                };
+                meaning(live) == meaning(&words.join(" "))
+            }
+            Self::Keys(keys) => {
+                BTreeSet::from_iter(keys) == BTreeSet::from_iter(&sshkeys::decode(live))
+            }
+        }
+    }
+
+    /// What to write in place of `live`.
+    pub fn value(&self, key: &str, live: Option<&str>) -> String {
+        let amended = |owned: &[(&str, String)]| {
+            Properties::parse(key, live.unwrap_or_default()).with(owned).to_string()
+        };
+        match self {
+            Self::Text(text) | Self::Whole(text) => text.clone(),
+            Self::Part(owned) => amended(owned),
+            Self::Machine(family) => amended(&[("type", (*family).to_owned())]),
+            Self::Words(words, separator) => words.join(separator),
+            Self::Keys(keys) => sshkeys::encode(keys),
+        }
+    }
+}

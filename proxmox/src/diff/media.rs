@@ -1,0 +1,133 @@
+//! The cloud-init drive or the seed in `ide2`, and the CD-ROM that makes way for it.
+
+use super::{Action, Change, Draft, Refusal};
+use crate::desired::{Role, Source};
+use crate::live::{Drive, DriveKind};
+use crate::seed::Seed;
+use crate::wire;
+
+const SLOT: &str = "ide2";
+const SPARE_SLOT: &str = "ide3";
+
+/// Empties `ide2` if all that it holds is a medium, and detaches seeds that would be read by mistake.
+pub fn make_room(draft: &mut Draft<'_>) -> Result<Vec<Change>, Refusal> {
+    let (vm, live) = (draft.vm, draft.live());
+    let needs_slot = match (&vm.source, live.cloud_init_drive()) {
+        (Source::Seed { .. }, Some(drive)) => {
+            return Err(format!(
+                "cloud-init reads only one seed, and {} holds Proxmox's own drive; remove it{}, or drop `spec.config`",
+                drive.slot,
+                if vm.template.is_some() { " from the VM and its template" } else { "" },
+            ));
+        }
+        (Source::Undeclared, _) | (Source::Drive { .. }, Some(_)) => false,
+        _ => true,
+    };
+    let is_stray = |drive: &Drive| match (drive.kind, &vm.source) {
+        (DriveKind::Seed(_), Source::Drive { .. }) => true,
+        (DriveKind::Seed(_), Source::Seed { .. }) => drive.slot != SLOT,
+        (DriveKind::Seed(owner), Source::Undeclared) => owner != vm.vmid && vm.template.is_some(),
+        _ => false,
+    };
+    let mut changes: Vec<Change> =
+        live.drives().filter(is_stray).map(|drive| draft.delete(&drive.slot)).collect();
+    let can_move =
+        needs_slot && live.get(SPARE_SLOT).is_none() && !vm.disks.contains_key(SPARE_SLOT);
+    if let Some(cdrom) = live.drive(SLOT).filter(|drive| can_move && drive.kind == DriveKind::Cdrom)
+    {
+        changes.extend([draft.delete(SLOT), draft.set(SPARE_SLOT, medium(&cdrom.volume))]);
+    }
+    Ok(changes)
+}
+
+fn medium(volume: &str) -> String {
+    format!("{volume},media=cdrom")
+}
+
+pub fn changes(draft: &mut Draft<'_>) -> Result<Vec<Change>, Refusal> {
+    Ok(drive(draft)?.into_iter().chain(cdrom(draft)?).collect())
+}
+
+fn drive(draft: &mut Draft<'_>) -> Result<Option<Change>, Refusal> {
+    let vm = draft.vm;
+    let has_data = vm.password.is_some() || vm.settings.keys().any(|key| wire::is_identity(key));
+    match (&vm.source, draft.live().cloud_init_drive()) {
+        (_, Some(Drive { slot, .. })) if !slot.starts_with("ide") => {
+            draft.anomaly(format!(
+                "the cloud-init drive is on {slot}, not on IDE; it is never rewritten"
+            ));
+        }
+        (Source::Drive { storage }, Some(live)) if live.storage != *storage => {
+            draft.anomaly(format!(
+                "the cloud-init drive is on `{}`, not `{storage}`; it is never moved",
+                live.storage
+            ));
+        }
+        (Source::Drive { storage }, Some(_))
+            if draft.storages.takes(&vm.node, storage, "images").is_some() =>
+        {
+            draft.need_storage(storage, "images")?;
+        }
+        (Source::Drive { storage }, None) => match draft.live().drive(SLOT) {
+            Some(other) => draft.anomaly(format!(
+                "{SLOT} holds {}, so the VM gets no cloud-init drive; free that slot",
+                other.volume
+            )),
+            None => {
+                draft.need_storage(storage, "images")?;
+                return Ok(Some(draft.set(SLOT, format!("{storage}:cloudinit"))));
+            }
+        },
+        (Source::Undeclared, None) if has_data && vm.role != Role::Template => {
+            let text = "without a cloud-init drive, the guest never sees its cloud-init data; enable `hardware.cloud-init`";
+            draft.anomaly(text.to_owned());
+        }
+        _ => {}
+    }
+    Ok(None)
+}
+
+fn cdrom(draft: &mut Draft<'_>) -> Result<Option<Change>, Refusal> {
+    let Some(volume) = &draft.vm.cdrom else { return Ok(None) };
+    let is_free = match draft.live().drive(SLOT) {
+        Some(drive) => drive.kind == DriveKind::Cdrom,
+        None => matches!(draft.vm.source, Source::Undeclared) && !draft.vm.disks.contains_key(SLOT),
+    };
+    let has_moved =
+        draft.live().drive(SPARE_SLOT).is_some_and(|drive| drive.kind == DriveKind::Cdrom);
+    let yields = has_moved && !matches!(draft.vm.source, Source::Undeclared);
+    let slot = if is_free && !yields { SLOT } else { SPARE_SLOT };
+    match draft.live().drive(slot) {
+        Some(live) if live.volume == *volume => {}
+        None if volume == "none" && !draft.live().digest.is_empty() => {}
+        Some(live) if live.kind != DriveKind::Cdrom => {
+            draft.anomaly(format!("{slot} holds {}, so the CD-ROM has no slot", live.volume));
+        }
+        _ => {
+            if volume != "none" {
+                draft.need_volume(volume)?;
+            }
+            return Ok(Some(draft.set(slot, medium(volume))));
+        }
+    }
+    Ok(None)
+}
+
+/// Comes after the NICs, since the seed names them by MAC.
+pub fn attach_seed(draft: &mut Draft<'_>) -> Result<(), Refusal> {
+    let Source::Seed { storage, user_data } = &draft.vm.source else { return Ok(()) };
+    let seed = Seed::new(draft.vm, storage, user_data, draft.live())?;
+    let attach = match draft.live().drive(SLOT) {
+        Some(live) if live.volume == seed.volume => None,
+        Some(live) if !matches!(live.kind, DriveKind::Seed(_)) => {
+            return Err(format!("{SLOT} holds {}, and the seed needs that slot", live.volume));
+        }
+        _ => Some(draft.set(SLOT, medium(&seed.volume))),
+    };
+    if !draft.storages.holds(&draft.vm.node, &seed.volume) {
+        draft.need_storage(storage, "iso")?;
+        draft.diff.actions.push(Action::Upload(seed));
+    }
+    draft.configure(Vec::from_iter(attach));
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! One value: `ENC[AES256_GCM,data:…,iv:…,tag:…,type:…]`.
+
+use aes_gcm::aead::consts::U32;
+use aes_gcm::aead::{Aead, Payload};
+use aes_gcm::aes::Aes256;
+use aes_gcm::{AesGcm, KeyInit};
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+pub const START: &str = "ENC[AES256_GCM,";
+const TAG_BYTES: usize = 16;
+
+/// sops uses a nonce of 32 bytes, not the usual 12.
+pub struct DataKey(Box<AesGcm<Aes256, U32>>);
+
+pub struct Plain {
+    pub bytes: Vec<u8>,
+    /// A comment inside a list is stored as one of its items.
+    pub is_comment: bool,
+}
+
+/// Binds a value to its place in the file.
+pub fn context(path: &[&str]) -> String {
+    path.join(":") + ":"
+}
+
+impl DataKey {
+    pub fn new(bytes: &[u8]) -> Option<Self> {
+        AesGcm::new_from_slice(bytes).ok().map(Box::new).map(Self)
+    }
+
+    pub fn decrypt(&self, value: &str, context: &str) -> Option<Plain> {
+        let mut fields = value.strip_prefix(START)?.strip_suffix(']')?.split(',');
+        let mut binary =
+            |name: &str| BASE64_STANDARD.decode(fields.next()?.strip_prefix(name)?).ok();
+        let (data, nonce, tag) = (binary("data:")?, binary("iv:")?, binary("tag:")?);
+        let nonce: [u8; 32] = nonce.try_into().ok()?;
+        let sealed = Payload { msg: &[data, tag].concat(), aad: context.as_bytes() };
+        let bytes = self.0.decrypt(&nonce.into(), sealed).ok()?;
+        Some(Plain { bytes, is_comment: fields.next()? == "type:comment" })
+    }
+
+    pub fn encrypt(&self, text: &str, context: &str) -> Option<String> {
+        let mut nonce = [0; 32];
+        getrandom::fill(&mut nonce).ok()?;
+        let plain = Payload { msg: text.as_bytes(), aad: context.as_bytes() };
+        let sealed = self.0.encrypt(&nonce.into(), plain).ok()?;
+        let (data, tag) = sealed.split_last_chunk::<TAG_BYTES>()?;
+        let [data, nonce, tag] = [data, &nonce, tag].map(|bytes| BASE64_STANDARD.encode(bytes));
+        Some(format!("{START}data:{data},iv:{nonce},tag:{tag},type:str]"))
+    }
+}

@@ -1,0 +1,115 @@
+//! A config directory, delivered as a seed image. `boot/proxmox.rs` boots one.
+
+use super::*;
+use pilotlight_tests::proxmox::Fault;
+
+const SPEC: &str =
+    "networks: [{bridge: vmbr0}], config: {path: config, storage: local, env: {ROLE: web}},
+    cloud-init-data: {ci-user: ops, ipconfigs: [{nic: 0, ip: 192.0.2.20/24}]}";
+
+fn attached(site: &Site) -> (String, String) {
+    let volume = site.vm(120).get("ide2").unwrap().split(',').next().unwrap().to_owned();
+    let image = String::from_utf8_lossy(&site.proxmox.cluster().files[&volume]).into_owned();
+    (volume, image)
+}
+
+#[test]
+fn only_a_changed_config_changes_the_seed_and_the_instance_id_stays() {
+    let site = Site::new(&web(SPEC));
+    site.project.write("config/packages", "first-package\n");
+    site.apply();
+    assert_eq!(site.calls(), ["POST qemu", "POST upload", "POST config", "POST start"]);
+    let (first, image) = attached(&site);
+    let mac = site.vm(120).get("net0").unwrap()[7..24].to_lowercase();
+    for part in [
+        "CIDATA",
+        "first-package",
+        "name: ops",
+        "192.0.2.20/24",
+        &mac,
+        "\"instance-id\": \"pilotlight-pve-120\"",
+    ] {
+        assert!(image.contains(part), "{part}");
+    }
+    assert_eq!(site.vm(120).get("ciuser"), None);
+
+    site.project.write("home/.ssh/mine.pub", ssh_key(5));
+    site.assert_settled();
+
+    site.project.write("config/packages", "second-package\n");
+    assert_contains(&site.apply(), "the instance id stays");
+    let (second, image) = attached(&site);
+    assert_ne!(first, second);
+    assert!(
+        image.contains("second-package")
+            && image.contains("\"instance-id\": \"pilotlight-pve-120\"")
+    );
+
+    site.proxmox.cluster().files.clear();
+    site.apply();
+    assert_eq!(attached(&site), (second, image));
+}
+
+#[test]
+fn sops_the_password_travels_as_a_hash() {
+    let site =
+        Site::new(&web(&SPEC.replace("ci-user: ops", "ci-password-ref: cloud-init.passwords.web")))
+            .with_secrets();
+    site.apply();
+    let (_, image) = attached(&site);
+    assert!(image.contains("$6$") && !image.contains("c0rrect"));
+    assert_eq!(site.sent("cipassword"), [""; 0]);
+}
+
+#[test]
+fn it_is_refused_beside_proxmoxs_own_drive() {
+    let reason = "cloud-init reads only one seed";
+    Site::new(&web(&format!("{SPEC}, hardware: {{cloud-init: {{enabled: true, storage: fast}}}}")))
+        .apply_refuses(reason);
+    Site::with_web(SPEC, "scsi1: fast:vm-120-cloudinit,media=cdrom").apply_refuses(reason);
+    let clone = Site::new(
+        &(web(&format!("clone: base, {SPEC}")) + &manifest("TemplateVM", "base", 8000, "")),
+    );
+    clone.proxmox.cluster().add(8000, &clones::template());
+    clone.apply_refuses(reason);
+}
+
+#[test]
+fn a_clone_does_not_start_without_its_seed() {
+    let site = Site::new(
+        &(web(&format!("clone: base, {SPEC}")) + &manifest("TemplateVM", "base", 8000, "")),
+    );
+    site.proxmox
+        .cluster()
+        .add(8000, &clones::template())
+        .set("ide2", "local:iso/pilotlight-8000-0123.iso,media=cdrom");
+    site.proxmox.cluster().inject("/upload", Fault::TaskFails);
+    site.apply_fails("injected");
+    assert!(!site.vm(120).is_running);
+    site.apply();
+    assert_contains(&site.proxmox.cluster().starts[0].1["ide2"], "local:iso/pilotlight-120-");
+}
+
+#[test]
+fn going_back_to_the_drive_detaches_the_seed() {
+    let site = Site::with_web(
+        "hardware: {cloud-init: {enabled: true, storage: fast}}",
+        "ide2: local:iso/pilotlight-120-0123.iso,media=cdrom",
+    );
+    site.apply();
+    assert_eq!(
+        [site.vm(120).get("ide2"), site.vm(120).get("ide3")],
+        [Some("fast:vm-120-cloudinit,media=cdrom"), None]
+    );
+}
+
+#[test]
+fn a_broken_config_or_storage_stops_it_beforehand() {
+    Site::new(&web(&SPEC.replace("local", "fast"))).apply_refuses("`fast` does not take `iso`");
+    let site = Site::new(&web(SPEC));
+    site.project
+        .write("config/nameservers", "not-an-address\n")
+        .write("config/cloud-config.yaml", "user: {name: other}\n");
+    site.apply_refuses("config/nameservers:1:1: error[bad-nameserver]");
+    site.apply_refuses("`user` is also set by the cloud-init data");
+}
