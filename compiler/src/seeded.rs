@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostics};
 use crate::input::{self, Host};
-use crate::node::{Node, password};
+use crate::node::{Node, password, users};
 use crate::request::Request;
 use crate::{pipeline, target};
 use pilotlight_shared::location::Location;
@@ -10,6 +10,7 @@ use pilotlight_shared::yaml::{Value, Yaml};
 
 pub struct Login<'a> {
     pub user: Option<&'a str>,
+    pub has_keys: bool,
     /// Plain, or a hash.
     pub password: Option<&'a str>,
     /// Stays the same for one VM, so that its password's hash does.
@@ -35,11 +36,25 @@ pub fn user_data(request: &Request, login: &Login<'_>, found: &mut Diagnostics) 
 /// The keys that Proxmox's own drive would carry.
 fn add_login(
     node: &mut Node,
-    Login { user, password, salt, at }: &Login<'_>,
+    Login { user, has_keys, password, salt, at }: &Login<'_>,
     found: &mut Diagnostics,
 ) {
     let mut own: Vec<(&str, Value)> = Vec::new();
     node.defaults.set("manage_etc_hosts", Yaml::new(true, at));
+    let drops_default =
+        node.settings.get("users").filter(|_| !users::keeps_default(&node.settings));
+    if let Some(list) =
+        drops_default.filter(|_| user.is_none() && (*has_keys || password.is_some()))
+    {
+        let message =
+            format!("this leaves out the default user, whom the keys and password at {at} are for");
+        found.error(
+            Code::UnknownAccount,
+            &list.at,
+            message,
+            "add `default` here, or `ci-user` there",
+        );
+    }
     if let Some(user) = *user {
         own.push(("user", Yaml::map([("name", user.into())], at).into()));
         node.defaults.set("disable_root", Yaml::new(user != "root", at));

@@ -9,6 +9,8 @@ pub struct Live {
     pub config: BTreeMap<String, String>,
     pub digest: String,
     pub is_running: bool,
+    /// The keys whose values wait for a restart.
+    pub pending: Vec<String>,
 }
 
 impl Live {

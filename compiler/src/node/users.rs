@@ -27,6 +27,13 @@ pub fn declared(settings: &Mapping) -> Vec<User> {
     listed(settings).into_iter().chain(default_user(settings)).collect()
 }
 
+/// Whether the image's own user is created, who gets the cloud's keys.
+pub fn keeps_default(settings: &Mapping) -> bool {
+    settings.entry("users").is_none()
+        || settings.get("user").is_some()
+        || listed(settings).iter().any(|user| user.name == "default")
+}
+
 /// `user`, which renames or adjusts the image's own user.
 pub fn default_user(settings: &Mapping) -> Option<User> {
     let mut users = Vec::new();

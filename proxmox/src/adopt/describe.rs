@@ -211,9 +211,11 @@ fn nic(index: u8, nic: &Properties) -> Option<Value> {
 }
 
 fn pci_device(index: u8, device: &Properties) -> Option<Value> {
-    let address = device.get("host").filter(|host| !host.contains(';'))?;
+    let (address, mapping) =
+        (device.get("host").filter(|host| !host.contains(';')), device.get("mapping"));
+    address.or(mapping)?;
     Some(
-        json!({"slot": format!("hostpci{index}"), "device": address, "pcie": switch(device.get("pcie"))}),
+        json!({"slot": format!("hostpci{index}"), "device": address, "mapping": mapping, "pcie": switch(device.get("pcie"))}),
     )
 }
 

@@ -129,6 +129,9 @@ impl Client {
         }
         let (status, bytes) = answer.map_err(|error| unreachable(&error))?;
         let mut answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        if status == 500 && complaint(&answer).is_none() {
+            return Err(ApiError::unexplained());
+        }
         if !status.is_success() {
             let said = complaint(&answer)
                 .unwrap_or(status.canonical_reason().unwrap_or("no reason given").to_owned());

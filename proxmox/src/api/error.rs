@@ -16,6 +16,8 @@ pub enum Cause {
     /// Nothing was written, since the VM is no longer as we read it.
     Edited,
     NoSuchVm,
+    /// Before 2025, Proxmox gave its reason only in the status line, which ureq drops.
+    Unexplained,
     Other,
 }
 
@@ -30,6 +32,11 @@ impl ApiError {
 
     pub(super) fn task(ending: &str) -> Self {
         Self { cause: cause_of(ending), message: format!("Proxmox's task failed: {ending}") }
+    }
+
+    pub(super) fn unexplained() -> Self {
+        let message = "Proxmox answered 500 with no reason, as versions before 2025 do; the node's pveproxy log has it";
+        Self { cause: Cause::Unexplained, message: message.to_owned() }
     }
 
     pub(super) fn status(status: u16, said: &str) -> Self {

@@ -89,25 +89,36 @@ impl Client {
             };
             live.digest =
                 live.config.remove("digest").ok_or_else(|| ApiError::unexpected(&path))?;
-            if !live.is_template() {
-                live.is_running =
-                    field(&self.get(&format!("{path}/status/current"))?, "status") == "running";
+            live.is_running = !live.is_template() && self.is_running(node, vmid)?;
+            if live.is_running {
+                let mut rows = self.rows(&format!("{path}/pending"))?;
+                rows.retain(|row| row.get("pending").or(row.get("delete")).is_some());
+                live.pending = rows.iter().map(|row| field(row, "key")).collect();
             }
             Ok(Some(live))
         };
-        read().or_else(
-            |error: ApiError| if error.cause == Cause::NoSuchVm { Ok(None) } else { Err(error) },
-        )
+        read().or_else(|error: ApiError| match error.cause {
+            Cause::NoSuchVm => Ok(None),
+            Cause::Unexplained if !self.guests()?.iter().any(|guest| guest.vmid == vmid) => {
+                Ok(None)
+            }
+            _ => Err(error),
+        })
     }
 
-    /// Sends a form once, and waits for the task if the answer names one.
+    pub fn is_running(&self, node: &str, vmid: u32) -> Result<bool, ApiError> {
+        Ok(field(&self.get(&format!("{}/status/current", vm_path(node, vmid)))?, "status")
+            == "running")
+    }
+
+    /// Sends a form once. If the answer names a task, it waits for that, and returns its id.
     pub fn write(
         &self,
         method: &str,
         path: &str,
         form: &[(&str, String)],
         timeout: Duration,
-    ) -> Result<(), ApiError> {
+    ) -> Result<String, ApiError> {
         let pairs: Vec<String> = form
             .iter()
             .map(|(name, value)| format!("{}={}", escape(name), escape(value)))
@@ -116,7 +127,8 @@ impl Client {
             kind: "application/x-www-form-urlencoded".to_owned(),
             bytes: pairs.join("&").into_bytes(),
         };
-        self.finish(&self.send(method, path, Some(&body))?, timeout)
+        let answer = self.send(method, path, Some(&body))?;
+        self.finish(&answer, timeout).map(|()| text(&answer))
     }
 
     pub fn upload(

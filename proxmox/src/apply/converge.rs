@@ -9,7 +9,7 @@ use crate::diff::{self, Action, Change, Diff};
 use crate::live::Live;
 use crate::options::Apply;
 use crate::survey::{self, Subject, Survey};
-use crate::{console, limits, plan};
+use crate::{console, limits, plan, wire};
 use std::mem::discriminant;
 
 pub struct Converged {
@@ -24,6 +24,8 @@ pub struct Convergence<'a> {
     live: Option<Live>,
     /// What we have done, in order.
     done: Vec<Action>,
+    /// Proxmox itself edits the boot order as drives come and go.
+    has_touched_drives: bool,
     /// What the user has been told.
     said: Vec<String>,
 }
@@ -36,6 +38,7 @@ impl<'a> Convergence<'a> {
             options,
             live: subject.live.clone(),
             done: Vec::new(),
+            has_touched_drives: false,
             said: Vec::new(),
         }
     }
@@ -56,6 +59,8 @@ impl<'a> Convergence<'a> {
             let was_whole = self.live.as_ref().is_some_and(|live| !live.is_being_made());
             if !matches!(action, Action::AwaitUnlock { .. }) {
                 has_changed = true;
+                self.has_touched_drives |=
+                    action.changes().iter().any(|change| wire::is_drive(&change.key));
                 let digest =
                     self.live.as_ref().map(|live| live.digest.as_str()).unwrap_or_default();
                 match requests::perform(
@@ -68,10 +73,7 @@ impl<'a> Convergence<'a> {
                     Ok(()) => self.done.push(diff.actions.remove(0)),
                     Err(error) => {
                         misses += u32::from(error.cause != Cause::Locked);
-                        let may_pass = matches!(
-                            error.cause,
-                            Cause::AnswerLost | Cause::Locked | Cause::Edited
-                        );
+                        let may_pass = !matches!(error.cause, Cause::Other | Cause::NoSuchVm);
                         if !may_pass || misses >= limits::ATTEMPTS || !patience.pause() {
                             return Err(error.to_string());
                         }
@@ -149,8 +151,7 @@ impl<'a> Convergence<'a> {
     fn check_expected(&self, left: &Diff, next: &Diff) -> Result<(), String> {
         let is_left = |change: &Change| {
             let mut planned = left.actions.iter().flat_map(Action::changes);
-            // Proxmox itself edits the boot order as drives come and go.
-            (change.key == "boot" && !self.done.is_empty())
+            (change.key == "boot" && self.has_touched_drives)
                 || planned.any(|own| own.key == change.key && own.from == change.from)
         };
         for action in &next.actions {

@@ -1,6 +1,6 @@
 //! The request that each action stands for.
 
-use crate::api::{ApiError, Client, vm_path};
+use crate::api::{ApiError, Client, Patience, vm_path};
 use crate::desired::Vm;
 use crate::diff::{Action, Change};
 use crate::limits;
@@ -66,7 +66,44 @@ pub fn perform(
             ("POST", own("status/shutdown"), form)
         }
     };
-    client.write(method, &path, &form, timeout)
+    let task = client.write(method, &path, &form, timeout)?;
+    match action {
+        Action::Grow { slot, bytes } => refresh_size(client, vm, slot, *bytes, timeout),
+        // For a VM under HA, the task only queues the request.
+        Action::Start | Action::ShutDown
+            if task.contains(":hastart:") || task.contains(":hastop:") =>
+        {
+            let mut patience = Patience::new(timeout);
+            while client.is_running(&vm.node, vm.vmid)? != (*action == Action::Start) {
+                if !patience.pause() {
+                    return Err(ApiError::other(format!(
+                        "the HA manager has not acted after {timeout:?}"
+                    )));
+                }
+            }
+            Ok(())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A resize leaves the old size in a pending value, and from there it would become current again.
+fn refresh_size(
+    client: &Client,
+    vm: &Vm,
+    slot: &str,
+    bytes: u64,
+    timeout: Duration,
+) -> Result<(), ApiError> {
+    let Some(live) = client.vm(&vm.node, vm.vmid)? else { return Ok(()) };
+    let Some(stale) = live.drive(slot).filter(|drive| drive.bytes() < Some(bytes)) else {
+        return Ok(());
+    };
+    let drive = stale.properties.with(&[("size", size::for_proxmox(bytes))]);
+    let form = [(slot, drive.to_string()), ("digest", live.digest)];
+    client
+        .write("POST", &format!("{}/config", vm_path(&vm.node, vm.vmid)), &form, timeout)
+        .map(drop)
 }
 
 fn form(changes: &[Change]) -> Vec<(&str, String)> {

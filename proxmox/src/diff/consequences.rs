@@ -55,7 +55,7 @@ pub fn add(vm: &Vm, before: &Live, diff: &mut Diff) {
         live.drive(slot).is_some_and(|drive| matches!(drive.kind, DriveKind::Seed(_)))
     };
     let keeps_running = before.is_running && vm.role == Role::Started;
-    let mut waiting: Vec<String> = Vec::new();
+    let mut waiting: Vec<String> = before.pending.clone();
     let mut is_drive_stale = diff.actions.contains(&Action::SetPassword);
     waiting.extend(is_drive_stale.then(|| "cipassword".to_owned()));
     for change in &changes {

@@ -25,6 +25,12 @@ pub fn changes(draft: &mut Draft<'_>) -> Result<Vec<Change>, Refusal> {
                     live.volume
                 ));
             }
+            // Its options describe what the volume was filled with.
+            Some(live) if slot == "efidisk0" && !live.properties.has(&disk.options) => {
+                draft.anomaly(format!(
+                    "{slot} was made with another type or other keys; it is never replaced"
+                ));
+            }
             Some(live) if !live.properties.has(&disk.options) => {
                 changes.push(draft.set(slot, live.properties.with(&disk.options).to_string()));
             }

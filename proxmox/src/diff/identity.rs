@@ -19,7 +19,8 @@ pub fn changes(draft: &mut Draft<'_>) -> Vec<Change> {
             "sshkeys" if vm.keeps_live_keys => {
                 draft.diff.consequences.extend(is_inherited.then_some(Consequence::TemplateKeys));
             }
-            "cipassword" | "cicustom" if live.is_unfinished() => changes.push(draft.delete(key)),
+            "cipassword" if live.is_unfinished() => changes.push(draft.delete(key)),
+            "cicustom" if is_inherited => changes.push(draft.delete(key)),
             _ if wire::is_identity(key) && is_inherited => changes.push(draft.delete(key)),
             _ => {}
         }
@@ -35,6 +36,23 @@ fn is_the_templates(key: &str, value: &str, draft: &Draft<'_>) -> bool {
     let is_same =
         |template: &Live| template.get(key).is_some_and(|theirs| own.is_met_by(key, theirs));
     draft.origin.before.iter().chain(&draft.origin.after).any(is_same)
+}
+
+/// A snippet takes the place of the whole document that Proxmox would generate.
+pub fn mention_hidden_data(draft: &mut Draft<'_>) {
+    let Some(snippets) = draft.live().properties("cicustom") else { return };
+    let document = |key: &str| {
+        if matches!(key, "ciuser" | "sshkeys" | "cipassword") { "user" } else { "network" }
+    };
+    let data = draft.vm.settings.keys().map(String::as_str).filter(|key| wire::is_identity(key));
+    let hidden: Vec<&str> = data
+        .chain(["cipassword"])
+        .filter(|key| draft.vm.writes(key) && snippets.get(document(key)).is_some())
+        .collect();
+    if !hidden.is_empty() {
+        draft
+            .anomaly(format!("the snippets in cicustom hide {} from the guest", hidden.join(", ")));
+    }
 }
 
 /// Proxmox masks the password, so one that is there counts as right, unless it is a template's.

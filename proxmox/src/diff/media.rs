@@ -37,6 +37,13 @@ pub fn make_room(draft: &mut Draft<'_>) -> Result<Vec<Change>, Refusal> {
     {
         changes.extend([draft.delete(SLOT), draft.set(SPARE_SLOT, medium(&cdrom.volume))]);
     }
+    if let Some(Change { key, .. }) =
+        changes.first().filter(|_| live.get("protection") == Some("1"))
+    {
+        return Err(format!(
+            "{key} has to be emptied, which `protection` forbids; empty it by hand, in the template too"
+        ));
+    }
     Ok(changes)
 }
 
@@ -69,6 +76,12 @@ fn drive(draft: &mut Draft<'_>) -> Result<Option<Change>, Refusal> {
             draft.need_storage(storage, "images")?;
         }
         (Source::Drive { storage }, None) => match draft.live().drive(SLOT) {
+            Some(other) if draft.live().is_unfinished() => {
+                return Err(format!(
+                    "{SLOT} holds {}, so the clone would boot without its own identity; free that slot",
+                    other.volume
+                ));
+            }
             Some(other) => draft.anomaly(format!(
                 "{SLOT} holds {}, so the VM gets no cloud-init drive; free that slot",
                 other.volume

@@ -10,7 +10,7 @@ mod settings;
 pub use action::{Action, Change};
 pub use consequences::Consequence;
 
-use crate::desired::{Role, Vm};
+use crate::desired::{Role, Source, Vm};
 use crate::live::{Live, Storages};
 use crate::wire::{self, UNFINISHED};
 
@@ -59,14 +59,24 @@ pub fn diff(
     draft.configure(detached);
     let drives = [disks::changes(&mut draft)?, media::changes(&mut draft)?].concat();
     draft.configure(drives);
-    let settings = [settings::changes(&draft), identity::changes(&mut draft)].concat();
-    draft.configure(settings);
+    // The boot order may name the seed, and a host's reboot must not start an unfinished clone.
+    let waits = |change: &Change| match change.key.as_str() {
+        "boot" => matches!(vm.source, Source::Seed { .. }),
+        "onboot" => change.to.as_deref() == Some("1") && draft.live().is_unfinished(),
+        _ => false,
+    };
+    let (late, settings): (Vec<Change>, Vec<Change>) =
+        settings::changes(&draft)?.into_iter().partition(waits);
+    let inherited = identity::changes(&mut draft);
+    draft.configure([settings, inherited].concat());
+    identity::mention_hidden_data(&mut draft);
     if live.is_none() && vm.template.is_none() {
         let changes = draft.diff.actions.drain(..).flat_map(|action| action.changes().to_vec());
         draft.diff.actions = vec![Action::Create { changes: changes.collect() }];
     }
     identity::set_password(&mut draft);
     media::attach_seed(&mut draft)?;
+    draft.configure(late);
     disks::grow(&mut draft);
     settings::clear_mark(&mut draft);
     draft.settle_power();

@@ -1,11 +1,11 @@
 //! Plain config keys, tags and the description.
 
-use super::{Action, Change, Draft};
+use super::{Action, Change, Draft, Refusal};
 use crate::desired::Setting;
-use crate::wire::{self, OWNERSHIP_TAG, UNFINISHED};
+use crate::wire::{self, OWNERSHIP_TAG, Properties, UNFINISHED};
 use std::collections::BTreeSet;
 
-pub fn changes(draft: &Draft<'_>) -> Vec<Change> {
+pub fn changes(draft: &Draft<'_>) -> Result<Vec<Change>, Refusal> {
     let (vm, live) = (draft.vm, draft.live());
     // A new VM gets each declared key, even where that is Proxmox's default today.
     let exists = !live.digest.is_empty();
@@ -16,13 +16,26 @@ pub fn changes(draft: &Draft<'_>) -> Vec<Change> {
     let description = vm.description.as_ref().filter(|text| {
         !live.is_unfinished() && live.get("description").map(str::trim) != Some(text.trim())
     });
-    vm.settings
+    let changes: Vec<Change> = vm
+        .settings
         .iter()
         .filter(|(key, setting)| vm.writes(key) && !is_met(key, setting))
         .map(|(key, setting)| draft.set(key, setting.value(key, live.get(key))))
         .chain(tags(draft))
         .chain(description.map(|text| draft.set("description", text)))
-        .collect()
+        .collect();
+    let is_raw_device = |change: &&Change| {
+        change.key.starts_with("hostpci")
+            && Properties::parse(&change.key, change.to.as_deref().unwrap_or_default())
+                .get("host")
+                .is_some()
+    };
+    match changes.iter().find(is_raw_device) {
+        Some(Change { key, .. }) => Err(format!(
+            "no token may write a PCI address into {key}; make a resource mapping, and name it in `mapping`"
+        )),
+        None => Ok(changes),
+    }
 }
 
 /// A manifest without tags owns only the ownership tag, but a new clone drops its template's.

@@ -54,6 +54,7 @@ pub fn read(spec: &Section<'_>, vm: &mut Vm, base: &Path) {
         let user = vm.declared("ciuser");
         let login = Login {
             user: user.as_deref(),
+            has_keys: vm.keeps_live_keys || vm.settings.contains_key("sshkeys"),
             password: vm.password.as_ref().map(|password| password.0.as_str()),
             salt: vm.to_string(),
             at: spec.at("cloud-init-data"),

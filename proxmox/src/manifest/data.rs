@@ -108,8 +108,9 @@ fn resolve<'a>(
     let (problem, fix) = match (name, references.secrets) {
         (None, _) => {
             // What does not even look like a ref may be the secret itself.
-            let is_path = reference.starts_with("cloud")
-                || reference.starts_with("secrets.")
+            let is_path = ["cloud-init.", "secrets.", "passwords."]
+                .iter()
+                .any(|start| reference.starts_with(start))
                 || shelf == Shelf::SshKeys;
             let shown = if is_path && !reference.contains(' ') {
                 format!("{reference:.120}")

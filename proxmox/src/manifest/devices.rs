@@ -48,6 +48,9 @@ pub fn read(spec: &Section<'_>, vm: &mut Vm, references: &References<'_>) {
     }
     if drive.flag("enabled") == Some(true) {
         drive.require(&["storage"]);
+        if vm.disks.contains_key("ide2") {
+            drive.refuse("enabled", "needs ide2, which a disk takes", "give the disk another slot");
+        }
         vm.source = Source::Drive { storage: storage.unwrap_or_default() };
     }
 }
@@ -164,13 +167,14 @@ fn nic(entry: &Section<'_>, index: usize, vm: &mut Vm) {
 }
 
 fn pci_device(entry: &Section<'_>, vm: &mut Vm) {
-    entry.require(&["slot", "device"]);
+    let mapping = entry.identifier("mapping");
+    entry.require(if mapping.is_some() { &["slot"] } else { &["slot", "device"] });
     let is_address = |text: &str| {
         text.contains(':') && text.chars().all(|c| c.is_ascii_hexdigit() || ":.".contains(c))
     };
     let device =
         entry.checked("device", is_address, "0000:01:00.0").map(|device| device.to_lowercase());
-    let owned = given([("host", device), ("pcie", entry.switch("pcie"))]);
+    let owned = given([("host", device), ("mapping", mapping), ("pcie", entry.switch("pcie"))]);
     let index = |text: &str| text.strip_prefix("hostpci").unwrap_or(text).parse::<u8>().ok();
     if let Some(index) = entry.parse("slot", index, "write it like hostpci0") {
         claim(entry, &format!("hostpci{index}"), Setting::Part(owned), vm);

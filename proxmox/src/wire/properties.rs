@@ -62,7 +62,11 @@ impl Properties {
     /// An absent switch is off.
     pub fn has(&self, owned: &[(&str, String)]) -> bool {
         owned.iter().all(|(name, value)| {
-            let absent = if *name == "discard" { "ignore" } else { "0" };
+            let absent = match *name {
+                "discard" => "ignore",
+                "efitype" => "2m",
+                _ => "0",
+            };
             canonical(self.get(name).unwrap_or(absent)) == canonical(value)
         })
     }

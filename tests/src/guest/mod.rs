@@ -1,49 +1,20 @@
 //! Throwaway Debian guests, with real systemd and cloud-init, and no way out.
 
-mod flatcar;
 mod probes;
 mod vm;
 
 pub use probes::Observed;
 pub use vm::Vm;
 
-use crate::programs::{self, output_of};
-use crate::repository;
+use crate::programs;
+use crate::project::Run;
+use pilotlight_guest::{Flavour, REBOOTED};
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use tempfile::TempDir;
 
-const NETPLAN: &str = "network:
-  version: 2
-  ethernets:
-    uplink7:
-      addresses: [192.0.2.2/24, 192.0.2.53/24]
-      routes: [{to: default, via: 192.0.2.1}]
-      link-local: []
-";
-
-/// How nspawn exits when the guest asks for a reboot.
-const REBOOTED: i32 = 133;
-const NSPAWN: &[&str] = &[
-    "systemd-nspawn",
-    "--quiet",
-    "--machine=guest",
-    "--register=no",
-    "--keep-unit",
-    "--resolv-conf=off",
-    "--timezone=off",
-    "--link-journal=no",
-    "--network-namespace-path=/proc/self/ns/net",
-    "--capability=CAP_NET_ADMIN",
-];
-
-/// Changes go to an overlay, which lasts from one boot to the next.
+/// The guest of `pilotlight try`, with probes, where every error is a failed test.
 pub struct Guest {
-    image: PathBuf,
-    work: TempDir,
-    is_flatcar: bool,
+    inner: pilotlight_guest::Guest,
     /// A shell line that runs on this machine during each boot, in the guest's network, and listens on port 8080.
     pub beside: String,
     pub kernel_arguments: Vec<&'static str>,
@@ -51,59 +22,42 @@ pub struct Guest {
 
 impl Guest {
     pub fn container() -> Self {
-        Self::with_uplink("container")
+        Self::around(pilotlight_guest::Guest::with_uplink(Flavour::Container).unwrap())
     }
 
-    /// Debian 12, which has cloud-init 22.4.
     pub fn bookworm() -> Self {
-        Self::with_uplink("bookworm")
+        Self::around(pilotlight_guest::Guest::with_uplink(Flavour::Bookworm).unwrap())
     }
 
-    fn with_uplink(flavour: &str) -> Self {
-        let guest = Self::from_image(flavour);
-        guest.put("/etc/netplan/50-guest.yaml", NETPLAN, 0o600);
+    /// Validates the config, and runs Ignition's files stage with it.
+    #[track_caller]
+    pub fn flatcar(built: &Run) -> Self {
+        built.ignition();
+        let mut guest = Self::container();
+        guest.inner.ignite(built.bytes()).unwrap();
         guest
     }
 
-    fn from_image(flavour: &str) -> Self {
-        let mut build = Command::new(repository("tests/guest/build-image"));
-        let image = output_of(build.arg(flavour).stderr(Stdio::inherit())).trim().into();
-        let guest = Self {
-            image,
-            is_flatcar: false,
-            beside: String::new(),
-            kernel_arguments: Vec::new(),
-            work: TempDir::with_prefix_in("pilotlight-guest-", "/var/tmp").unwrap(),
-        };
-        for directory in ["upper", "work", "root"] {
-            fs::create_dir(guest.work.path().join(directory)).unwrap();
-        }
-        guest.put("/etc/cloud/cloud.cfg.d/99_network.cfg", "network: {config: disabled}\n", 0o644);
+    fn around(inner: pilotlight_guest::Guest) -> Self {
+        let guest = Self { inner, beside: String::new(), kernel_arguments: Vec::new() };
         probes::install(&guest);
         guest
     }
 
-    /// Where the guest's file is kept, once the guest or a test has written it.
     pub fn changed(&self, path: &str) -> PathBuf {
-        self.work.path().join("upper").join(path.trim_start_matches('/'))
-    }
-
-    fn with_parents(&self, path: &str) -> PathBuf {
-        let path = self.changed(path);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        path
+        self.inner.changed(path)
     }
 
     pub fn put(&self, path: &str, content: impl AsRef<[u8]>, mode: u32) -> &Self {
-        let path = self.with_parents(path);
-        fs::write(&path, content).unwrap();
-        fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
-        self
+        self.inner.put(path, content, mode).map(|()| self).unwrap()
     }
 
     pub fn link(&self, path: &str, target: &str) -> &Self {
-        symlink(target, self.with_parents(path)).unwrap();
-        self
+        self.inner.link(path, target).map(|()| self).unwrap()
+    }
+
+    pub fn metadata(&self, lines: &str) -> &Self {
+        self.inner.metadata(lines).map(|()| self).unwrap()
     }
 
     #[track_caller]
@@ -125,15 +79,11 @@ impl Guest {
     }
 
     pub fn seed(&self, user_data: &[u8]) -> &Self {
-        self.put("/var/lib/cloud/seed/nocloud/user-data", user_data, 0o600).instance("first")
+        self.inner.seed(user_data).map(|()| self).unwrap()
     }
 
     pub fn instance(&self, id: &str) -> &Self {
-        self.put(
-            "/var/lib/cloud/seed/nocloud/meta-data",
-            format!("instance-id: {id}\nlocal-hostname: node-1\n"),
-            0o600,
-        )
+        self.inner.instance(id).map(|()| self).unwrap()
     }
 
     /// Offers empty packages of these names from a `file:` repository.
@@ -146,29 +96,9 @@ impl Guest {
         self
     }
 
-    /// A command on this machine that sees the guest's root at `root/`.
-    fn with_root(&self, seconds: u32) -> Command {
-        let mut command = Command::new(repository("tests/guest/with-root"));
-        command.arg(&self.image).arg(self.work.path()).args([
-            "timeout",
-            "-k",
-            "5",
-            &seconds.to_string(),
-        ]);
-        command
-            .current_dir(self.work.path())
-            .env("SYSTEMD_NSPAWN_UNIFIED_HIERARCHY", "1")
-            .stdin(Stdio::null());
-        command
-    }
-
-    /// Runs a script in the guest without booting it, and returns what it prints.
     #[track_caller]
     pub fn shell(&self, script: &str) -> String {
-        let script = format!("exec 2>&1\n{script}");
-        output_of(
-            self.with_root(120).args(NSPAWN).args(["-D", "root", "--pipe", "bash", "-ec", &script]),
-        )
+        self.inner.shell(script).unwrap_or_else(|error| panic!("{error}"))
     }
 
     /// Runs a program as an installer does: in a plain chroot, with no systemd and no disks. Returns
@@ -176,7 +106,7 @@ impl Guest {
     pub fn chroot(&self, program: &str) -> bool {
         let enter = "mount -t proc proc root/proc && mount -t tmpfs tmpfs root/dev &&
             cp -a /dev/null /dev/zero /dev/urandom root/dev && exec chroot root \"$0\"";
-        let output = self.with_root(120).args(["sh", "-c", enter, program]).output().unwrap();
+        let output = self.inner.with_root(120).args(["sh", "-c", enter, program]).output().unwrap();
         println!(
             "{}{}",
             String::from_utf8_lossy(&output.stdout),
@@ -189,21 +119,10 @@ impl Guest {
     #[track_caller]
     pub fn boot(&self, probes: &[(&str, &str)]) -> Observed {
         probes::prepare(self, probes);
-        let mut command = self.with_root(180);
-        if self.is_flatcar {
-            let protect = "mount --bind -o ro root/usr root/usr && mount --bind -o noexec root/etc root/etc && exec \"$@\"";
-            command.args(["sh", "-c", protect, "sh"]);
-        }
-        if !self.beside.is_empty() {
-            let start = "ip link set lo up; sh -c \"$0\" & until ss -ltn | grep -q :8080; do sleep 0.1; done; exec \"$@\"";
-            command.args(["sh", "-c", start, &self.beside]);
-        }
-        let output = command
-            .args(NSPAWN)
-            .args(["-D", "root", "--boot", "--console=read-only"])
-            .args(&self.kernel_arguments)
-            .output()
-            .unwrap();
+        let start = "ip link set lo up; sh -c \"$0\" & until ss -ltn | grep -q :8080; do sleep 0.1; done; exec \"$@\"";
+        let wrapper: &[&str] =
+            if self.beside.is_empty() { &[] } else { &["sh", "-c", start, &self.beside] };
+        let output = self.inner.boot(180, wrapper).args(&self.kernel_arguments).output().unwrap();
         let console =
             String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         assert!(

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-/// `Type=exec`, since cloud-final waits for multi-user.target and a oneshot would deadlock.
-const UNIT: &str = "[Service]\nType=exec\nExecStart=/usr/local/sbin/probe\n";
 const WAIT: &str = "cloud-init status --wait --long; echo \"exit $?\"";
 
 const WAIT_FOR_UNITS: &str = "systemctl is-system-running --wait >/dev/null; systemctl list-units --failed --plain --no-legend 'pilotlight*' | cut -d' ' -f1";
@@ -14,10 +12,8 @@ const WAIT_FOR_UNITS: &str = "systemctl is-system-running --wait >/dev/null; sys
 const WAIT_FOR_AGENT: &str = "while pgrep -x pilotlight-agen >/dev/null; do sleep 0.05; done";
 
 pub fn install(guest: &Guest) {
-    guest.put("/usr/local/sbin/probe", include_str!("../../guest/probe"), 0o755);
+    guest.inner.run_at_boot("probe", include_str!("../../guest/probe"), true).unwrap();
     guest.put("/usr/local/sbin/dns-server.py", include_str!("../../guest/dns-server.py"), 0o644);
-    guest.put("/usr/lib/systemd/system/probe.service", UNIT, 0o644);
-    guest.link("/usr/lib/systemd/system/multi-user.target.wants/probe.service", "../probe.service");
 }
 
 /// The first probe waits for cloud-init or for systemd, unless the test gives its own, named `wait`.
@@ -25,11 +21,12 @@ pub fn prepare(guest: &Guest, probes: &[(&str, &str)]) {
     for directory in ["/probes", "/out"] {
         let _ = fs::remove_dir_all(guest.changed(directory));
     }
-    let wait = probes.iter().all(|(name, _)| *name != "wait").then_some(if guest.is_flatcar {
-        &("failed-units", WAIT_FOR_UNITS)
-    } else {
-        &("cloud-init", WAIT)
-    });
+    let wait =
+        probes.iter().all(|(name, _)| *name != "wait").then_some(if guest.inner.is_flatcar() {
+            &("failed-units", WAIT_FOR_UNITS)
+        } else {
+            &("cloud-init", WAIT)
+        });
     let settle = wait.map(|_| &("agent-exit", WAIT_FOR_AGENT));
     for (index, (name, script)) in wait.into_iter().chain(settle).chain(probes).enumerate() {
         guest.put(&format!("/probes/{index:02}-{name}"), script, 0o644);

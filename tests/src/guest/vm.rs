@@ -26,7 +26,8 @@ pub struct Vm {
 
 impl Default for Vm {
     fn default() -> Self {
-        let guest = Guest::from_image("vm");
+        let guest =
+            Guest::around(pilotlight_guest::Guest::new(pilotlight_guest::Flavour::Vm).unwrap());
         guest.put("/etc/netplan/50-guest.yaml", NETPLAN, 0o600);
         let kernel_arguments = "root=/dev/vda1 rw console=ttyS0 quiet mitigations=off".to_owned();
         let mut vm = Self { guest, qemu_arguments: Vec::new(), kernel_arguments };
@@ -42,9 +43,8 @@ impl Vm {
     pub fn flatcar(built: &Run) -> Self {
         built.ignition();
         let mut vm = Self::default();
-        vm.guest.become_flatcar(("en*", "DHCP=ipv4\nGateway=10.0.2.2\n"));
-        vm.guest.forget_machine_id();
-        fs::write(vm.guest.work.path().join("config.ign"), built.bytes()).unwrap();
+        vm.guest.inner.become_flatcar("en*", "DHCP=ipv4\nGateway=10.0.2.2\n", "").unwrap();
+        fs::write(vm.guest.inner.directory().join("config.ign"), built.bytes()).unwrap();
         vm.kernel_arguments += " ignition.firstboot ignition.platform.id=qemu";
         vm.qemu_arguments
             .extend(["-fw_cfg", "name=opt/com.coreos/config,file=config.ign"].map(str::to_owned));
@@ -53,7 +53,7 @@ impl Vm {
 
     /// A blank disk, which the guest sees as `/dev/disk/by-id/virtio-NAME`.
     pub fn add_disk(&mut self, name: &str, bytes: u64) -> PathBuf {
-        let path = self.guest.work.path().join(format!("{name}.img"));
+        let path = self.guest.inner.directory().join(format!("{name}.img"));
         fs::File::create(&path).unwrap().set_len(bytes).unwrap();
         self.qemu_arguments.extend([
             "-drive".to_owned(),
@@ -66,12 +66,12 @@ impl Vm {
 
     #[track_caller]
     pub fn boot(&self, probes: &[(&str, &str)]) -> Observed {
-        let (guest, work) = (&self.guest, self.guest.work.path());
+        let (guest, work) = (&self.guest, self.guest.inner.directory());
         probes::prepare(guest, probes);
         let make_root = "printf 'label: gpt\\n1MiB,3GiB\\n' | sfdisk -q root.img && mkfs.ext4 -q -F -d root -E offset=1048576 root.img 3G";
-        output_of(guest.with_root(120).args(["sh", "-c", make_root]));
+        output_of(guest.inner.with_root(120).args(["sh", "-c", make_root]));
 
-        let mut qemu = guest.with_root(600);
+        let mut qemu = guest.inner.with_root(600);
         qemu.args(
             "qemu-system-x86_64 -accel tcg -smp 1 -m 1024 -nodefaults -display none -no-reboot"
                 .split(' '),
@@ -81,9 +81,9 @@ impl Vm {
                 .split(' '),
         );
         qemu.arg("-kernel")
-            .arg(guest.image.join("vmlinuz"))
+            .arg(work.join("image/vmlinuz"))
             .arg("-initrd")
-            .arg(guest.image.join("boot/test-initrd.img"));
+            .arg(work.join("image/boot/test-initrd.img"));
         qemu.args(["-serial", "file:console", "-append", &self.kernel_arguments])
             .args(&self.qemu_arguments);
         let finished = qemu.status().unwrap().success();

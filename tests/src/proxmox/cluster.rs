@@ -11,6 +11,9 @@ pub struct Vm {
     pub config: Config,
     pub is_running: bool,
     pub is_container: bool,
+    pub is_under_ha: bool,
+    /// The keys whose values in `config` wait for a restart.
+    pub pending: Vec<String>,
 }
 
 impl Vm {
@@ -68,6 +71,8 @@ pub struct Cluster {
     pub starts: Vec<(u32, Config)>,
     /// Requests that were refused for their content.
     pub rejections: Vec<String>,
+    /// As before 2025, errors have no message in the body.
+    pub is_old: bool,
     pub latency: Duration,
     pub most_at_once: usize,
     pub(super) under_way: usize,
@@ -122,13 +127,21 @@ impl Cluster {
         id
     }
 
+    pub(super) fn later(
+        &mut self,
+        requests: usize,
+        effect: impl FnOnce(&mut Self) -> Outcome + Send + 'static,
+    ) {
+        self.due.push((self.requests.len() + requests, String::new(), Box::new(effect)));
+    }
+
     pub fn lock(&mut self, vmid: u32, requests: usize) {
         self.vm(vmid).set("lock", "backup");
         let unlock = move |cluster: &mut Self| {
             cluster.vm(vmid).config.remove("lock");
             Ok(())
         };
-        self.due.push((self.requests.len() + requests, String::new(), Box::new(unlock)));
+        self.later(requests, unlock);
     }
 
     pub(super) fn receive(&mut self, request: &Request) {

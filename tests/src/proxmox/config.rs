@@ -68,7 +68,20 @@ impl Cluster {
     /// `None` deletes. Each key lands by itself.
     pub(super) fn write(&mut self, vmid: u32, key: &str, value: Option<&str>) -> Outcome {
         let stored = value.map(|value| self.stored(vmid, key, value)).transpose()?;
-        let config = &mut self.vm(vmid).config;
+        let vm = self.vm(vmid);
+        if value.is_none() && is_drive(key) && vm.get("protection") == Some("1") {
+            return Err(format!("can't remove drive '{key}' - protection mode enabled"));
+        }
+        if key.starts_with("hostpci") && value.is_some_and(|value| !value.contains("mapping=")) {
+            return Err(format!("only root can set '{key}' config for non-mapped devices"));
+        }
+        if vm.is_running
+            && (matches!(key, "cores" | "memory")
+                || (key.starts_with("scsi") && vm.get(key).is_some()))
+        {
+            vm.pending.push(key.to_owned());
+        }
+        let config = &mut vm.config;
         let old = match &stored {
             Some(value) => config.insert(key.to_owned(), value.clone()),
             None => config.remove(key),

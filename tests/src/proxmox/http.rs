@@ -103,6 +103,7 @@ fn answer(request: &Request, headers: &Config, cluster: &Mutex<Cluster>) -> Opti
     };
     let (status, body) = match result {
         Ok(data) => (200, json!({"data": data})),
+        Err(Refusal::Status(status, _)) if cluster.is_old => (status, json!({"data": null})),
         Err(Refusal::Status(status, message)) => {
             (status, json!({"data": null, "message": message + "\n"}))
         }

@@ -82,6 +82,15 @@ fn on_vm(cluster: &mut Cluster, method: &str, call: &str, vmid: u32, form: Confi
         ("GET", "status/current") => {
             Ok(json!({"status": if cluster.vm(vmid).is_running { "running" } else { "stopped" }}))
         }
+        ("GET", "pending") => {
+            let vm = cluster.vm(vmid);
+            let row = |(key, value): (&String, &String)| json!({"key": key, if vm.pending.contains(key) { "pending" } else { "value" }: value});
+            Ok(vm.config.iter().map(row).collect())
+        }
+        ("POST", "status/start") if cluster.vm(vmid).is_under_ha => {
+            cluster.later(6, move |cluster| start(cluster, vmid));
+            Ok(task(cluster, "hastart", |_| Ok(())))
+        }
         ("PUT" | "POST", "config") => update(cluster, vmid, form, method == "POST"),
         ("PUT", "cloudinit") => {
             allow(&[]).and(Ok(cluster.check_writable(vmid, None).map(|()| Value::Null)?))
@@ -230,6 +239,10 @@ fn clone(cluster: &mut Cluster, from: u32, form: &Config) -> Answer {
 
 fn resize(cluster: &mut Cluster, vmid: u32, form: &Config) -> Outcome {
     cluster.check_writable(vmid, form.get("digest"))?;
+    // Only the current value gets the new size, and a pending one hides that.
+    if cluster.vm(vmid).pending.contains(&form["disk"]) {
+        return Ok(());
+    }
     let drive = cluster.vm(vmid).config.get_mut(&form["disk"]).ok_or("disk does not exist")?;
     let (old, new) = (
         drive.split(',').find_map(|part| part.strip_prefix("size=")).unwrap(),
@@ -281,6 +294,7 @@ fn start(cluster: &mut Cluster, vmid: u32) -> Outcome {
     }
     cluster.starts.push((vmid, vm.config));
     cluster.vm(vmid).is_running = true;
+    cluster.vm(vmid).pending.clear();
     Ok(())
 }
 

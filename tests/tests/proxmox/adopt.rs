@@ -68,7 +68,7 @@ fn keys_become_the_sentinel_and_gaps_are_reported() {
         "base (8000 on n1): gap: cipassword",
         "base (8000 on n1): gap: cicustom",
         "web (120 on n1): gap: ciupgrade",
-        "web (120 on n1): gap: hostpci0, ide0, scsi5, searchdomain: not in the manifest",
+        "web (120 on n1): gap: ide0, scsi5, searchdomain: not in the manifest",
         "twin-121 (121 on n1): gap: scsi1: a cloud-init drive that is not on IDE",
         "200 on n1: gap: containers",
     ] {

@@ -123,3 +123,25 @@ fn a_bad_clone_reference_is_refused() {
     Site::new(&manifests("disks: [{storage: fast, size: 1GiB}]"))
         .apply_refuses("cannot stand beside `clone`");
 }
+
+#[test]
+fn no_clone_is_made_that_could_not_get_its_drive() {
+    for (key, value, reason) in [
+        ("ide3", "none,media=cdrom", "would boot without its own identity"),
+        ("protection", "1", "`protection` forbids"),
+    ] {
+        let site = site("");
+        site.proxmox.cluster().vm(8000).set("ide2", "none,media=cdrom").set(key, value);
+        site.apply_refuses(reason);
+    }
+}
+
+#[test]
+fn onboot_is_set_only_after_the_identity() {
+    let site = site("options: {onboot: true}");
+    site.apply();
+    assert_eq!(
+        Vec::from_iter(site.proxmox.cluster().writes()[2].form.keys()),
+        ["digest", "onboot"]
+    );
+}

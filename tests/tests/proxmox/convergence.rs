@@ -96,8 +96,8 @@ fn arrange(site: &Site, case: &Case) {
         if *is_marked {
             vm.set("description", MARK);
         } else {
-            // Without the mark, nothing can tell whose these are.
-            vm.set("cipassword", "own").config.remove("cicustom");
+            // Without the mark, nothing can tell whose a masked password is.
+            vm.set("cipassword", "own");
         }
     }
     if let Some((is_running, lines)) = &case.plain {

@@ -185,6 +185,16 @@ fn the_plan_states_what_follows_for_a_running_vm() {
     site.apply();
     assert_eq!(site.calls(), ["POST config", "PUT cloudinit"]);
 
+    assert_contains(&site.plan(), "a restart from Proxmox is needed for memory;");
+
+    site.proxmox.cluster().vm(120).pending.clear();
     site.want(&web("tags: [blue]"));
     assert_lacks(&site.plan(), "consequence");
+}
+
+#[test]
+fn data_that_a_snippet_hides_is_an_anomaly() {
+    let site =
+        site("ci-user: ops, nameservers: [192.0.2.53]", "cicustom: user=local:snippets/a.yaml");
+    assert_contains(&site.plan(), "the snippets in cicustom hide ciuser from the guest");
 }

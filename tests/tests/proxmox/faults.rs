@@ -112,3 +112,11 @@ fn requests_stay_under_the_cap() {
     site.run(&["plan", "vms.yaml", "--concurrency", "3"]).text();
     assert!((2..=3).contains(&site.proxmox.cluster().most_at_once));
 }
+
+#[test]
+fn a_proxmox_that_gives_no_reasons_still_works() {
+    let site = drifted(Fault::Lock(3));
+    site.want(&(web("cloud-init-data: {ci-user: ops}") + &manifest("VM", "new", 121, "")));
+    site.proxmox.cluster().is_old = true;
+    site.apply();
+}

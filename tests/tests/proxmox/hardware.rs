@@ -10,7 +10,7 @@ fn every_field_reaches_a_new_vm() {
           {storage: slow, size: 513MiB, interface: virtio1}, {storage: fast, image: 'local:import/debian.qcow2', size: 20GiB}],
         networks: [{bridge: vmbr0, vlan: 7, rate-limit: 50, firewall: true, mac: 'bc:24:11:00:00:0a'}, {model: e1000, bridge: vmbr1, slot: net3}],
         hardware: {machine: i440fx, bios: ovmf, display: serial0, serial0: socket, sockets: 2, numa: true, cdrom: {iso: none},
-          efi-disk: {storage: fast, size: 4MiB, template: 4m, secure-boot: enabled}, pci-devices: [{slot: hostpci0, device: '0000:01:00.0', pcie: true}]},
+          efi-disk: {storage: fast, size: 4MiB, template: 4m, secure-boot: enabled}, pci-devices: [{slot: hostpci0, mapping: gpu, pcie: true}]},
         options: {onboot: true, startup: order=2, protection: true, agent: true, acpi: true, tablet: false, hotplug: [disk, network], boot-order: [scsi0, net0]},
         extra: {ostype: l26, ciupgrade: false, balloon: 0, tpmstate0: 'fast:1,version=v2.0'}",
     ));
@@ -21,7 +21,7 @@ fn every_field_reaches_a_new_vm() {
         site.vm(120).config.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
     let config = regex_lite::Regex::new(r"disk-\d+|AA:..:..").unwrap().replace_all(&config, "*");
     let expected = "acpi: 1\nagent: 1\nballoon: 0\nbios: ovmf\nboot: order=scsi0;net0\nciupgrade: 0\ncores: 2\ncpu: host
-description: a & b;\nc=d+e\n\nefidisk0: fast:vm-120-*,efitype=4m,pre-enrolled-keys=1,size=1G\nhostpci0: 0000:01:00.0,pcie=1
+description: a & b;\nc=d+e\n\nefidisk0: fast:vm-120-*,efitype=4m,pre-enrolled-keys=1,size=1G\nhostpci0: mapping=gpu,pcie=1
 hotplug: disk,network\nide2: none,media=cdrom\nmachine: pc\nmemory: 1536\nname: web.example.test
 net0: virtio=bc:24:11:00:00:0a,bridge=vmbr0,firewall=1,rate=50,tag=7\nnet3: e1000=BC:24:11:*,bridge=vmbr1\nnuma: 1\nonboot: 1
 ostype: l26\nprotection: 1\nscsi0: fast:vm-120-*,aio=native,discard=on,iothread=1,size=10G,ssd=0\nscsi2: fast:vm-120-*,size=20G
@@ -127,4 +127,41 @@ fn a_vm_and_a_template_are_not_taken_for_each_other() {
     site.apply_refuses("this vmid is a running VM");
     Site::new(&manifest("TemplateVM", "base", 8000, "state: started"))
         .apply_refuses("a template cannot run");
+}
+
+#[test]
+fn a_running_vms_disk_grows_while_an_option_is_pending() {
+    let site = Site::with_web(
+        "disks: [{storage: fast, size: 20GiB, discard: on}]",
+        "scsi0: fast:vm-120-disk-0,size=10G",
+    );
+    site.proxmox.cluster().vm(120).is_running = true;
+    site.apply();
+    assert_eq!(site.vm(120).get("scsi0"), Some("fast:vm-120-disk-0,discard=on,size=20G"));
+}
+
+#[test]
+fn an_efi_disk_is_never_relabelled() {
+    let site = Site::with_web(
+        "state: stopped, hardware: {efi-disk: {storage: fast, template: 4m}}",
+        "efidisk0: fast:vm-120-disk-0,size=128K",
+    );
+    assert_contains(&site.apply(), "efidisk0 was made with another type");
+    site.assert_untouched();
+}
+
+#[test]
+fn a_pci_address_is_compared_but_cannot_be_written() {
+    let spec =
+        "state: stopped, hardware: {pci-devices: [{slot: hostpci0, device: '0000:0A:00.0'}]}";
+    Site::with_web(spec, "hostpci0: 0000:0a:00.0,pcie=1").assert_settled();
+    Site::with_web(spec, "").apply_refuses("make a resource mapping");
+}
+
+#[test]
+fn a_start_under_ha_is_waited_for() {
+    let site = Site::with_web("", "");
+    site.proxmox.cluster().vm(120).is_under_ha = true;
+    site.apply();
+    assert_eq!(site.calls(), ["POST start"]);
 }

@@ -113,3 +113,18 @@ fn a_broken_config_or_storage_stops_it_beforehand() {
     site.apply_refuses("config/nameservers:1:1: error[bad-nameserver]");
     site.apply_refuses("`user` is also set by the cloud-init data");
 }
+
+#[test]
+fn a_boot_order_may_name_the_seed() {
+    let site = Site::new(&web(&format!("{SPEC}, options: {{boot-order: [net0, ide2]}}")));
+    site.apply();
+    assert_eq!(site.vm(120).get("boot"), Some("order=net0;ide2"));
+}
+
+#[test]
+fn keys_that_would_reach_no_user_are_refused() {
+    let site =
+        Site::new(&web(&SPEC.replace("ci-user: ops", &format!("ssh-keys: ['{}']", ssh_key(1)))));
+    site.project.write("config/cloud-config.yaml", "users: [{name: app}]\n");
+    site.apply_refuses("this leaves out the default user");
+}

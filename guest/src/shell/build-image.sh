@@ -1,10 +1,10 @@
-#!/usr/bin/env bash
-# Builds a guest root file system once and prints its path.
-# Usage: build-image container|bookworm|vm
+# shellcheck shell=bash
+# Builds a guest's root file system. Usage: build-image container|bookworm|vm PATH
 set -euo pipefail
+umask 022
 
-flavour=${1:?usage: build-image container|bookworm|vm}
-cache=${PILOTLIGHT_GUEST_CACHE:-/var/cache/pilotlight-guests}
+flavour=$1 root=$2
+cache=${root%/*}
 suite=trixie
 packages=systemd,systemd-sysv,udev,dbus,systemd-timesyncd,systemd-resolved,cloud-init,netplan.io
 packages+=,iproute2,openssh-server,sudo,ca-certificates,curl,e2fsprogs,fdisk,kmod,procps,tzdata,libnss-systemd
@@ -15,38 +15,32 @@ case $flavour in
   *) echo "build-image: unknown flavour '$flavour'" >&2; exit 2 ;;
 esac
 
-# A change to this recipe gives a new image.
-root=$cache/$flavour-$(sha256sum <"$0" | cut -c1-12)
 mkdir -p "$cache"
 exec 9>"$cache/$flavour.lock"
 flock 9
-if [ -d "$root" ]; then
-  echo "$root"
-  exit 0
-fi
+[ ! -d "$root" ] || exit 0
 
 echo "Building the $flavour guest in $cache (a few minutes, once)" >&2
+# With no mirror, mmdebstrap takes Debian's own.
 # shellcheck disable=SC2016 # apt expands the placeholder
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p) || true
 mirror=${PILOTLIGHT_GUEST_MIRROR:-$mirror}
-if [ -z "$mirror" ]; then
-  echo "build-image: apt knows no Debian mirror; set PILOTLIGHT_GUEST_MIRROR" >&2
-  exit 1
-fi
 
 rm -rf --one-file-system "$cache/$flavour"-*
 draft=$root.draft
+trap 'rm -rf --one-file-system "$draft"' EXIT
 # Ignition is only unpacked in a container, where the initramfs tools that it pulls in have no use.
 # cloud-init's package is kept for the tests that install it.
 # shellcheck disable=SC2016 # mmdebstrap's shell expands this
-mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io --include="$packages" \
+mmdebstrap --variant=apt --dpkgopt=force-unsafe-io --include="$packages" \
   --customize-hook='cd "$1/tmp" && APT_CONFIG=$MMDEBSTRAP_APT_CONFIG apt-get -qq download ignition cloud-init && dpkg-deb -x ignition_*.deb "$1/opt/ignition" && mv cloud-init_*.deb "$1/opt/cloud-init.deb"' \
-  "$suite" "$draft" "deb $mirror $suite main" >&2
+  "$suite" "$draft" ${mirror:+"deb $mirror $suite main"} </dev/null >&2
 
 # No guest may probe a metadata address or reach for a mirror.
 printf 'datasource_list: [NoCloud, None]\napt: {preserve_sources_list: true}\n' \
   >"$draft/etc/cloud/cloud.cfg.d/99_pin.cfg"
 [ "$suite" != bookworm ] || echo 'locale: false' >>"$draft/etc/cloud/cloud.cfg.d/99_pin.cfg"
+mv "$draft/etc/apt/sources.list" "$draft/opt/sources.list"
 : >"$draft/etc/apt/sources.list"
 rm -f "$draft/etc/apt/apt.conf.d/99mmdebstrap"
 ln -sf ../run/systemd/resolve/stub-resolv.conf "$draft/etc/resolv.conf"
@@ -70,4 +64,3 @@ if [ "$flavour" = vm ]; then
 fi
 
 mv "$draft" "$root"
-echo "$root"

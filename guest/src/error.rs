@@ -1,0 +1,20 @@
+use std::io;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// What this machine lacks, and the fix.
+    #[error("{0}")]
+    Missing(String),
+    #[error("{0}")]
+    Failed(String),
+    #[error("cannot {0}: {1}")]
+    Io(String, io::Error),
+    #[error("interrupted; the guest is removed")]
+    Interrupted,
+}
+
+impl Error {
+    pub(crate) fn doing(what: impl Into<String>) -> impl FnOnce(io::Error) -> Self {
+        |error| Self::Io(what.into(), error)
+    }
+}

@@ -1,0 +1,230 @@
+//! `pilotlight try`.
+
+mod network;
+mod running;
+
+use crate::{Error, Flavour, Guest, REBOOTED, host};
+use pilotlight_shared::report::{Report, Verdict};
+use pilotlight_shared::text::{self, printable};
+use pilotlight_shared::versioned::Versioned;
+use pilotlight_shared::{duration, table};
+use running::{Interrupt, Running};
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const MOST_REBOOTS: usize = 10;
+/// For the start and the end of a boot, around the wait and the assertions.
+const MARGIN_SECONDS: u64 = 60;
+
+#[derive(clap::Args)]
+pub struct Trial {
+    /// A script to run in the guest, as root, after each boot; the trial fails unless it exits 0
+    #[arg(long = "assert", value_name = "SCRIPT")]
+    assertions: Option<PathBuf>,
+    /// Boot a second time, to see what a reboot keeps and repeats
+    #[arg(long)]
+    reboot: bool,
+    /// Open a shell in the guest after the last boot
+    #[arg(long)]
+    shell: bool,
+    /// Let the guest reach the networks that this machine can reach
+    #[arg(long)]
+    network: bool,
+    /// How long provisioning may take, such as 90s or 10m
+    #[arg(long, value_name = "T", default_value = "10m", value_parser = duration::parse)]
+    timeout: Duration,
+    /// Print the last Report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Stream all output, and not only the steps
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+/// Built for an image that has the agent.
+pub enum Payload {
+    UserData(Vec<u8>),
+    Ignition(Vec<u8>),
+}
+
+/// Where a stream is closed, the exit status still tells, so errors in printing are let go.
+fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(line));
+}
+
+impl Trial {
+    /// Whether the node came up, and passed the assertions.
+    pub fn run(&self, payload: &Payload, agent: &[u8]) -> Result<bool, Error> {
+        let assertions = self.read_assertions()?;
+        host::require([
+            host::TO_BOOT,
+            Flavour::Container.tools(),
+            if self.network { network::TOOLS } else { &[] },
+        ])?;
+        let interrupt = Interrupt::catch()?;
+        let result = self
+            .prepare(payload, agent, assertions)
+            .and_then(|guest| self.boot_all(&guest, &interrupt));
+        interrupt.check().and(result)
+    }
+
+    fn read_assertions(&self) -> Result<Option<String>, Error> {
+        let Some(path) = &self.assertions else { return Ok(None) };
+        let bytes = fs::read(path).map_err(Error::doing(format!("read {}", path.display())))?;
+        let script = text::decode(
+            &bytes,
+            &pilotlight_shared::location::Location::new(path.to_string_lossy()),
+        );
+        let script = script.map_err(|error| Error::Failed(format!("{}: {error}", error.at)))?;
+        Ok(Some(if script.starts_with("#!") {
+            script
+        } else {
+            format!("#!/bin/bash -e\n{script}")
+        }))
+    }
+
+    fn prepare(
+        &self,
+        payload: &Payload,
+        agent: &[u8],
+        assertions: Option<String>,
+    ) -> Result<Guest, Error> {
+        let mut guest = Guest::with_uplink(Flavour::Container)?;
+        guest.put("/usr/bin/pilotlight-agent", agent, 0o755)?;
+        // netplan fails where udev does not run.
+        guest.put("/usr/local/sbin/udevadm", "#!/bin/sh\n", 0o755)?;
+        guest.run_at_boot("trial", include_str!("../shell/trial.sh"), false)?;
+        if self.network {
+            network::configure(&guest)?;
+        }
+        match payload {
+            Payload::UserData(user_data) => guest.seed(user_data)?,
+            Payload::Ignition(config) => {
+                guest.metadata("COREOS_CUSTOM_HOSTNAME=node-1\nCOREOS_CUSTOM_INSTANCE_ID=first\nCOREOS_CUSTOM_PRIVATE_IPV4=192.0.2.2\nCOREOS_CUSTOM_PUBLIC_IPV4=192.0.2.2\n")?;
+                let failed = |error: Error| {
+                    Error::Failed(format!("Ignition failed, so the node would not boot:\n{error}"))
+                };
+                guest.ignite(config).map_err(failed)?;
+            }
+        }
+        let exchange = Exchange::of(&guest);
+        fs::create_dir(&exchange.0).map_err(Error::doing("make the guest's directory"))?;
+        exchange.write("timeout", &self.timeout.as_secs().to_string())?;
+        exchange.write("logged", "0")?;
+        assertions.iter().try_for_each(|script| exchange.write("assert", script))?;
+        Ok(guest)
+    }
+
+    fn boot_all(&self, guest: &Guest, interrupt: &Interrupt) -> Result<bool, Error> {
+        if !self.reboot {
+            return self.boot(guest, true, interrupt);
+        }
+        let first = self.boot(guest, false, interrupt)?;
+        say("try: booting a second time");
+        Ok(self.boot(guest, true, interrupt)? && first)
+    }
+
+    /// One boot, and those that its steps ask for.
+    fn boot(&self, guest: &Guest, is_last: bool, interrupt: &Interrupt) -> Result<bool, Error> {
+        let (exchange, stays) = (Exchange::of(guest), self.shell && is_last);
+        if stays {
+            exchange.write("stay", "")?;
+        }
+        let seconds = if stays {
+            duration::LONGEST_SECONDS
+        } else {
+            2 * self.timeout.as_secs() + MARGIN_SECONDS
+        };
+        for _ in 0..=MOST_REBOOTS {
+            ["log", "report", "assert-status"]
+                .iter()
+                .try_for_each(|name| exchange.write(name, ""))?;
+            let mut command =
+                guest.boot(seconds, if self.network { network::WRAPPER } else { &[] });
+            command.arg("--bind").arg(format!("{}:/run/trial", exchange.0.display()));
+            let mut running = Running::start(command, guest, exchange.0.join("log"), self)?;
+            let status =
+                running.follow(interrupt, || stays && !exchange.read("report").is_empty())?;
+            if !exchange.read("report").is_empty() {
+                let passed = self.judge(&exchange, is_last)?;
+                if stays {
+                    running.open_shell()?;
+                }
+                return Ok(passed);
+            }
+            if status != Some(REBOOTED) {
+                return Err(Error::Failed(format!(
+                    "the guest ended before it reported. Its console ends:\n{}",
+                    running.console_tail()
+                )));
+            }
+            say("try: the guest reboots");
+        }
+        Err(Error::Failed(format!("the guest rebooted over {MOST_REBOOTS} times")))
+    }
+
+    fn judge(&self, exchange: &Exchange, is_last: bool) -> Result<bool, Error> {
+        let json = exchange.read("report");
+        let mut report =
+            Report::from_json(json.as_bytes()).map_err(|error| Error::Failed(error.to_string()))?;
+        if report.verdict == Verdict::Running {
+            report.verdict = Verdict::TimedOut;
+        }
+        // The processor, memory and disks are this machine's, and say nothing of the node.
+        report.facts = Default::default();
+        let text = if self.json {
+            format!("{:#}\n", serde_json::json!(report))
+        } else {
+            table::render(&report)
+        };
+        if is_last || !self.json {
+            let _ = io::stdout().write_all(text.as_bytes());
+        }
+        let came_up = matches!(report.verdict, Verdict::Succeeded | Verdict::Degraded);
+        if !came_up
+            && !self.network
+            && network::was_missed(&format!("{json}{}", exchange.read("log")))
+        {
+            say(
+                "try: the guest has no network; pass --network, or leave the downloads out, as with --skip packages",
+            );
+        }
+        if self.assertions.is_none() {
+            return Ok(came_up);
+        }
+        exchange.read("asserted").lines().for_each(|line| say(&format!("  | {line}")));
+        let status = exchange.read("assert-status");
+        match status.trim() {
+            "0" => say("try: the assertions passed"),
+            status => say(&format!("try: the assertions failed, with status {status}")),
+        }
+        Ok(came_up && status.trim() == "0")
+    }
+}
+
+/// The one directory of this machine that the guest sees.
+struct Exchange(PathBuf);
+
+impl Exchange {
+    fn of(guest: &Guest) -> Self {
+        Self(guest.directory().join("exchange"))
+    }
+
+    /// What is there is the guest's, and may be a symlink, so it is replaced and not followed.
+    fn write(&self, name: &str, text: &str) -> Result<(), Error> {
+        let path = self.0.join(name);
+        let _ = fs::remove_file(&path);
+        let written = fs::write(&path, text)
+            .and_then(|()| fs::set_permissions(&path, PermissionsExt::from_mode(0o700)));
+        written.map_err(Error::doing("write to the guest"))
+    }
+
+    fn read(&self, name: &str) -> String {
+        let path = Some(self.0.join(name)).filter(|path| !path.is_symlink());
+        String::from_utf8_lossy(&path.and_then(|path| fs::read(path).ok()).unwrap_or_default())
+            .into_owned()
+    }
+}
