@@ -26,6 +26,7 @@ runcmd:
 ntp:
   servers: [time.shop.example]
 users:
+  - default
   - name: ops
     groups: docker, adm
     sudo: ALL=(ALL) NOPASSWD:ALL

@@ -2,9 +2,10 @@
 
 mod arguments;
 
-use arguments::{Arguments, Command, Server, Status};
+use arguments::{Arguments, Check, Command, Diff, Explain, Server, Status, Try};
 use clap::Parser;
-use pilotlight_compiler::{Diagnostic, Host, Request, Severity};
+use pilotlight_compiler::{self as compiler, Diagnostics, Host, Request, Severity, Target};
+use pilotlight_guest::Payload;
 use pilotlight_proxmox::Outcome;
 use pilotlight_server::{Client, Error, Gate, View};
 use pilotlight_shared::text::printable;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 /// 1 means failure, and 2 misuse.
-const DRIFT: u8 = 3;
+const DIFFERS: u8 = 3;
 
 /// Where a stream is closed, the exit status still tells, so errors in printing are let go.
 fn main() -> ExitCode {
@@ -27,11 +28,15 @@ fn run(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
     let succeeded = match command {
         Command::Build(arguments) => build(&(*arguments).into()),
         Command::Transpile(arguments) => build(&(*arguments).into()),
+        Command::Check(arguments) => check(*arguments),
+        Command::Explain(arguments) => explain(*arguments),
+        Command::Diff(arguments) => return Ok(diff(*arguments)),
+        Command::Try(arguments) => trial(*arguments)?,
         Command::Serve(options) => pilotlight_server::serve(*options).map(|()| true)?,
         Command::Status(arguments) => status(arguments)?,
         Command::Forget { node, server } => client(&server)?.forget(&node).map(|()| true)?,
         Command::Pve(command) => match pilotlight_proxmox::run(&command)? {
-            Outcome::Drift => return Ok(ExitCode::from(DRIFT)),
+            Outcome::Drift => return Ok(ExitCode::from(DIFFERS)),
             outcome => outcome == Outcome::Fine,
         },
     };
@@ -39,10 +44,47 @@ fn run(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
 }
 
 fn build(request: &Request) -> bool {
-    let diagnostics = pilotlight_compiler::build(request, &Host::current());
-    let errors = diagnostics.iter().filter(|found| found.severity == Severity::Error).count();
-    let _ = print(&diagnostics, errors);
-    errors == 0
+    reporting(|host, found| compiler::build(request, host, found)).is_some()
+}
+
+fn check(Check { options, target, node }: Check) -> bool {
+    let (report, passed) = compiler::check(&options, &node.request(target), &Host::current());
+    show(&report);
+    passed
+}
+
+fn explain(Explain { input, path, snippets, target, json, node }: Explain) -> bool {
+    let request =
+        Request { input: input.map(Into::into).unwrap_or_default(), ..node.request(target) };
+    let text = reporting(|host, found| match &snippets {
+        Some(directory) => compiler::merged_snippets(directory, host, found),
+        None => compiler::explain(&request, path.as_deref(), json, host, found),
+    });
+    text.as_deref().map(show).is_some()
+}
+
+fn diff(Diff { old, new, target, detailed_exit_code, node }: Diff) -> ExitCode {
+    let request = node.request(Target::default());
+    let text = reporting(|host, found| compiler::diff(&[old, new], target, &request, host, found));
+    match text.inspect(|text| show(text)) {
+        None => ExitCode::FAILURE,
+        Some(text) if detailed_exit_code && !text.is_empty() => ExitCode::from(DIFFERS),
+        Some(_) => ExitCode::SUCCESS,
+    }
+}
+
+fn trial(arguments: Try) -> Result<bool, pilotlight_guest::Error> {
+    let (request, trial) = arguments.split();
+    let Some((config, agent)) = reporting(|host, found| compiler::for_guest(&request, host, found))
+    else {
+        return Ok(false);
+    };
+    let payload = if request.target == Target::Ignition {
+        Payload::Ignition(config)
+    } else {
+        Payload::UserData(config)
+    };
+    trial.run(&payload, &agent)
 }
 
 fn client(server: &Server) -> Result<Client, Error> {
@@ -59,19 +101,26 @@ fn status(Status { node, server, json, wait, expect, timeout }: Status) -> Resul
     } else {
         (client.show(&View { node, json })?, true)
     };
-    let _ = io::stdout().write_all(text.as_bytes());
+    show(&text);
     Ok(passed)
 }
 
-fn print(diagnostics: &[Diagnostic], errors: usize) -> io::Result<()> {
+fn show(text: &str) {
+    let _ = io::stdout().write_all(text.as_bytes());
+}
+
+/// Prints what the compiler finds. After an error there is no result.
+fn reporting<T>(work: impl FnOnce(&Host, &mut Diagnostics) -> Option<T>) -> Option<T> {
+    let mut found = Diagnostics::default();
+    let result = work(&Host::current(), &mut found);
+    let findings = found.into_vec();
+    let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     let mut stderr = BufWriter::new(io::stderr().lock());
-    for diagnostic in diagnostics {
-        writeln!(stderr, "{diagnostic}")?;
-    }
-    match errors {
-        0 => {}
-        1 => writeln!(stderr, "pilotlight: stopped by 1 error")?,
-        _ => writeln!(stderr, "pilotlight: stopped by {errors} errors")?,
-    }
-    stderr.flush()
+    let _ = findings.iter().try_for_each(|finding| writeln!(stderr, "{finding}"));
+    let _ = match errors {
+        0 => return result,
+        1 => writeln!(stderr, "pilotlight: stopped by 1 error"),
+        _ => writeln!(stderr, "pilotlight: stopped by {errors} errors"),
+    };
+    None
 }

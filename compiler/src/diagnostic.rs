@@ -13,7 +13,6 @@ macro_rules! codes {
         pub enum Code { $($variant,)* }
 
         impl Code {
-            #[cfg(test)]
             const ALL: &[Self] = &[$(Self::$variant,)*];
 
             pub fn name(self) -> &'static str {
@@ -26,7 +25,9 @@ macro_rules! codes {
 codes! {
     AlreadyTrue = "already-true",
     BadAgent = "bad-agent",
+    BadAllow = "bad-allow",
     BadEncoding = "bad-encoding",
+    BadHeader = "bad-header",
     BadMode = "bad-mode",
     BadName = "bad-name",
     BadNameserver = "bad-nameserver",
@@ -39,35 +40,56 @@ codes! {
     BadValue = "bad-value",
     BadVariable = "bad-variable",
     ClearText = "clear-text",
+    CommandIsMap = "command-is-map",
     Compressed = "compressed",
+    CronNewline = "cron-newline",
+    Deadlock = "deadlock",
+    Deprecated = "deprecated",
     Differs = "differs",
     DuplicateKey = "duplicate-key",
     GroupClash = "group-clash",
     HiddenByMount = "hidden-by-mount",
+    HiddenFailure = "hidden-failure",
     Ignored = "ignored",
     InheritedStat = "inherited-stat",
+    JinjaWithoutHeader = "jinja-without-header",
     LateFile = "late-file",
     Limit = "limit",
     LocalScript = "local-script",
+    LockOut = "lock-out",
+    LockedPassword = "locked-password",
+    LooseHeader = "loose-header",
     MergeConflict = "merge-conflict",
+    MisplacedKey = "misplaced-key",
     MissingHeader = "missing-header",
+    MissingKey = "missing-key",
     MissingPath = "missing-path",
     MissingProgram = "missing-program",
     NeedsAgent = "needs-agent",
+    NeedsDefer = "needs-defer",
     NetplanNotApplied = "netplan-not-applied",
+    NoShebang = "no-shebang",
     NoSshKey = "no-ssh-key",
     NotExecutable = "not-executable",
     NotText = "not-text",
     OrphanStat = "orphan-stat",
     Output = "output",
     PathConflict = "path-conflict",
+    PlainPassword = "plain-password",
+    PublicSecret = "public-secret",
+    ResolvConfIgnored = "resolv-conf-ignored",
+    Retyped = "retyped",
     ScriptLineEndings = "script-line-endings",
     Skipped = "skipped",
+    SnippetOverrides = "snippet-overrides",
+    SnippetSkipped = "snippet-skipped",
     SpecialFile = "special-file",
     SshKey = "ssh-key",
     SymlinkLoop = "symlink-loop",
+    Tab = "tab",
     Template = "template",
     TooLarge = "too-large",
+    Unchecked = "unchecked",
     UnknownAccount = "unknown-account",
     UnknownInput = "unknown-input",
     UnknownKey = "unknown-key",
@@ -79,7 +101,19 @@ codes! {
     Unsupported = "unsupported",
     UnwritablePath = "unwritable-path",
     VariableNotExported = "variable-not-exported",
+    WrongFormat = "wrong-format",
     YamlSyntax = "yaml-syntax",
+}
+
+impl std::str::FromStr for Code {
+    /// The fix.
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::ALL.iter().copied().find(|code| code.name() == name);
+        known
+            .ok_or_else(|| suggest(name, &Vec::from_iter(Self::ALL.iter().map(|code| code.name()))))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -87,6 +121,16 @@ pub enum Severity {
     Note,
     Warning,
     Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
 }
 
 /// Neither the message nor the fix quotes a value that could be a secret.
@@ -118,11 +162,7 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let severity = match self.severity {
-            Severity::Note => "note",
-            Severity::Warning => "warning",
-            Severity::Error => "error",
-        };
+        let severity = self.severity.name();
         let message = self.message.replace('\n', "\n  | ");
         let mut text = format!("{}: {severity}[{}]: {message}", self.at, self.code.name());
         if let Some(fix) = &self.fix {
@@ -135,7 +175,7 @@ impl fmt::Display for Diagnostic {
 impl From<YamlError> for Diagnostic {
     fn from(error: YamlError) -> Self {
         let code = match error.kind {
-            YamlErrorKind::Syntax => Code::YamlSyntax,
+            YamlErrorKind::Syntax | YamlErrorKind::Stricter => Code::YamlSyntax,
             YamlErrorKind::Limit => Code::Limit,
         };
         Self::error(code, &error.at, error.message, error.fix)
@@ -182,6 +222,22 @@ impl Diagnostics {
             severity: Severity::Warning,
             ..Diagnostic::error(code, at, message, fix)
         });
+    }
+
+    /// An error, or else a warning.
+    pub fn finding(
+        &mut self,
+        is_error: bool,
+        code: Code,
+        at: &Location,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
+        if is_error {
+            self.error(code, at, message, fix)
+        } else {
+            self.warning(code, at, message, fix)
+        }
     }
 
     pub fn note(&mut self, code: Code, at: &Location, message: impl Into<String>) {

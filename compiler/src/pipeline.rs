@@ -1,29 +1,49 @@
 //! Load, validate, compile, write.
 
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::Diagnostics;
 use crate::input::{self, Host};
 use crate::node::Node;
 use crate::node::agent::Agent;
 use crate::request::Request;
+use crate::target::Artefact;
 use crate::{node, output, target};
 
-/// Writes the artefacts unless there is an error, and returns every finding.
-pub fn build(request: &Request, host: &Host) -> Vec<Diagnostic> {
-    let mut found = Diagnostics::default();
-    let mut artefacts = Vec::new();
-    let agent = input::load_agent(request, host, &mut found);
-    for (server, mut node) in input::load(request, host, &mut found) {
-        prepare(&mut node, &agent, &mut found);
-        let artefact = target::compile(&node, server.as_deref(), &agent, request, &mut found);
-        artefacts.extend(artefact.map(|artefact| (server, artefact)));
-    }
+/// Writes the artefacts unless there is an error.
+pub fn build(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<()> {
+    let artefacts = compile(request, host, found);
     if request.strict {
         found.promote_warnings();
     }
-    if !found.has_errors() {
-        found.take(output::write(request, &artefacts));
+    if found.has_errors() { None } else { found.take(output::write(request, &artefacts)) }
+}
+
+/// The config for a guest that has the agent, and that agent.
+pub fn for_guest(
+    request: &Request,
+    host: &Host,
+    found: &mut Diagnostics,
+) -> Option<(Vec<u8>, Vec<u8>)> {
+    let agent = found.take(input::agent_binary(request, host));
+    match compile(&Request { agent_binary: None, ..request.clone() }, host, found).pop()? {
+        (_, Artefact::File { bytes, .. }) => Some((bytes, agent?.bytes)),
+        (_, Artefact::Directory(_)) => None,
     }
-    found.into_vec()
+}
+
+/// Each artefact comes with the name of its server, if it has one.
+pub fn compile(
+    request: &Request,
+    host: &Host,
+    found: &mut Diagnostics,
+) -> Vec<(Option<String>, Artefact)> {
+    let mut artefacts = Vec::new();
+    let agent = input::load_agent(request, host, found);
+    for (server, mut node) in input::load(request, host, found) {
+        prepare(&mut node, &agent, found);
+        let artefact = target::compile(&node, server.as_deref(), &agent, request, found);
+        artefacts.extend(artefact.map(|artefact| (server, artefact)));
+    }
+    artefacts
 }
 
 /// What stands between loading and any target.

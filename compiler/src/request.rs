@@ -26,6 +26,10 @@ pub struct Request {
     pub report_ca: Option<PathBuf>,
     pub provider: Option<Provider>,
     pub strict: bool,
+    /// The node keeps its history.
+    pub is_review: bool,
+    /// A placeholder stands for the output of each.
+    pub skips_local_scripts: bool,
     /// Standard output if there is none.
     pub output: Option<PathBuf>,
 }
@@ -37,6 +41,8 @@ pub enum Input {
     Default,
     Stdin,
     Path(PathBuf),
+    /// With the directory that its relative paths start from.
+    Read(crate::input::SourceFile, PathBuf),
 }
 
 impl From<PathBuf> for Input {
@@ -51,6 +57,8 @@ pub enum Servers {
     Unspecified,
     Named(String),
     All,
+    /// All, if the input has any.
+    Any,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -1,18 +1,9 @@
 //! Finds the snippets of a profile.
 
 use crate::log;
+use pilotlight_shared::snippet::is_valid_name;
 use std::path::Path;
 use std::{fs, io};
-
-/// Below the static directory.
-pub const DIRECTORY: &str = "blobs/internal/cloud-init.d";
-
-/// For a snippet or a profile. Such a name needs no escaping in a URL.
-pub fn is_valid_name(name: &str) -> bool {
-    !name.is_empty()
-        && !name.starts_with('.')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
-}
 
 /// The names of the files that can be served, in the order of their bytes.
 pub fn scan(directory: &Path) -> io::Result<Vec<String>> {

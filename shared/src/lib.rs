@@ -19,6 +19,7 @@ pub mod plan;
 pub mod process;
 pub mod redact;
 pub mod report;
+pub mod snippet;
 pub mod table;
 pub mod text;
 pub mod versioned;

@@ -1,6 +1,6 @@
 //! Keeps secrets out of the text that scripts print.
 
-const MASK: &[u8] = b"[redacted]";
+pub const MASK: &str = "[redacted]";
 /// Masking `1` or `yes` everywhere would make a log useless and protect nothing.
 const SHORTEST_SECRET: usize = 4;
 
@@ -82,7 +82,7 @@ impl Masker<'_> {
             }
             match self.secrets.iter().find_map(|secret| rest.strip_prefix(secret.as_slice())) {
                 Some(after) => {
-                    shown.extend_from_slice(MASK);
+                    shown.extend_from_slice(MASK.as_bytes());
                     rest = after;
                 }
                 None => {

@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
 
+const GUEST_CACHE: &str = "PILOTLIGHT_GUEST_CACHE";
+
 /// A well-formed public key, different for each seed, whose private half nobody has.
 pub fn ssh_key(seed: u64) -> String {
     let blob = [b"\0\0\0\x0bssh-ed25519\0\0\0\x20".as_slice(), &crate::noise(32, seed)].concat();
@@ -62,7 +64,10 @@ impl Project {
     pub fn command(&self) -> Command {
         let mut command = Command::new(programs::pilotlight());
         command.current_dir(self.directory.path()).env_clear().envs(self.variables.iter().cloned());
-        command.env("PATH", "/usr/local/bin:/usr/bin:/bin").env("HOME", self.path("home"));
+        command.envs(std::env::var_os(GUEST_CACHE).map(|cache| (GUEST_CACHE, cache)));
+        command
+            .env("PATH", "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin")
+            .env("HOME", self.path("home"));
         command
     }
 

@@ -93,7 +93,7 @@ fn certificate(path: &Path) -> Result<String, Diagnostic> {
     })
 }
 
-fn binary(request: &Request, host: &Host) -> Result<Binary, Diagnostic> {
+pub fn binary(request: &Request, host: &Host) -> Result<Binary, Diagnostic> {
     let path = request
         .agent_binary
         .clone()

@@ -11,6 +11,14 @@ pub fn parse(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Yam
     let document = context.found.take(yaml::read(text, at))?;
     for duplicate in document.duplicates {
         let name = duplicate.key.spelling().unwrap_or_default();
+        if duplicate.is_repeat {
+            context.found.note(
+                Code::DuplicateKey,
+                &duplicate.key.at,
+                format!("`{name}` is given again, with the same value"),
+            );
+            continue;
+        }
         let message =
             format!("`{name}` is given again, which discards the value at {}", duplicate.discarded);
         context.found.warning(
@@ -47,7 +55,9 @@ pub fn load(root: Yaml, at: &Location, context: &mut Context<'_>) -> Node {
         context.found.error(Code::Ignored, &Location::new(flag), message, fix);
     }
     let (settings, files) = split(root, context);
-    Node { settings, files, environment: choices::environment(&[], context), ..Node::empty(at) }
+    let (environment, history) =
+        (choices::environment(&[], context), std::mem::take(&mut context.history));
+    Node { settings, files, environment, history, ..Node::empty(at) }
 }
 
 /// Takes the files out of a cloud-config, and returns them with the other keys.
@@ -56,8 +66,11 @@ pub fn split(root: Yaml, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
     let is_coreos = settings.entry("coreos").is_some();
     skip::apply(&mut settings, context);
     let entries = settings.remove("write_files");
-    let files =
-        entries.map(|entries| write_files::read(&entries, is_coreos, context)).unwrap_or_default();
+    let files = entries
+        .as_ref()
+        .map(|entries| write_files::read(entries, is_coreos, context))
+        .unwrap_or_default();
+    context.history.file_lists.extend(entries.filter(|_| context.request.is_review));
     (settings, files)
 }
 

@@ -10,7 +10,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct SourceFile {
     pub at: Location,
     pub bytes: Vec<u8>,
@@ -41,6 +41,11 @@ impl Disk {
     pub fn read_stream(&mut self, path: &Path) -> Result<SourceFile, Diagnostic> {
         let file = File::open(path).map_err(|error| explain(path, &error))?;
         self.read_from(file, path)
+    }
+
+    /// The same, where `-` is stdin.
+    pub fn read_argument(&mut self, path: &Path) -> Result<SourceFile, Diagnostic> {
+        if path == Path::new("-") { self.read_stdin() } else { self.read_stream(path) }
     }
 
     pub fn read_stdin(&mut self) -> Result<SourceFile, Diagnostic> {

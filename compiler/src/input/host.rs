@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
+#[derive(Default)]
 pub struct Host {
     variables: BTreeMap<String, OsString>,
     /// Where the running `pilotlight` is.

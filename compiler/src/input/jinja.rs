@@ -47,6 +47,12 @@ pub fn load(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Node
     })
 }
 
+/// With tokens for the placeholders. `None` if it needs more than those.
+pub fn render_alone(text: &str, at: &Location) -> Option<Yaml> {
+    let (rendered, _) = render_with_placeholders(text, at, &[]).ok()?;
+    Some(yaml::read(&rendered, at).ok()?.root)
+}
+
 pub fn render_with_instance_data(
     text: &str,
     at: &Location,

@@ -4,7 +4,7 @@ mod agent;
 mod choices;
 mod cloud_config;
 mod directory;
-mod disk;
+pub mod disk;
 mod host;
 mod jinja;
 mod merge;
@@ -12,15 +12,19 @@ mod skip;
 mod spec;
 mod write_files;
 
-pub use agent::load as load_agent;
-pub use disk::Disk;
+pub use agent::{binary as agent_binary, load as load_agent};
+pub use directory::NOT_RUN;
+pub use disk::{Disk, SourceFile};
 pub use host::Host;
+pub use jinja::{has_header as has_jinja_header, render_alone};
+pub use write_files::{from_base64, gunzip, is_mistaken_decimal};
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::node::history::History;
 use crate::node::{Node, keys};
 use crate::request::{Input, Request, Servers};
 use choices::Choices;
-use disk::SourceFile;
+
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::Yaml;
 use std::path::Path;
@@ -30,6 +34,8 @@ struct Context<'a> {
     request: &'a Request,
     host: &'a Host,
     disk: Disk,
+    /// Of the node that is being loaded.
+    history: History,
     found: &'a mut Diagnostics,
 }
 
@@ -39,7 +45,8 @@ pub fn load(
     host: &Host,
     found: &mut Diagnostics,
 ) -> Vec<(Option<String>, Node)> {
-    let context = &mut Context { request, host, disk: Disk::default(), found };
+    let context =
+        &mut Context { request, host, disk: Disk::default(), history: History::default(), found };
     let loaded = match &request.input {
         Input::Default => load_directory(host.path("CLOUD_PATH").as_deref(), context),
         Input::Path(path) if path.is_dir() => load_directory(Some(path), context),
@@ -47,12 +54,36 @@ pub fn load(
             let file = context.found.take(context.disk.read_stream(path));
             file.and_then(|file| load_document(&file, path.parent().unwrap_or(path), context))
         }
+        Input::Read(file, base) => load_document(file, base, context),
         Input::Stdin => {
             let file = context.found.take(context.disk.read_stdin());
             file.and_then(|file| load_document(&file, Path::new(""), context))
         }
     };
     loaded.unwrap_or_default()
+}
+
+/// A cloud-config file with no flag or variable applied to it.
+pub fn load_as_it_is(file: SourceFile, found: &mut Diagnostics) -> Option<Node> {
+    let request = Request { input: Input::Read(file, Default::default()), ..Request::default() };
+    load(&request, &Host::default(), found).pop().map(|(_, node)| node)
+}
+
+/// The same from a tree, leaving out whatever is malformed.
+pub fn node_of(root: Yaml) -> Node {
+    let (request, host, found) =
+        (&Request::default(), &Host::default(), &mut Diagnostics::default());
+    let context =
+        &mut Context { request, host, disk: Disk::default(), history: History::default(), found };
+    let at = Location::new(root.at.file.clone());
+    cloud_config::load(root, &at, context)
+}
+
+pub fn is_spec(text: &str) -> bool {
+    let has_header = cloud_config::has_header(text) || jinja::has_header(text);
+    !has_header
+        && pilotlight_shared::yaml::read(text, &Location::new(""))
+            .is_ok_and(|document| spec::is_spec(&document.root))
 }
 
 type Loaded = Option<Vec<(Option<String>, Node)>>;
@@ -115,7 +146,7 @@ fn check_headerless(root: &Yaml, at: &Location) -> Result<(), Diagnostic> {
 
 fn refuse_server_flags(context: &mut Context<'_>) {
     let flag = match context.request.servers {
-        Servers::Unspecified => return,
+        Servers::Unspecified | Servers::Any => return,
         Servers::Named(_) => "--server",
         Servers::All => "--all-servers",
     };

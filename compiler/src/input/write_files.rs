@@ -70,7 +70,7 @@ fn read_mode(value: &Yaml, always_octal: bool, found: &mut Diagnostics) -> Optio
     };
     let mode = number.map_or_else(|| Mode::from_octal(written.trim()), Mode::from_bits);
     let mode = found.take(mode.map_err(|_| node::bad_mode(written, &value.at)))?;
-    if number.is_some() && !written.starts_with('0') && mode.is_special() {
+    if number.is_some_and(|bits| is_mistaken_decimal(written, bits)) {
         let message = format!("{written} is a decimal number, so the mode becomes {mode}");
         found.warning(
             Code::BadMode,
@@ -80,6 +80,18 @@ fn read_mode(value: &Yaml, always_octal: bool, found: &mut Diagnostics) -> Optio
         );
     }
     Some(mode)
+}
+
+/// Generators write 420 for 0644 on purpose. People write 644, which is 01204.
+pub fn is_mistaken_decimal(written: &str, bits: i128) -> bool {
+    let usual = [
+        0o400, 0o440, 0o444, 0o500, 0o550, 0o555, 0o600, 0o640, 0o644, 0o660, 0o664, 0o666, 0o700,
+        0o750, 0o755, 0o775, 0o777,
+    ];
+    !written.starts_with('0')
+        && written.len() >= 3
+        && !written.contains(['8', '9'])
+        && !usual.contains(&bits)
 }
 
 fn read_content(map: &Mapping, found: &mut Diagnostics) -> Option<Vec<u8>> {
@@ -116,7 +128,7 @@ fn read_content(map: &Mapping, found: &mut Diagnostics) -> Option<Vec<u8>> {
     found.take(decoded)
 }
 
-fn from_base64(text: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
+pub fn from_base64(text: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
     let compact: Vec<u8> =
         text.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).collect();
     BASE64.decode(compact).map_err(|_| {
@@ -126,7 +138,7 @@ fn from_base64(text: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
 }
 
 /// Stops just past the size limit, which the caller enforces.
-fn gunzip(compressed: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
+pub fn gunzip(compressed: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
     let mut bytes = Vec::new();
     MultiGzDecoder::new(compressed)
         .take(limits::FILE_BYTES as u64 + 1)

@@ -4,6 +4,7 @@ pub mod agent;
 pub mod device;
 pub mod environment;
 pub mod fields;
+pub mod history;
 pub mod interpreter;
 pub mod keys;
 pub mod password;
@@ -38,6 +39,7 @@ pub struct Node {
     /// Keys that the input's format implies and its author didn't write. `settings` comes first.
     pub defaults: Mapping,
     pub template: template::Template,
+    pub history: history::History,
 }
 
 impl Node {
@@ -51,6 +53,7 @@ impl Node {
             settings: Mapping::default(),
             defaults: Mapping::default(),
             template: template::Template::default(),
+            history: history::History::default(),
         }
     }
 

@@ -15,8 +15,11 @@ mod script;
 mod unpack;
 mod work;
 
-pub use cloud_config::UserData;
-pub use nocloud::image as seed_image;
+pub use cloud_config::{UserData, settings as final_settings};
+pub use gzip::gzip;
+pub use nocloud::{SEED_FILES, image as seed_image, read_image as read_seed_image};
+pub use plan_shell::SCRIPT_PATH as PLAN_SCRIPT_PATH;
+pub use provider::check_raw_size;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
@@ -89,7 +92,7 @@ pub fn compile(
     })
 }
 
-fn write_yaml(root: &Yaml, charset: Charset) -> Result<String, Diagnostic> {
+pub fn write_yaml(root: &Yaml, charset: Charset) -> Result<String, Diagnostic> {
     let explain = |error: yaml::WriteError| {
         Diagnostic::error(
             Code::Output,

@@ -1,14 +1,20 @@
 //! The NoCloud target: a seed, as a directory or as a `cidata` image.
 
 use crate::diagnostic::{Code, Diagnostic};
-use hadris_fs::{Content, Node, Tree};
+use crate::limits;
+use hadris_fs::sync::Volume;
+use hadris_fs::{Content, MountOptions, Node, OpenOptions, Tree};
+use hadris_iso::sync::IsoFs;
 use hadris_iso::{IsoId, IsoOptions};
 use hadris_storage::{BlockSize, MemDevice};
 use pilotlight_shared::digest::sha256;
 use pilotlight_shared::location::Location;
 use std::error::Error;
+use std::io::Read;
 
 type Seed = Vec<(&'static str, Vec<u8>)>;
+
+pub const SEED_FILES: [&str; 4] = ["meta-data", "user-data", "vendor-data", "network-config"];
 
 /// The instance id follows the content, so a node that boots a changed seed is provisioned again.
 pub fn seed(user_data: String, server: Option<&str>) -> Seed {
@@ -47,4 +53,26 @@ fn write_image(seed: Seed) -> Result<Vec<u8>, Box<dyn Error>> {
         MemDevice::new(vec![0; size], BlockSize::new(2048).ok_or("no such block size")?);
     hadris_iso::sync::write(&mut device, &tree, &options)?;
     Ok(device.into_inner())
+}
+
+pub fn read_image(image: Vec<u8>, at: &Location) -> Result<Seed, Diagnostic> {
+    let read = || {
+        let device = MemDevice::new(image, BlockSize::new(2048)?);
+        let volume = Volume::new(IsoFs::mount(device, MountOptions::new()).ok()?);
+        let file = |name: &'static str| {
+            let mut bytes = Vec::new();
+            let file = volume.open(format!("/{name}"), OpenOptions::new().read()).ok()?;
+            file.take(limits::FILE_BYTES as u64).read_to_end(&mut bytes).ok().map(|_| (name, bytes))
+        };
+        Some(SEED_FILES.into_iter().filter_map(file).collect::<Seed>())
+            .filter(|files| !files.is_empty())
+    };
+    read().ok_or_else(|| {
+        Diagnostic::error(
+            Code::UnknownInput,
+            at,
+            "this image is no NoCloud seed",
+            "give one that has user-data",
+        )
+    })
 }

@@ -6,6 +6,7 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
 use crate::request::Provider;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::{self, Charset};
 use std::fmt::Write;
 
@@ -65,6 +66,20 @@ pub fn check_ignition(size: usize, provider: Provider, node: &Node) -> Result<()
     } else {
         Err(too_large(&format!("the Ignition config is {size} bytes; {name} takes {limit}"), node))
     }
+}
+
+/// For a file that goes to the cloud as it is.
+pub fn check_raw_size(size: usize, provider: Provider, at: &Location) -> Result<(), Diagnostic> {
+    let (name, limit, _) = rules(provider);
+    let fix = "shrink it, or let `pilotlight build --provider` compress it";
+    (size <= limit).then_some(()).ok_or_else(|| {
+        Diagnostic::error(
+            Code::TooLarge,
+            at,
+            format!("this file is {size} bytes; {name} takes {limit}"),
+            fix,
+        )
+    })
 }
 
 fn too_large(sizes: &str, node: &Node) -> Diagnostic {

@@ -4,20 +4,28 @@ cd /run/trial || exit
 timeout=$(<timeout)
 exec </dev/null
 
-if [ -e /etc/.ignition-result.json ]; then
-  journalctl -b -f -n all -o cat -u 'pilotlight-*' >>log &
-else
-  tail -c "+$(($(<logged) + 1))" -F /var/log/cloud-init-output.log >>log 2>/dev/null &
-fi
-pilotlight-agent wait --timeout "$timeout" >waited 2>&1
+output() {
+  if [ -e /etc/.ignition-result.json ]; then
+    journalctl -b -n all -o cat ${1:+-f}
+  else
+    tail -c "+$(($(<logged) + 1))" ${1:+-F -s 0.1} /var/log/cloud-init-output.log
+  fi 2>/dev/null
+}
+output follow >>log &
+pilotlight-agent wait --timeout "$timeout" >/dev/null 2>&1
 while pgrep -x pilotlight-agen >/dev/null && ((SECONDS < timeout)); do sleep 0.05; done
+# The follower may lag behind.
+pkill -P $!
+wait
+output | tail -c "+$(($(stat -c %s log) + 1))" >rest && cat rest >>log
+echo $(($(<logged) + $(stat -c %s log))) >logged.new && mv logged.new logged
 # A step has asked for a reboot, and the next boot goes on from there.
 [ "$(systemctl is-system-running)" != stopping ] || exit 0
 
 # If cloud-init failed before it wrote the Plan, no agent has run yet.
 pilotlight-agent status --json >report.new 2>/dev/null || [ -s report.new ] ||
   { timeout 5 pilotlight-agent run --timeout 1 >/dev/null 2>&1; pilotlight-agent status --json >report.new; }
-stat -c %s /var/log/cloud-init-output.log >logged 2>/dev/null || echo 0 >logged
+
 if [ -e assert ]; then
   (cd /root && HOME=/root timeout "$timeout" /run/trial/assert) >asserted 2>&1
   echo $? >assert-status

@@ -79,11 +79,7 @@ impl Reader<'_> {
     }
 
     fn file(&mut self, path: &Path, depth: usize) -> Result<(), Diagnostic> {
-        let file = if path == Path::new("-") {
-            self.disk.read_stdin()
-        } else {
-            self.disk.read_stream(path)
-        }?;
+        let file = self.disk.read_argument(path)?;
         let base: Rc<Path> = path.parent().unwrap_or(path).into();
         for yaml::Document { root, duplicates } in yaml::read_all(&file.text()?, &file.at)? {
             for duplicate in duplicates {

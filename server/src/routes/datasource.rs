@@ -8,6 +8,7 @@ use crate::{log, snippets};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use pilotlight_shared::location::Location;
+use pilotlight_shared::snippet;
 use pilotlight_shared::yaml::{self, Charset, Yaml};
 use std::io::ErrorKind;
 
@@ -38,7 +39,7 @@ pub async fn user_data(
     let Some(names) = scan.ok().filter(|names| !names.is_empty()) else {
         return Ok(NO_OP.to_owned());
     };
-    let start = format!("{}/public/{}/{profile}/", base_url(&caller, &app)?, snippets::DIRECTORY);
+    let start = format!("{}/public/{}/{profile}/", base_url(&caller, &app)?, snippet::DIRECTORY);
     Ok(names.iter().fold("#include\n".to_owned(), |list, name| list + &start + name + "\n"))
 }
 
@@ -71,10 +72,10 @@ pub async fn meta_data(
 }
 
 fn directory(profile: &str, app: &App) -> Result<Option<std::path::PathBuf>, Refusal> {
-    if !snippets::is_valid_name(profile) || profile.len() > 255 {
+    if !snippet::is_valid_name(profile) || profile.len() > 255 {
         return Err(Refusal::NOT_FOUND);
     }
-    Ok(app.options.static_dir.as_ref().map(|root| root.join(snippets::DIRECTORY).join(profile)))
+    Ok(app.options.static_dir.as_ref().map(|root| root.join(snippet::DIRECTORY).join(profile)))
 }
 
 fn base_url(caller: &Caller, app: &App) -> Result<String, Refusal> {

@@ -4,10 +4,12 @@
 mod read;
 mod scalar;
 mod syntax;
+mod tabs;
 mod value;
 mod write;
 
 pub use read::{Document, DuplicateKey, read, read_all};
+pub use tabs::stray_tabs;
 pub use value::{Mapping, Value, Yaml, from_json};
 pub use write::{Charset, WriteError, write};
 
@@ -26,6 +28,8 @@ pub struct YamlError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum YamlErrorKind {
     Syntax,
+    /// PyYAML would read it.
+    Stricter,
     Limit,
 }
 

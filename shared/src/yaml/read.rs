@@ -23,6 +23,8 @@ pub struct Document {
 pub struct DuplicateKey {
     pub key: Yaml,
     pub discarded: Location,
+    /// Both values are the same, so nothing is lost.
+    pub is_repeat: bool,
 }
 
 /// Reads one document; an empty one is null.
@@ -181,7 +183,11 @@ impl<'a> Reader<'a> {
             ));
         }
         if let Some(earlier) = map.value_of(&key) {
-            self.duplicates.push(DuplicateKey { key: key.clone(), discarded: earlier.at.clone() });
+            self.duplicates.push(DuplicateKey {
+                key: key.clone(),
+                discarded: earlier.at.clone(),
+                is_repeat: *earlier == value,
+            });
         }
         map.insert(key, value);
         Ok(())

@@ -1,6 +1,6 @@
 //! Turns the parser's complaints into errors with a fix.
 
-use super::YamlError;
+use super::{YamlError, YamlErrorKind};
 use crate::location::Location;
 use granit_parser::{ErrorKind, ScanError};
 
@@ -50,7 +50,12 @@ pub(super) fn explain(error: &ScanError, text: &str, file: &Location) -> YamlErr
         }
         _ => "check the indentation here, and quote values that start with punctuation",
     };
-    YamlError::syntax(&at, format!("invalid YAML: {}", error.info()), fix)
+    let is_stricter = matches!(
+        error.kind(),
+        ErrorKind::PlainScalarStartsWithDashFlowIndicator | ErrorKind::CommentNotSeparated
+    );
+    let kind = if is_stricter { YamlErrorKind::Stricter } else { YamlErrorKind::Syntax };
+    YamlError { kind, ..YamlError::syntax(&at, format!("invalid YAML: {}", error.info()), fix) }
 }
 
 /// PyYAML refuses control characters, and takes three others for line breaks where the parser

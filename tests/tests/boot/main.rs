@@ -3,11 +3,13 @@
 mod bare_metal;
 mod config_directory;
 mod control_plane;
+mod differential;
 mod failures;
 mod flatcar;
 mod network;
 mod progress;
 mod proxmox;
+mod trial;
 mod user_data_forms;
 mod waiting;
 

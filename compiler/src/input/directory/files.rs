@@ -54,6 +54,9 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
                     format!("a module supplies {path}, and modules come before the root"),
                 );
             }
+            if target.is_none() && !is_winner {
+                context.history.shadowed.entry(path.clone()).or_default().push(file.at.clone());
+            }
             let offers = offers.entry(path).or_default();
             match target {
                 Some(_) => offers.stat = offers.stat.take().or(Some((rank, file))),
@@ -61,9 +64,13 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
                 None => offers.shadowed.push(rank),
             }
         }
-        declared.extend(
-            layer.declared.into_iter().filter(|file| file.append || wins(file.path.as_str())),
-        );
+        for file in layer.declared {
+            if file.append || wins(file.path.as_str()) {
+                declared.push(file);
+            } else {
+                context.history.shadowed.entry(file.path.to_string()).or_default().push(file.at);
+            }
+        }
         labels.push(layer.label);
     }
 
@@ -152,7 +159,14 @@ fn make_content(
     variables: &Variables,
     context: &mut Context<'_>,
 ) -> Option<()> {
-    if stat.execute_locally {
+    if stat.execute_locally && context.request.skips_local_scripts {
+        context.found.note(
+            Code::Unchecked,
+            &source.at,
+            "this local script is not run without --run-scripts, so its output is not looked at",
+        );
+        source.bytes = local_script::placeholder(source);
+    } else if stat.execute_locally {
         clean_script(source, context.found);
         let printed = context.found.take(local_script::run(
             source,

@@ -9,6 +9,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 use indexmap::IndexSet;
 use pilotlight_shared::location::Location;
 use std::path::Path;
+use std::sync::Arc;
 
 pub const BUILT_IN: &str = "built-in";
 static BUILT_IN_MODULES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/library");
@@ -37,6 +38,19 @@ pub struct Layer {
 }
 
 impl Layer {
+    /// Each of its files, with its name, unless it is the root.
+    pub fn module_files(&self) -> impl Iterator<Item = (Arc<str>, String)> {
+        let name = self.label.replace("cloud.d/", "").trim_end_matches('/').to_owned();
+        let single = [&self.packages, &self.nameservers, &self.apt, &self.cloud_config]
+            .into_iter()
+            .flatten();
+        let files =
+            single.chain(self.sources.iter().chain(&self.write_files).map(|(_, file)| file));
+        files
+            .filter(|_| !self.label.is_empty())
+            .map(move |file| (file.at.file.clone(), name.clone()))
+    }
+
     fn file_part(&mut self, name: &str) -> Option<&mut Option<SourceFile>> {
         match name {
             "packages" => Some(&mut self.packages),

@@ -16,6 +16,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::time::Duration;
 
+/// How the stand-in for a script's output starts. It is a comment in most formats.
+pub const NOT_RUN: &str = "# the output of the local script ";
+
+/// It changes when the script does.
+pub fn placeholder(script: &SourceFile) -> Vec<u8> {
+    format!("{NOT_RUN}{:.12}\n", pilotlight_shared::digest::sha256(&script.bytes)).into_bytes()
+}
+
 pub struct Printed {
     pub stdout: Vec<u8>,
     /// The end of it, with secrets masked.

@@ -10,6 +10,8 @@ mod local_script;
 mod login;
 mod stat;
 
+pub use local_script::NOT_RUN;
+
 use super::choices::Choices;
 use super::merge::merge;
 use super::{Context, cloud_config, disk, jinja, skip};
@@ -29,11 +31,18 @@ pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Node>
     let mut trees = Vec::new();
     for layer in layers {
         let (settings, declared) = layer_settings(&layer, context);
+        if context.request.is_review {
+            context.history.settings.push(settings.clone());
+            context.history.modules.extend(layer.module_files());
+        }
         merge(&mut node.settings, settings, context.found);
         if let Some(file) =
             layer.nameservers.as_ref().filter(|file| !skip::takes("nameservers", &file.at, context))
         {
-            node.nameservers.extend(lists::nameservers(file, context.found));
+            for address in lists::nameservers(file, context.found) {
+                node.nameservers.push(address);
+                context.history.nameservers.entry(address).or_insert_with(|| file.at.clone());
+            }
         }
         let skipped = layer
             .write_files
@@ -46,6 +55,7 @@ pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Node>
     node.files = files::resolve(trees, choices, context);
     login::add(&mut node, choices, context);
     node.defaults = defaults::implied(&node, choices, context);
+    node.history = std::mem::take(&mut context.history);
     Some(node)
 }
 

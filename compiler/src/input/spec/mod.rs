@@ -38,13 +38,16 @@ pub fn load(root: &Yaml, text: &str, base: &Path, context: &mut Context<'_>) -> 
             vec![None]
         }
         Servers::Named(name) if servers.contains_key(name.as_str()) => vec![Some(name)],
-        Servers::All if !names.is_empty() => names.iter().copied().map(Some).collect(),
+        Servers::Any if names.is_empty() => vec![None],
+        Servers::All | Servers::Any if !names.is_empty() => {
+            names.iter().copied().map(Some).collect()
+        }
         Servers::Named(name) => {
             let message = format!("there is no server `{name}`");
             context.found.error(Code::UnknownServer, &root.at, message, suggest(name, &names));
             return None;
         }
-        Servers::All => {
+        Servers::All | Servers::Any => {
             context.found.error(
                 Code::UnknownServer,
                 &root.at,

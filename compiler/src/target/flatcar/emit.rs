@@ -8,7 +8,7 @@ use crate::target::write_yaml;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pilotlight_shared::file::{AccountName, Owner};
 use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Charset, Yaml};
+use pilotlight_shared::yaml::{self, Charset};
 use serde_json::{Value, json};
 
 /// Below this, gzip saves less than it costs to try.
@@ -23,7 +23,7 @@ enum Dialect {
 impl Config {
     pub fn butane(&self, at: &Location) -> Result<String, Diagnostic> {
         let header = [("variant", json!("flatcar")), ("version", json!("1.0.0"))];
-        write_yaml(&to_yaml(self.document(header, Dialect::Butane), at), Charset::Utf8)
+        write_yaml(&yaml::from_json(&self.document(header, Dialect::Butane), at), Charset::Utf8)
     }
 
     pub fn ignition(&self) -> String {
@@ -183,22 +183,4 @@ fn data_url(content: &[u8]) -> String {
         }
         url
     })
-}
-
-fn to_yaml(value: Value, at: &Location) -> Yaml {
-    let value = match value {
-        Value::Null => yaml::Value::Null,
-        Value::Bool(truth) => truth.into(),
-        Value::Number(number) => yaml::Value::Int(number.as_i128().unwrap_or_default()),
-        Value::String(text) => text.into(),
-        Value::Array(items) => {
-            items.into_iter().map(|item| to_yaml(item, at)).collect::<Vec<_>>().into()
-        }
-        Value::Object(fields) => {
-            let mut map = yaml::Mapping::default();
-            fields.into_iter().for_each(|(key, value)| map.set(&key, to_yaml(value, at)));
-            map.into()
-        }
-    };
-    Yaml::new(value, at)
 }

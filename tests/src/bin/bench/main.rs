@@ -2,6 +2,7 @@
 //! `tests/bench` builds and runs this.
 
 mod proxmox;
+mod review;
 mod server;
 
 use pilotlight_tests::guest::Guest;
@@ -152,6 +153,7 @@ fn main() -> ExitCode {
         ("agent", agent),
         ("server", server::figures),
         ("proxmox", proxmox::figures),
+        ("review", review::figures),
     ];
     let only = std::env::args().nth(1);
     let mut all_met = true;

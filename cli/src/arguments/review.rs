@@ -1,0 +1,118 @@
+//! The arguments of the commands that look at a node before it boots.
+
+use super::node::{Content, Delivery, Layers};
+use clap::{Args, ValueEnum};
+use pilotlight_compiler::{AgentSource, Request, Target};
+use std::path::PathBuf;
+
+/// As for `build`.
+#[derive(Args)]
+#[command(next_help_heading = "As for build")]
+pub struct Node {
+    /// Run the config's local scripts (`execute: true`), as build does
+    #[arg(long)]
+    run_scripts: bool,
+    #[command(flatten)]
+    layers: Layers,
+    #[command(flatten)]
+    content: Content,
+    #[command(flatten)]
+    delivery: Delivery,
+}
+
+impl Node {
+    pub fn request(self, target: Target) -> Request {
+        let request =
+            Request { target, skips_local_scripts: !self.run_scripts, ..Request::default() };
+        self.layers.onto(self.content.onto(self.delivery.onto(request)))
+    }
+}
+
+#[derive(Args)]
+#[group(skip)]
+pub struct Check {
+    #[command(flatten)]
+    pub options: pilotlight_compiler::Check,
+    /// The format that the node will get
+    #[arg(long, value_enum, default_value_t)]
+    pub target: Target,
+    #[command(flatten)]
+    pub node: Node,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// A config directory, spec or cloud-config file
+    #[arg(required_unless_present = "snippets")]
+    pub input: Option<PathBuf>,
+    /// Show only this file or directory of the node, or this key, package or step
+    pub path: Option<String>,
+    /// Print the cloud-config that a profile's snippets merge into
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["input", "json"])]
+    pub snippets: Option<PathBuf>,
+    /// The format that the node will get
+    #[arg(long, value_enum, default_value_t)]
+    pub target: Target,
+    /// Print JSON, which also has each part's file and line
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub node: Node,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// An input, or anything that build wrote
+    #[arg(value_name = "A")]
+    pub old: PathBuf,
+    /// The same
+    #[arg(value_name = "B")]
+    pub new: PathBuf,
+    /// The format that inputs are built to [default: that of the other side, else cloud-config]
+    #[arg(long, value_enum)]
+    pub target: Option<Target>,
+    /// Exit 3 if they differ
+    #[arg(long)]
+    pub detailed_exit_code: bool,
+    #[command(flatten)]
+    pub node: Node,
+}
+
+#[derive(Args)]
+pub struct Try {
+    /// A config directory, spec or cloud-config file
+    input: PathBuf,
+    /// What provisions the guest
+    #[arg(long, value_enum, default_value = "cloud-config")]
+    target: Provisioner,
+    #[command(flatten)]
+    trial: pilotlight_guest::Trial,
+    /// The agent for the guest [default: the one beside this program]
+    #[arg(long, value_name = "PATH")]
+    agent_binary: Option<PathBuf>,
+    #[command(flatten, next_help_heading = "As for build")]
+    layers: Layers,
+    #[command(flatten)]
+    content: Content,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Provisioner {
+    /// Real cloud-init, on Debian
+    CloudConfig,
+    /// Real Ignition, on a Debian that is made like Flatcar
+    Ignition,
+}
+
+impl Try {
+    pub fn split(self) -> (Request, pilotlight_guest::Trial) {
+        let target = match self.target {
+            Provisioner::CloudConfig => Target::CloudConfig,
+            Provisioner::Ignition => Target::Ignition,
+        };
+        let (input, agent) = (self.input.into(), Some(AgentSource::Baked));
+        let request =
+            Request { input, target, agent, agent_binary: self.agent_binary, ..Request::default() };
+        (self.layers.onto(self.content.onto(request)), self.trial)
+    }
+}

@@ -1,0 +1,20 @@
+//! How a node came to be, for `check` and `explain`.  A build leaves out what would cost it time.
+
+use pilotlight_shared::location::Location;
+use pilotlight_shared::yaml::{Mapping, Yaml};
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+#[derive(Clone, Default)]
+pub struct History {
+    /// What each layer said in cloud-config's terms, strongest first.
+    pub settings: Vec<Mapping>,
+    /// Each `write_files` list as it was written.
+    pub file_lists: Vec<Yaml>,
+    /// The files that an earlier layer's file replaced, by their path on the node.
+    pub shadowed: HashMap<String, Vec<Location>>,
+    pub nameservers: HashMap<IpAddr, Location>,
+    /// The name of the module that each file belongs to.
+    pub modules: HashMap<Arc<str>, String>,
+}

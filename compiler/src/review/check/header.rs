@@ -1,0 +1,222 @@
+//! What goes wrong before cloud-init reads any key.
+
+use super::{Route, files};
+use crate::diagnostic::{Code, Diagnostics};
+use crate::input::SourceFile;
+use pilotlight_shared::location::Location;
+use pilotlight_shared::text::{UTF8_BOM, is_utf16};
+use pilotlight_shared::yaml::{self, Yaml};
+use regex_lite::Regex;
+
+const HEADER: &str = "#cloud-config";
+const JINJA: &str = "## template: jinja";
+
+/// What cloud-init takes a text for, by its start.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    CloudConfig,
+    Template,
+    Script,
+    /// Something else that it knows.
+    Other,
+    Unknown,
+}
+
+pub fn kind(text: &str) -> Kind {
+    let start = format!("{:.32}", text.trim_start()).to_lowercase();
+    let others = [
+        "#cloud-config-archive",
+        "#cloud-config-jsonp",
+        "#include",
+        "#cloud-boothook",
+        "#part-handler",
+        "content-type:",
+        "mime-version:",
+    ];
+    let kinds = [(HEADER, Kind::CloudConfig), (JINJA, Kind::Template), ("#!", Kind::Script)];
+    let mut kinds = others.map(|other| (other, Kind::Other)).into_iter().chain(kinds);
+    kinds.find(|(mark, _)| start.starts_with(mark)).map_or(Kind::Unknown, |(_, kind)| kind)
+}
+
+/// Whether the rest can be checked as cloud-config.
+pub fn check(file: &SourceFile, route: Route, found: &mut Diagnostics) -> bool {
+    let first = file.at.at(1, 1);
+    let unchecked = |found: &mut Diagnostics, at: &Location, what: &str, fix: &str| {
+        found.warning(Code::Unchecked, at, what, fix);
+        false
+    };
+    if file.bytes.starts_with(b"\x1f\x8b") {
+        return unchecked(found, &file.at, "this is compressed", "check what it was made from");
+    }
+    let Some(text) = found.take(file.text()) else { return false };
+    let body = if kind(&text) == Kind::Template {
+        text.trim_start().split_once('\n').unwrap_or_default().1
+    } else {
+        &text
+    };
+    if route != Route::Built {
+        if is_utf16(&file.bytes) {
+            found.error(
+                Code::BadHeader,
+                &first,
+                "this file is UTF-16",
+                "save it as UTF-8, with no byte-order mark",
+            );
+        } else if file.bytes.starts_with(UTF8_BOM) {
+            found.error(
+                Code::BadHeader,
+                &first,
+                "a byte-order mark stands before the header",
+                "save it as UTF-8, with no byte-order mark",
+            );
+        }
+        match kind(body) {
+            Kind::Script => {
+                files::check_line_endings(&file.bytes, &first, true, found);
+                super::commands::check_deadlock(body, &first, true, found);
+                return false;
+            }
+            Kind::Other => {
+                return unchecked(
+                    found,
+                    &first,
+                    "this is user-data, but no cloud-config",
+                    "check its parts one by one",
+                );
+            }
+            _ => {}
+        }
+    }
+
+    let document = yaml::read(&text, &file.at);
+    if let Some(key) = document
+        .as_ref()
+        .ok()
+        .and_then(|document| butane_key(&document.root))
+        .filter(|_| kind(body) == Kind::CloudConfig)
+    {
+        let fix = "run it through butane, and give the result to Ignition; or write cloud-config, and use `pilotlight transpile`";
+        found.error(Code::WrongFormat, &key.at, "this is Butane, under a cloud-config header", fix);
+        return false;
+    }
+    if !crate::input::has_jinja_header(&text) {
+        check_jinja(&text, document.is_ok(), &file.at, found);
+    }
+    if route == Route::Built {
+        return true;
+    }
+    check_start(&text, body, &file.at, found);
+    match document {
+        Ok(_) => yaml::stray_tabs(&text, &file.at).iter().for_each(|at| {
+            found.error(
+                Code::Tab,
+                at,
+                "cloud-init's YAML reader takes no tab here",
+                "use spaces, or put the value in quotes",
+            );
+        }),
+        Err(error) if error.kind == yaml::YamlErrorKind::Stricter => {
+            return unchecked(
+                found,
+                &error.at,
+                "cloud-init reads this, but pilotlight does not",
+                error.fix,
+            );
+        }
+        Err(_) => {}
+    }
+    true
+}
+
+fn butane_key(root: &Yaml) -> Option<&Yaml> {
+    let map = root.as_map()?;
+    let sections = ["storage", "systemd", "passwd"].map(|name| {
+        map.entry(name).filter(|(_, section)| {
+            ["files", "units", "users"].iter().any(|list| section.get(list).is_some())
+        })
+    });
+    map.entry("variant")
+        .or(map.entry("ignition"))
+        .or(sections.into_iter().flatten().next())
+        .map(|(key, _)| key)
+}
+
+fn check_start(text: &str, body: &str, file: &Location, found: &mut Diagnostics) {
+    let start = file.after(text.strip_suffix(body).unwrap_or_default());
+    if kind(body) == Kind::CloudConfig {
+        if !body.starts_with(HEADER) || text.starts_with(char::is_whitespace) {
+            let message =
+                "cloud-init takes this header, but `cloud-init schema` and other readers do not";
+            found.warning(
+                Code::LooseHeader,
+                &start,
+                message,
+                format!("make `{HEADER}` the very first characters"),
+            );
+        }
+        return;
+    }
+    let letters = |line: &str| line.replace(|c: char| !c.is_ascii_alphabetic(), "").to_lowercase();
+    let is_like =
+        |line: &str, word: &str| line.len() < 40 && strsim::osa_distance(&letters(line), word) <= 1;
+    let skipped = start.position.map_or(0, |position| position.line - 1);
+    let near = text.lines().enumerate().skip(skipped).take(200).find_map(|(index, line)| {
+        let wanted = [("cloudconfig", HEADER), ("templatejinja", JINJA)]
+            .into_iter()
+            .find(|(word, _)| is_like(line, word))?
+            .1;
+        Some((file.at(index + 1, 1), line.trim(), wanted))
+    });
+    match near {
+        Some((at, line, wanted)) if line == wanted => {
+            found.error(
+                Code::BadHeader,
+                &at,
+                "other lines stand before this header",
+                "move it to the top",
+            );
+        }
+        Some((at, _, wanted)) => found.error(
+            Code::BadHeader,
+            &at,
+            "this is nearly a header",
+            format!("write exactly `{wanted}`, at the top"),
+        ),
+        None => found.error(
+            Code::MissingHeader,
+            &start,
+            format!("there is no `{HEADER}` line"),
+            "add it here",
+        ),
+    }
+}
+
+/// Other templates may be shipped as files, so only cloud-init's own variables count, or a statement
+/// that breaks the YAML.
+fn check_jinja(text: &str, is_yaml: bool, file: &Location, found: &mut Diagnostics) {
+    if !text.contains("{{") && !text.contains("{%") {
+        return;
+    }
+    let pattern = r"\{[{%][^}]*\b(ds[.\[]|v1[.\[]|merged_(system_)?cfg\b)|(\{\{-?\s*(local_hostname|instance_id)\b)|(^\s*\{%)";
+    let Ok(pattern) = Regex::new(pattern) else { return };
+    let mut own_lines = text
+        .lines()
+        .enumerate()
+        .take_while(|(_, line)| !crate::input::has_jinja_header(line) || !line.starts_with(' '));
+    let first = own_lines.find_map(|(index, line)| {
+        let hit = pattern.captures(line).filter(|hit| {
+            !line.trim_start().starts_with('#') && (hit.get(5).is_none() || !is_yaml)
+        })?;
+        Some((
+            file.at(index + 1, line.get(..hit.get(0)?.start())?.chars().count() + 1),
+            hit.get(3).is_some(),
+        ))
+    });
+    if let Some((at, may_be_anothers)) = first {
+        let (message, fix) = (
+            "this is Jinja, in a file that is no template",
+            format!("make `{JINJA}` the first line, above `{HEADER}`"),
+        );
+        found.finding(!may_be_anothers, Code::JinjaWithoutHeader, &at, message, fix);
+    }
+}

@@ -1,0 +1,97 @@
+//! `pilotlight explain`: the final node, and where each part of it came from.
+
+mod rows;
+mod timing;
+
+use super::secrets::Veil;
+use super::unpack::Meaning;
+use crate::diagnostic::{Code, Diagnostics, suggest};
+use crate::input::{self, Host};
+use crate::node::agent::{Agent, Delivery, Installation};
+use crate::pipeline;
+use crate::request::Request;
+use crate::target::{self, Artefact};
+use pilotlight_shared::location::Location;
+use pilotlight_shared::text::printable;
+use rows::{Row, Subject};
+use serde_json::json;
+
+/// `only` is a path or a directory on the node, a key, a package or a step.
+pub fn explain(
+    request: &Request,
+    only: Option<&str>,
+    as_json: bool,
+    host: &Host,
+    found: &mut Diagnostics,
+) -> Option<String> {
+    let request = &Request { is_review: true, ..request.clone() };
+    let agent = input::load_agent(request, host, found);
+    let (server, mut node) = input::load(request, host, found).pop()?;
+    pipeline::prepare(&mut node, &agent, found);
+    let output = target::compile(&node, server.as_deref(), &agent, request, found)
+        .filter(|_| !found.has_errors())?;
+    let bytes = match &output {
+        Artefact::File { bytes, .. } => bytes.clone(),
+        Artefact::Directory(files) => files.iter().flat_map(|(_, bytes)| bytes.clone()).collect(),
+    };
+    // The agent's Plan has the steps that any output runs, in a form that can be read back.
+    let baked = Agent::Present(Installation {
+        delivery: Delivery::Baked,
+        settings: Vec::new(),
+        report_ca: None,
+    });
+    let (unlimited, quiet) =
+        (Request { provider: None, ..request.clone() }, &mut Diagnostics::default());
+    let built = Meaning::of(
+        target::compile(&node, None, &baked, &unlimited, quiet).unwrap_or(output),
+        &node.at,
+        quiet,
+    );
+
+    let mut rows =
+        Subject { node: &node, built: &built, target: request.target, veil: &Veil::new(host) }
+            .rows();
+    if let Some(only) = only {
+        let names: Vec<String> = rows.iter().map(|row| row.name.clone()).collect();
+        rows.retain(|row| row.is_about(only));
+        if rows.is_empty() {
+            let fix = suggest(only, &names.iter().map(String::as_str).collect::<Vec<_>>());
+            found.error(
+                Code::MissingPath,
+                &Location::new(only),
+                "the node has no such file, key, package or step",
+                fix,
+            );
+            return None;
+        }
+    }
+    let (size, packed) = (bytes.len(), target::gzip(&bytes).len());
+    Some(if as_json {
+        format!("{:#}\n", json!({"version": 1, "bytes": size, "gzip_bytes": packed, "parts": rows}))
+    } else {
+        printable(&table(&rows)) + &format!("The output has {size} bytes, and {packed} as gzip.\n")
+    })
+}
+
+fn table(rows: &[Row]) -> String {
+    let mut text = String::new();
+    for group in rows.chunk_by(|one, other| one.kind == other.kind) {
+        let title = group.first().map(|row| row.kind.to_uppercase()).unwrap_or_default();
+        let width = |part: fn(&Row) -> &String| {
+            group.iter().map(|row| part(row).chars().count()).max().unwrap_or(0).clamp(7, 48)
+        };
+        let (name, detail, layer) =
+            (width(|row| &row.name), width(|row| &row.detail), width(|row| &row.layer));
+        text +=
+            &format!("{title:name$}  {:detail$}  {:>7}  {:layer$}  WHEN\n", "", "BYTES", "LAYER");
+        for row in group {
+            text += &format!(
+                "{:name$}  {:detail$}  {:>7}  {:layer$}  {}\n",
+                row.name, row.detail, row.bytes, row.layer, row.when
+            );
+            text.extend(row.shadows.iter().map(|shadowed| format!("    shadows {shadowed}\n")));
+        }
+        text.push('\n');
+    }
+    text
+}
