@@ -39,8 +39,11 @@ fn message(text: &str) -> String {
 
 /// `None` where cloud-init has not run in this boot.
 pub fn findings() -> Option<Findings> {
-    let status: serde_json::Value =
-        serde_json::from_slice(&std::fs::read(STATUS_PATH).ok()?).ok()?;
+    parse(&std::fs::read(STATUS_PATH).ok()?)
+}
+
+pub fn parse(status: &[u8]) -> Option<Findings> {
+    let status: serde_json::Value = serde_json::from_slice(status).ok()?;
     let mut findings = Findings::default();
     for name in STAGES {
         let stage = status

@@ -1,9 +1,7 @@
 //! `pilotlight`: arguments and printing.
 
-mod arguments;
-
-use arguments::{Arguments, Check, Command, Diff, Explain, Server, Status, Try};
 use clap::Parser;
+use pilotlight_cli::arguments::{Arguments, Check, Command, Diff, Explain, Server, Status, Try};
 use pilotlight_compiler::{self as compiler, Diagnostics, Host, Request, Severity, Target};
 use pilotlight_guest::Payload;
 use pilotlight_proxmox::Outcome;

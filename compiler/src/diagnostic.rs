@@ -47,6 +47,7 @@ codes! {
     Deprecated = "deprecated",
     Differs = "differs",
     DuplicateKey = "duplicate-key",
+    FoldedScript = "folded-script",
     GroupClash = "group-clash",
     HiddenByMount = "hidden-by-mount",
     HiddenFailure = "hidden-failure",

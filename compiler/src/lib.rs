@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 mod diagnostic;
+pub mod fuzz;
 mod input;
 mod limits;
 mod node;

@@ -6,7 +6,7 @@ use crate::node::Node;
 use crate::node::agent::Agent;
 use crate::request::Request;
 use crate::target::Artefact;
-use crate::{node, output, target};
+use crate::{node, output, review, target};
 
 /// Writes the artefacts unless there is an error.
 pub fn build(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<()> {
@@ -24,6 +24,7 @@ pub fn for_guest(
     found: &mut Diagnostics,
 ) -> Option<(Vec<u8>, Vec<u8>)> {
     let agent = found.take(input::agent_binary(request, host));
+    review::mention_mended(request, host, found);
     match compile(&Request { agent_binary: None, ..request.clone() }, host, found).pop()? {
         (_, Artefact::File { bytes, .. }) => Some((bytes, agent?.bytes)),
         (_, Artefact::Directory(_)) => None,

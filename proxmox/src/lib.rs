@@ -24,6 +24,7 @@ mod wire;
 
 pub use error::Error;
 pub use options::Command;
+pub use sops::fuzz;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {

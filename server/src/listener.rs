@@ -9,7 +9,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
-use libsystemd::daemon::{NotifyState, notify};
+
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use std::net::SocketAddr;
@@ -50,7 +50,8 @@ async fn run(options: Options) -> Result<(), Error> {
         "listening",
         format_args!("{scheme}://{}", listener.local_addr().map_err(cannot_listen)?),
     );
-    let _ = notify(false, &[NotifyState::Ready]);
+    #[cfg(target_os = "linux")]
+    let _ = libsystemd::daemon::notify(false, &[libsystemd::daemon::NotifyState::Ready]);
 
     let (router, graceful, places) = (
         routes::router(app.clone()),

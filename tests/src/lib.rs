@@ -2,6 +2,7 @@
 
 pub mod guest;
 pub mod ignition;
+pub mod manual;
 pub mod programs;
 pub mod project;
 pub mod proxmox;

@@ -98,7 +98,7 @@ pub fn binary(request: &Request, host: &Host) -> Result<Binary, Diagnostic> {
         .agent_binary
         .clone()
         .unwrap_or_else(|| host.program.with_file_name("pilotlight-agent"));
-    let fix = "build it for Linux with `cargo build --release`, and name it with --agent-binary";
+    let fix = "install pilotlight-agent beside pilotlight, or name one that is built for Linux with --agent-binary";
     let refuse = |problem: &str| {
         Diagnostic::error(Code::BadAgent, &super::disk::location(&path), problem, fix)
     };

@@ -3,7 +3,7 @@
 mod agent;
 mod choices;
 mod cloud_config;
-mod directory;
+pub mod directory;
 pub mod disk;
 mod host;
 mod jinja;

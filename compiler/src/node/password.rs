@@ -13,6 +13,15 @@ pub fn is_hash(text: &str) -> bool {
     text.starts_with('$') && text.matches('$').count() >= 3 && text.chars().all(is_allowed)
 }
 
+/// A hash, or a mark that locks the account.
+pub fn fits_shadow(text: &str) -> bool {
+    text.starts_with(['$', '!', '*']) && !text.contains(':')
+}
+
+pub fn no_hash(at: &Location) -> Diagnostic {
+    Diagnostic::error(Code::BadValue, at, "this is no password hash", "make a hash with `mkpasswd`")
+}
+
 /// The salt comes from `context`, so that the same input gives the same output.
 pub fn hash(password: &str, context: &str) -> Option<String> {
     let salt = sha256(context.as_bytes());

@@ -7,7 +7,7 @@ mod secrets;
 mod snippets;
 mod unpack;
 
-pub use check::{Check, check};
+pub use check::{Check, check, check_alone, mention_mended};
 pub use diff::diff;
 pub use explain::explain;
 pub use snippets::merged as merged_snippets;

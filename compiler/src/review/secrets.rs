@@ -5,64 +5,78 @@ use pilotlight_shared::redact::{self, MASK, Secrets};
 use regex_lite::Regex;
 use std::sync::LazyLock;
 
-/// Each has the secret's start as its last group, and some have its name as the first.
-static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let patterns = [
-        r#"([A-Za-z][\w-]*)["']?(?:\s*=\s*|:\s+|:["'])["']?([^\s"'])"#,
-        r#"--([a-z][\w-]*) +["']?([^\s"'-])"#,
-        r"://[^/\s:@]+:([^/\s@]+)@",
+/// The last group of each is where the secret starts. If there are two, the first is its name.
+static CERTAIN: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    compile(&[
+        r#"([A-Za-z][\w-]*)(?:["']?\s*=\s*|["']?\s*:\s+|["']:\s*|>|["'],\s*["'])["']?([^\s"'<])"#,
+        r#"--([a-z][\w-]*)["']?,? +["']?([^\s"'-])"#,
+        r"://[^/\s:@]*:([^/\s@]+)@",
         r"(?i:bearer|authorization: basic) +([\w=+/.-]{8})",
-        r"(\$(?:[156y]|2[aby]|argon2\w*)\$[^\s$]+\$|AGE-SECRET-KEY-|AKIA[A-Z0-9]{16}|gh[pos]_\w{20}|glpat-|tskey-)",
-    ];
-    patterns.into_iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
+        r#"(?:(?:mysql\w*|login|sshpass)\b.* -p *|curl\b.* (?:-u|--user) *["']?[^\s:]+:|(?:pro|ua) attach +)["']?([^\s"'$-])"#,
+        r#"(?:echo +|<<< *)["']?[\w.-]+:([^\s"'/$]).*chpasswd"#,
+        r"(\$(?:[156y]|2[aby]|argon2\w*)\$[^\s$]+\$|AGE-SECRET-KEY-|AKIA[A-Z0-9]{16}|gh[pos]_\w{20}|glpat-|tskey-|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))",
+    ])
 });
-/// `user:password`, as `chpasswd` takes it.
-static PAIR: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"(?:^\s*(?:- )?|list: *\[? *|echo +|<<< *)["']?[\w-]+:([^\s"'/])"#).ok()
-});
+/// Worth hiding, and too common in prose to report.
+static POSSIBLE: LazyLock<Vec<Regex>> =
+    LazyLock::new(|| compile(&[r"(?i:password|requirepass|masterauth|secret) +([^\s-])"]));
+/// In a file that has `chpasswd`.
+static PAIRS: LazyLock<Vec<Regex>> =
+    LazyLock::new(|| compile(&[r#"(?:^\s*(?:- )?|list: *\[? *|<<< *)["']?[\w.-]+:([^\s"'/])"#]));
+
+fn compile(patterns: &[&str]) -> Vec<Regex> {
+    patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
+}
 
 #[derive(Clone, Copy)]
 pub struct Secret {
     /// The offset in its line. All that follows counts as secret.
     pub start: usize,
-    /// It goes on from the line before.
-    pub continues: bool,
+    /// It is neither a guess, nor the rest of one that an earlier line began.
+    pub is_reportable: bool,
 }
 
 /// For each line of `text`, the first secret in it.
 pub fn scan(text: &str) -> impl Iterator<Item = (&str, Option<Secret>)> {
-    let pair = text.contains("chpasswd").then(|| PAIR.as_ref()).flatten();
-    let (mut in_private_key, mut block_indent) = (false, None);
+    let pairs: &[Regex] = if text.contains("chpasswd") { &PAIRS } else { &[] };
+    let (mut in_private_key, mut block_indent, mut follows_flag) = (false, None, false);
     text.lines().map(move |line| {
-        let indent = line.len() - line.trim_start().len();
-        block_indent = block_indent.filter(|block| indent > *block || line.trim().is_empty());
-        let continues = in_private_key || block_indent.is_some();
+        let (indent, bare) =
+            (line.len() - line.trim_start().len(), line.trim().trim_start_matches("- "));
+        // YAML lets a list stand level with its key.
+        let is_inside = |block: &usize| {
+            indent > *block || bare.is_empty() || (indent == *block && bare != line.trim())
+        };
+        block_indent = block_indent.filter(is_inside);
         let key = line.find("-----BEGIN").filter(|_| line.contains("PRIVATE KEY"));
+        let is_key_body = in_private_key;
+        let goes_on = is_key_body || block_indent.is_some() || follows_flag;
         in_private_key = (in_private_key || key.is_some()) && !line.contains("-----END");
-        if continues {
-            return (line, Some(Secret { start: indent, continues }));
+        follows_flag = bare
+            .strip_prefix("--")
+            .is_some_and(|flag| !flag.contains([' ', '=']) && is_secret_name(flag));
+
+        let earliest =
+            |patterns: &[Regex]| patterns.iter().filter_map(|pattern| first(pattern, line)).min();
+        let certain = [earliest(&CERTAIN), earliest(pairs), key].into_iter().flatten().min();
+        let value = certain.and_then(|start| line.get(start..)).unwrap_or_default();
+        let name = bare.trim_end_matches(['|', '>', '-', ' ']).strip_suffix(':');
+        if name.is_some_and(|name| is_secret_name(name) || (name == "list" && !pairs.is_empty())) {
+            block_indent = block_indent.or(Some(line.find(bare).unwrap_or(indent)));
         }
-        let paired =
-            pair.and_then(|pair| pair.captures(line)?.get(1)).map(|password| password.start());
-        let start = PATTERNS
-            .iter()
-            .filter_map(|pattern| first(pattern, line))
-            .chain(key)
-            .chain(paired)
-            .min();
-        let value = start.and_then(|start| line.get(start..)).unwrap_or_default();
-        let opens_secret = line
-            .trim_end()
-            .strip_suffix(':')
-            .is_some_and(|name| is_secret_name(name.trim_start_matches([' ', '-'])));
-        block_indent = (opens_secret || value.starts_with(['|', '>'])).then_some(indent);
+        let certain = certain.filter(|_| !matches!(value.trim(), "R" | "RANDOM"));
+        let start =
+            [goes_on.then_some(indent), certain, earliest(&POSSIBLE)].into_iter().flatten().min();
         (
             line,
-            start
-                .filter(|_| !matches!(value.trim(), "R" | "RANDOM"))
-                .map(|start| Secret { start, continues }),
+            start.map(|start| Secret { start, is_reportable: certain.is_some() && !is_key_body }),
         )
     })
+}
+
+pub fn is_in(content: &[u8]) -> bool {
+    scan(&String::from_utf8_lossy(content))
+        .any(|(_, secret)| secret.is_some_and(|secret| secret.is_reportable))
 }
 
 fn first(pattern: &Regex, line: &str) -> Option<usize> {
@@ -70,7 +84,11 @@ fn first(pattern: &Regex, line: &str) -> Option<usize> {
     // A match may end in the first letter of the next name, so the search goes on from there.
     while let Some(found) = pattern.captures_at(line, from) {
         let Some(value) = found.get(2) else { return Some(found.get(1)?.start()) };
-        if is_secret_name(found.get(1)?.as_str()) && !is_plainly_public(line.get(value.start()..)?)
+        let is_quoted = line.get(..value.start())?.ends_with(['"', '\'']);
+        let rest = line.get(value.start()..)?;
+        if is_secret_name(found.get(1)?.as_str())
+            && !is_plainly_public(rest)
+            && (is_quoted || !rest.starts_with('#'))
         {
             return Some(value.start());
         }
@@ -84,21 +102,22 @@ pub fn is_secret_name(name: &str) -> bool {
     let is_public = matches!(
         name.as_str(),
         "key" | "chpasswd" | "nopasswd" | "lock_passwd" | "pilotlight_report_url"
-    ) || ["public", "_pub", "gpg", "_file", "_path", "_ttl"]
+    ) || ["public", "_pub", "gpg", "_file", "_path", "_ttl", " "]
         .iter()
         .any(|part| name.contains(part));
+    let endings = ["_private", "privatekey", "presharedkey", "_pwd", "_netrc", "_pgpass", "shadow"];
     !is_public
         && (redact::holds_secret(&name)
+            || name == "auth"
             || crate::nearest(&name, ["password"]).is_some()
-            || name.ends_with("_private")
-            || name.ends_with("privatekey"))
+            || endings.iter().any(|ending| name.ends_with(ending)))
 }
 
 /// A switch, a path, a public key or a reference to a variable.
 fn is_plainly_public(value: &str) -> bool {
     let word = value.split([' ', ',', '}', '"', '\'']).next().unwrap_or_default();
     crate::node::fields::truth(word).is_some()
-        || ["/etc/", "/run/", "/var/", "/root/", "${", "$(", "{{", "ssh-", "#"]
+        || ["/etc/", "/run/", "/var/", "/root/", "${", "$(", "{{", "ssh-"]
             .iter()
             .any(|start| value.starts_with(start))
         || word

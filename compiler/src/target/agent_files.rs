@@ -5,6 +5,7 @@ use crate::node::agent::{Delivery, Installation};
 use crate::shell::{quote, without_comments};
 use pilotlight_shared::digest::sha256;
 use pilotlight_shared::file::{Mode, NodePath};
+use pilotlight_shared::http;
 use pilotlight_shared::location::Location;
 use pilotlight_shared::plan::{CA_PATH, PLAN_PATH, Plan, SETTINGS_PATH, STEP_PATH};
 
@@ -46,14 +47,15 @@ pub fn support(agent: &Installation, at: &Location) -> impl Iterator<Item = File
         .map(|pem| File::plain(NodePath::fixed(CA_PATH), pem, Mode::PUBLIC, at));
     settings.into_iter().chain(report_ca).chain([File::plain(
         NodePath::fixed(LAUNCHER_PATH),
-        launcher(&agent.delivery),
+        launcher(agent),
         Mode::PRIVATE_EXECUTABLE,
         at,
     )])
 }
 
 /// Finds, checks and if need be downloads the agent, and then runs it with the script's arguments.
-fn launcher(delivery: &Delivery) -> String {
+fn launcher(agent: &Installation) -> String {
+    let delivery = &agent.delivery;
     let mut script = format!("#!/bin/sh\nexport PATH={STEP_PATH}\n");
     let (Delivery::Embedded(binary) | Delivery::Download { binary, .. }) = delivery else {
         return script + "exec pilotlight-agent \"$@\"\n";
@@ -65,8 +67,20 @@ fn launcher(delivery: &Delivery) -> String {
     );
     if let Delivery::Download { url, .. } = delivery {
         script += &without_comments(include_str!("shell/download-agent.sh"));
-        script +=
-            &format!("download {} {} {BINARY_PATH} || exit\n", quote(url), sha256(&binary.bytes));
+        // The control plane may serve it, under its private authority.
+        let is_control_plane = |(_, value): &(&str, String)| {
+            http::authority(value).is_some_and(|own| Some(own) == http::authority(url))
+        };
+        let ca = if agent.report_ca.is_some() && agent.settings.iter().any(is_control_plane) {
+            CA_PATH
+        } else {
+            ""
+        };
+        script += &format!(
+            "download {} {} {BINARY_PATH} {ca} || exit\n",
+            quote(url),
+            sha256(&binary.bytes)
+        );
     }
     script + &format!("exec {BINARY_PATH} \"$@\"\n")
 }

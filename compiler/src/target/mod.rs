@@ -12,6 +12,7 @@ mod open_syntax;
 mod plan_shell;
 mod provider;
 mod script;
+mod sshd;
 mod unpack;
 mod work;
 

@@ -3,12 +3,13 @@
 cd /run/trial || exit
 timeout=$(<timeout)
 exec </dev/null
+logged=$(stat -c %s /var/log/cloud-init-output.log 2>/dev/null || echo 0)
 
 output() {
   if [ -e /etc/.ignition-result.json ]; then
     journalctl -b -n all -o cat ${1:+-f}
   else
-    tail -c "+$(($(<logged) + 1))" ${1:+-F -s 0.1} /var/log/cloud-init-output.log
+    tail -c "+$((logged + 1))" ${1:+-F -s 0.1} /var/log/cloud-init-output.log
   fi 2>/dev/null
 }
 output follow >>log &
@@ -18,7 +19,6 @@ while pgrep -x pilotlight-agen >/dev/null && ((SECONDS < timeout)); do sleep 0.0
 pkill -P $!
 wait
 output | tail -c "+$(($(stat -c %s log) + 1))" >rest && cat rest >>log
-echo $(($(<logged) + $(stat -c %s log))) >logged.new && mv logged.new logged
 # A step has asked for a reboot, and the next boot goes on from there.
 [ "$(systemctl is-system-running)" != stopping ] || exit 0
 
@@ -26,6 +26,7 @@ echo $(($(<logged) + $(stat -c %s log))) >logged.new && mv logged.new logged
 pilotlight-agent status --json >report.new 2>/dev/null || [ -s report.new ] ||
   { timeout 5 pilotlight-agent run --timeout 1 >/dev/null 2>&1; pilotlight-agent status --json >report.new; }
 
+systemctl list-units --type=service --failed --plain --no-legend | cut -d" " -f1 >failed-units
 if [ -e assert ]; then
   (cd /root && HOME=/root timeout "$timeout" /run/trial/assert) >asserted 2>&1
   echo $? >assert-status

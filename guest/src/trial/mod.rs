@@ -113,7 +113,7 @@ impl Trial {
         let exchange = Exchange::of(&guest);
         fs::create_dir(&exchange.0).map_err(Error::doing("make the guest's directory"))?;
         exchange.write("timeout", &self.timeout.as_secs().to_string())?;
-        exchange.write("logged", "0")?;
+
         assertions.iter().try_for_each(|script| exchange.write("assert", script))?;
         Ok(guest)
     }
@@ -139,18 +139,27 @@ impl Trial {
             2 * self.timeout.as_secs() + MARGIN_SECONDS
         };
         for _ in 0..=MOST_REBOOTS {
-            ["log", "report", "assert-status"]
+            ["log", "report", "failed-units", "asserted", "assert-status"]
                 .iter()
                 .try_for_each(|name| exchange.write(name, ""))?;
             let mut command =
                 guest.boot(seconds, if self.network { network::WRAPPER } else { &[] });
-            command.arg("--bind").arg(format!("{}:/run/trial", exchange.0.display()));
+            command
+                .args(["--setenv=SYSTEMD_COLORS=0", "--bind"])
+                .arg(format!("{}:/run/trial", exchange.0.display()));
             let mut running = Running::start(command, guest, exchange.0.join("log"), self)?;
             let status =
                 running.follow(interrupt, || stays && !exchange.read("report").is_empty())?;
+            if status == Some(0) && exchange.read("report").is_empty() {
+                say("try: the guest has powered itself off");
+                exchange.write(
+                    "report",
+                    &guest.shell("pilotlight-agent status --json 2>/dev/null || true")?,
+                )?;
+            }
             if !exchange.read("report").is_empty() {
                 let passed = self.judge(&exchange, is_last)?;
-                if stays {
+                if stays && status.is_none() {
                     running.open_shell()?;
                 }
                 return Ok(passed);
@@ -183,6 +192,13 @@ impl Trial {
         if is_last || !self.json {
             let _ = io::stdout().write_all(text.as_bytes());
         }
+        let units = exchange.read("failed-units");
+        for unit in units
+            .lines()
+            .filter(|unit| !unit.starts_with("pilotlight-") && !unit.starts_with("cloud-"))
+        {
+            say(&format!("try: warning: {unit} has failed, which the verdict does not cover"));
+        }
         let came_up = matches!(report.verdict, Verdict::Succeeded | Verdict::Degraded);
         if !came_up
             && !self.network
@@ -199,6 +215,7 @@ impl Trial {
         let status = exchange.read("assert-status");
         match status.trim() {
             "0" => say("try: the assertions passed"),
+            "" => say("try: the assertions could not run"),
             status => say(&format!("try: the assertions failed, with status {status}")),
         }
         Ok(came_up && status.trim() == "0")

@@ -94,7 +94,7 @@ fn into_json(text: &str, stored: &[(&str, String)]) -> Option<String> {
     Some(format!("{root:#}\n"))
 }
 
-fn into_yaml(text: &str, root: &Yaml, stored: &[(&str, String)]) -> Option<String> {
+pub(super) fn into_yaml(text: &str, root: &Yaml, stored: &[(&str, String)]) -> Option<String> {
     let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
     let indent_of = |key: &Yaml| Some(key.at.position?.column.saturating_sub(1));
     let (mut place, mut indent) = (line_of(root.as_map()?.entry("sops")?.0)?, 0);

@@ -84,6 +84,15 @@ impl Secrets {
     }
 }
 
+/// For `tests/fuzz`, whose seeds have a data key of zeros.
+pub fn fuzz(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    if let (Ok(root), Some(key)) = (parse(&text), DataKey::new(&[0; 32])) {
+        let _ = verify(&root, &key);
+        import::into_yaml(&text, &root, &[("name", "value".to_owned())]);
+    }
+}
+
 fn read(path: &Path) -> Result<String, SopsError> {
     let file =
         Disk::default().read_stream(path).map_err(|error| SopsError::Malformed(error.message))?;

@@ -3,6 +3,7 @@
 use super::caller::Caller;
 use super::{Refusal, Shared};
 use crate::app::App;
+use crate::inventory::Machine;
 use crate::store::Sighting;
 use crate::{log, snippets};
 use axum::extract::{Path, State};
@@ -21,7 +22,10 @@ pub async fn user_data(
     caller: Caller,
 ) -> Result<String, Refusal> {
     let directory = directory(&profile, &app)?;
-    note_sighting(&caller, false, &app);
+    // A fetch of user-data alone says nothing new the second time.
+    if app.store.is_some() && app.sightings.add(&caller.address.to_string(), 1) == 1 {
+        note_sighting(&caller, app.inventory.current().at(caller.address), false, &app);
+    }
     // One small directory, read in microseconds: a thread of its own would cost more.
     let scan = directory.as_deref().map_or(Err(ErrorKind::NotFound.into()), snippets::scan);
     let (has_directory, reason) = match &scan {
@@ -55,7 +59,7 @@ pub async fn meta_data(
         log::event("unknown_caller", caller.address);
         return Err(Refusal(StatusCode::FORBIDDEN, "this address is not in the inventory"));
     }
-    note_sighting(&caller, true, &app);
+    note_sighting(&caller, machine, true, &app);
     app.metrics.count_boot(&profile, has_directory, "ok");
     let id = machine
         .and_then(|machine| machine.instance_id.as_deref().or(machine.interface_id.as_deref()))
@@ -92,18 +96,12 @@ fn base_url(caller: &Caller, app: &App) -> Result<String, Refusal> {
 }
 
 /// From now on, this machine is due to report.
-pub fn note_sighting(caller: &Caller, is_boot: bool, app: &App) {
-    let address = caller.address.to_string();
-    // A fetch of user-data alone says nothing new the second time.
-    let Some(store) = app.store.as_ref().filter(|_| is_boot || app.sightings.add(&address, 1) == 1)
-    else {
-        return;
-    };
-    let machines = app.inventory.current();
-    let machine = machines.at(caller.address);
-    if machine.is_some() || !app.options.refuse_unknown {
+pub fn note_sighting(caller: &Caller, machine: Option<&Machine>, is_boot: bool, app: &App) {
+    if let Some(store) =
+        app.store.as_ref().filter(|_| machine.is_some() || !app.options.refuse_unknown)
+    {
         store.note(Sighting {
-            address,
+            address: caller.address.to_string(),
             name: machine.and_then(|machine| machine.hostname.clone()).unwrap_or_default(),
             is_boot,
         });

@@ -29,7 +29,7 @@ pub async fn file(
     let (length, file) =
         tokio::task::spawn_blocking(open).await.ok().flatten().ok_or(Refusal::NOT_FOUND)?;
     if path.ends_with(".ign") {
-        datasource::note_sighting(&caller, true, &app);
+        datasource::note_sighting(&caller, app.inventory.current().at(caller.address), true, &app);
     }
     // Never a type that a browser would run beside the page and its token.
     let headers = [

@@ -33,8 +33,13 @@ impl Guest {
     #[track_caller]
     pub fn flatcar(built: &Run) -> Self {
         built.ignition();
+        Self::ignited(built.bytes())
+    }
+
+    #[track_caller]
+    pub fn ignited(config: &[u8]) -> Self {
         let mut guest = Self::container();
-        guest.inner.ignite(built.bytes()).unwrap();
+        guest.inner.ignite(config).unwrap();
         guest
     }
 
@@ -118,10 +123,16 @@ impl Guest {
     /// Boots, waits for cloud-init, runs each named probe, and powers off.
     #[track_caller]
     pub fn boot(&self, probes: &[(&str, &str)]) -> Observed {
-        probes::prepare(self, probes);
         let start = "ip link set lo up; sh -c \"$0\" & until ss -ltn | grep -q :8080; do sleep 0.1; done; exec \"$@\"";
         let wrapper: &[&str] =
             if self.beside.is_empty() { &[] } else { &["sh", "-c", start, &self.beside] };
+        self.boot_within(wrapper, probes)
+    }
+
+    /// `wrapper` runs on this machine, in the guest's network, and boots it by running its arguments.
+    #[track_caller]
+    pub fn boot_within(&self, wrapper: &[&str], probes: &[(&str, &str)]) -> Observed {
+        probes::prepare(self, probes);
         let output = self.inner.boot(180, wrapper).args(&self.kernel_arguments).output().unwrap();
         let console =
             String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();

@@ -1,12 +1,15 @@
 //! Boots guests under systemd-nspawn, and asserts the outcome on the node.
 
+mod awkward_text;
 mod bare_metal;
 mod config_directory;
 mod control_plane;
 mod differential;
 mod failures;
 mod flatcar;
+mod manual;
 mod network;
+mod packages;
 mod progress;
 mod proxmox;
 mod trial;

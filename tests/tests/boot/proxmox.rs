@@ -25,9 +25,13 @@ const RESTART: &str = "systemctl restart systemd-networkd; /usr/lib/systemd/syst
 const LOG_IN: &str =
     "perl -e '$hash = (getpwnam q(ops))[1]; print crypt(q(a b:c), $hash) eq $hash'";
 
-/// A container cannot mount the image, so its files go into the seed directory.
 fn deliver(proxmox: &Proxmox, project: &Project, guest: &Guest) {
     proxmox.run(project, &["apply", "vms.yaml", "--secrets", "secrets.yaml"]).text();
+    insert_seed(proxmox, project, guest);
+}
+
+/// A container cannot mount the image, so its files go into the seed directory.
+pub fn insert_seed(proxmox: &Proxmox, project: &Project, guest: &Guest) {
     let volume =
         proxmox.cluster().vm(120).get("ide2").unwrap().split(',').next().unwrap().to_owned();
     project.write("seed.iso", &proxmox.cluster().files[&volume]);

@@ -154,3 +154,17 @@ fn a_missing_tool_or_privilege_is_named_with_its_fix() {
         .said("a guest needs root")
         .said("fix: run this under sudo");
 }
+
+#[test]
+fn what_the_verdict_does_not_cover_is_said() {
+    let unit =
+        "{path: /etc/systemd/system/dead.service, content: \"[Service]\\nExecStart=/bin/false\"}";
+    let project = Project::new(&[]);
+    project.write("file", format!("\u{feff}#cloud-config\nwrite_files: [{unit}]\nruncmd: [systemctl start dead, sleep 0.5]\n"));
+    let run = project.run(&["try", "file"]);
+    run.warned("file:1:1", "bad-header").said("dead.service has failed");
+    assert_eq!(run.stderr.matches("has failed").count(), 1);
+
+    project.write("file", "#cloud-config\nruncmd: [a=1]\npower_state: {mode: poweroff}\n");
+    assert_contains(project.run(&["try", "file"]).text(), ": succeeded");
+}

@@ -120,3 +120,53 @@ fn a_changed_secret_shows_as_a_change_and_no_more() {
         }
     }
 }
+
+#[test]
+fn what_changes_the_node_is_never_shown_as_equal() {
+    let files = "#cloud-config\nwrite_files: [{path: /a, content: A, defer: true}, {path: /a, content: B}]\n";
+    let ignition = r#"{"ignition": {"version": "3.3.0"}, "storage": {"files": [{"path": "/a", "contents": {"source": "data:,a"}}]}}"#;
+    for (old, from, to) in [
+        (files, "#cloud", "# cloud"),
+        (files, "#cloud", "\u{feff}#cloud"),
+        (files, "A", "C"),
+        (ignition, "3.3.0", "9.9.0"),
+        (ignition, "\"source", "\"verification\": {\"hash\": \"sha256-0\"}, \"source"),
+    ] {
+        let project = Project::new(&[]);
+        project.write("a", old).write("b", old.replace(from, to));
+        assert_eq!(project.run(&["diff", "a", "b", "--detailed-exit-code"]).code, Some(3), "{to}");
+    }
+}
+
+#[test]
+fn secrets_in_their_common_forms_are_masked() {
+    let lines = [
+        "redis://:hunter22@db",
+        "\"password\" : \"hunter22\"",
+        "ADMIN_PASSWORD=\"#hunter22\"",
+        "MYSQL_PWD=hunter22",
+        "PresharedKey = hunter22",
+        "<password>hunter22</password>",
+        "define('DB_PASSWORD', 'hunter22')",
+        "requirepass hunter22",
+        "machine a login b password hunter22",
+        "\"auth\": \"hunter22\"",
+        "curl -u admin:hunter22 a",
+        "mysql -phunter22",
+        "docker login -p hunter22",
+        "pro attach hunter22",
+    ];
+    let config = serde_json::json!({
+        "write_files": [{"path": "/a", "content": lines.join("\n")}, {"path": "/root/.pgpass", "content": "a:b:hunter22"}],
+        "runcmd": [["kubeadm", "join", "--token", "hunter22"]],
+        "chpasswd": {"list": ["first.last:hunter22", {"root": "hunter22"}]},
+    });
+    let project = Project::new(&[]);
+    project.write("a", "#cloud-config\n").write("snippets/b", format!("#cloud-config\n{config}"));
+    assert_lacks(project.run(&["diff", "a", "snippets/b"]).text(), "hunter22");
+    project.write(
+        "snippets/b",
+        "#cloud-config\nwrite_files: [{path: /a, encoding: b64, content: VE9LRU49aHVudGVyMjIK}]",
+    );
+    assert_lacks(project.run(&["explain", "--snippets", "snippets"]).text(), "VE9LRU49");
+}

@@ -289,3 +289,63 @@ fn the_examples_and_what_build_writes_pass() {
     let arguments = [&example("web"), &example("cluster.yaml"), &example("worker.yaml"), "built"];
     assert_eq!(findings(&project, &arguments), [""; 0]);
 }
+
+#[test]
+fn shell_as_people_write_it() {
+    let with = |command: &str| {
+        format!(
+            "{}\nruncmd:\n- |\n  {}",
+            file("path: /opt/a, content: \"#!/bin/sh\\n\""),
+            command.replace('\n', "\n  ")
+        )
+    };
+    for command in [
+        "cp -v \\\n  /opt/a /b",
+        "chmod +x \\\n  /opt/a\n/opt/a",
+        "bash -c '. /opt/a && b'",
+        "bash -c \"bash /opt/a\"",
+        "(\n  cloud-init status --wait\n) >/log &",
+        "(cloud-init status --wait; reboot) &>/dev/null & disown",
+        "lxc exec a -- sh -c 'sleep 1; cloud-init status --wait'",
+    ] {
+        passes(&with(command));
+    }
+    for command in ["cd /opt && ./a", "sudo -u app /opt/a", "chmod 600 $HOME/.netrc\nnohup /opt/a"]
+    {
+        finds(&with(command), "2 error not-executable");
+    }
+    finds(
+        &with("until [ -e /var/lib/cloud/instance/boot-finished ]; do sleep 1; done"),
+        "5 error deadlock",
+    );
+}
+
+#[test]
+fn what_only_looks_like_a_mistake() {
+    passes(&file("path: /etc/update-motd.d/10-help-text, content: ''"));
+    passes(&file("path: /a, content: '{{ .Values.api.v1.url }}'"));
+    passes(&format!("ssh_authorized_keys: ['', \"# ours\\n{}\"]", ssh_key(1)));
+    finds("swap: {size: 2GB}", "2 warning bad-value");
+}
+
+#[test]
+fn what_only_looks_right() {
+    finds(
+        &format!("users: [default, {{name: admin}}]\n{}", file("path: /home/admin/a")),
+        "3 error needs-defer",
+    );
+    finds(
+        "users: [{name: a}]\nruncmd: [passwd -l root]\nchpasswd: {users: [{name: b, type: RANDOM}]}",
+        "2 error lock-out",
+    );
+    finds(
+        &format!("ssh_authorized_keys: [\"{}\\n{}\"]", ssh_key(1), &ssh_key(2)[..50]),
+        "2 error bad-ssh-key",
+    );
+    finds(
+        "write_files:\n- path: /a\n  permissions: '0755'\n  content: >\n    #!/bin/sh\n    echo a\nruncmd: [/a]",
+        "3 error folded-script",
+    );
+    let project = Project::new(&[("write_files/a", ""), ("write_files/a.stat", "owner: web:web")]);
+    assert_eq!(findings(&project, &["config"]), ["a:0 warning unknown-account"]);
+}

@@ -1,6 +1,7 @@
 //! The control plane, over real HTTP on loopback.
 
 mod datasource;
+mod kubernetes;
 mod page;
 mod records;
 mod serving;

@@ -8,7 +8,7 @@ mod layers;
 mod lists;
 mod local_script;
 mod login;
-mod stat;
+pub mod stat;
 
 pub use local_script::NOT_RUN;
 

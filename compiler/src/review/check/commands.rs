@@ -1,16 +1,12 @@
 //! Mistakes in `runcmd`, `bootcmd` and the scripts that they run.
 
+use super::calls::{Call, calls};
 use crate::diagnostic::{Code, Diagnostics};
 use crate::node::{File, Node};
 use crate::shell;
 use pilotlight_shared::location::Location;
 use pilotlight_shared::yaml::Yaml;
 use std::collections::HashSet;
-
-/// Words that may stand before a command's name.
-const LEADERS: &[&str] =
-    &["!", "{", "-c", "do", "elif", "else", "exec", "if", "sudo", "then", "until", "while"];
-const SHELLS: &[&str] = &["sh", "bash", "dash", ".", "source"];
 
 /// Each entry of `key` as shell text.
 pub fn entries<'a>(
@@ -36,69 +32,6 @@ pub fn all_text(node: &Node) -> String {
         .chain(scripts)
         .collect::<Vec<_>>()
         .join("\n")
-}
-
-pub struct Call<'a> {
-    /// Counts from 0.
-    pub line: usize,
-    /// From the command's name on, without quotes.
-    pub words: Vec<&'a str>,
-    /// A shell is told to read it, so it needs no `#!` line or execute bit.
-    pub is_interpreted: bool,
-    pub is_in_background: bool,
-}
-
-/// The commands in shell text, roughly: comments, here-documents and quoted arguments hold none.
-pub fn calls(text: &str) -> Vec<Call<'_>> {
-    let (mut calls, mut here_document): (Vec<Call<'_>>, Option<&str>) = (Vec::new(), None);
-    for (line, text) in
-        text.lines().enumerate().filter(|(_, text)| !text.trim_start().starts_with('#'))
-    {
-        if let Some(end) = here_document {
-            here_document = Some(end).filter(|end| text.trim() != *end);
-            continue;
-        }
-        let opened = text.split_once("<<").filter(|(_, rest)| !rest.starts_with('<'));
-        here_document = opened.and_then(|(_, rest)| {
-            rest.split(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty())
-        });
-        let is_in_background = text.trim_end().ends_with('&') && !text.trim_end().ends_with("&&");
-        let (mut quote, mut before) = (None, String::new());
-        let parts = text.split(|c: char| {
-            match (quote, c) {
-                // What a shell gets with -c is commands too.
-                (None, '\'' | '"') if !before.trim_end().ends_with(" -c") => quote = Some(c),
-                (Some(open), _) if open == c => quote = None,
-                _ => {}
-            }
-            before.push(c);
-            quote.is_none() && ";&|(`".contains(c)
-        });
-        for part in parts {
-            let words: Vec<&str> =
-                part.split_whitespace().map(|word| word.trim_matches(['\'', '"', ')'])).collect();
-            let is_shell =
-                |word: &&str| SHELLS.contains(&word.rsplit('/').next().unwrap_or_default());
-            let skipped = words
-                .iter()
-                .take_while(|word| {
-                    LEADERS.contains(word)
-                        || is_shell(word)
-                        || word.contains('=')
-                        || word.starts_with('-')
-                })
-                .count();
-            let (leaders, words) = words.split_at(skipped);
-            let is_interpreted = leaders.iter().any(is_shell) && !leaders.contains(&"-c");
-            calls.extend((!words.is_empty()).then(|| Call {
-                line,
-                words: words.to_vec(),
-                is_interpreted,
-                is_in_background,
-            }));
-        }
-    }
-    calls
 }
 
 pub fn check(node: &Node, is_cloud_init: bool, stops_by_itself: bool, found: &mut Diagnostics) {
@@ -138,6 +71,9 @@ pub fn check_deadlock(text: &str, at: &Location, is_whole_file: bool, found: &mu
         let waits = match program {
             Some("cloud-init") => has("status") && (has("--wait") || has("-w")),
             Some("pilotlight-agent") => has("wait"),
+            Some("[" | "[[" | "test" | "ls" | "stat") => {
+                call.is_loop && call.words.iter().any(|word| word.ends_with("/boot-finished"))
+            }
             _ => false,
         };
         if waits {

@@ -19,6 +19,7 @@ pub fn of(finding: &Diagnostic) -> &'static str {
         Code::CronNewline => "cron ignores the file, or its last line",
         Code::Deadlock => "the first boot never ends",
         Code::DuplicateKey | Code::SnippetOverrides => "the discarded value never reaches it",
+        Code::FoldedScript => "the script fails, or does nothing",
         Code::HiddenFailure => "a half-provisioned node says that it is ready",
         Code::JinjaWithoutHeader => "the braces arrive as they are, in place of the value",
         Code::LockOut => "nobody can log in",

@@ -1,5 +1,6 @@
 //! Files that would be written, and then would not work.
 
+use super::calls::calls;
 use super::commands;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::input::NOT_RUN;
@@ -11,8 +12,19 @@ use std::collections::{HashMap, HashSet};
 /// Accounts that Debian-like and Red Hat-like images have from the start.
 #[rustfmt::skip]
 const IN_THE_IMAGE: &[&str] = &[
-    "_apt", "adm", "admin", "audio", "backup", "bin", "daemon", "dialout", "disk", "kvm", "lp", "mail", "man", "netdev", "nobody",
+    "_apt", "adm", "audio", "backup", "bin", "daemon", "dialout", "disk", "kvm", "lp", "mail", "man", "netdev", "nobody",
     "nogroup", "operator", "root", "shadow", "sshd", "staff", "sudo", "sys", "syslog", "tty", "users", "utmp", "video", "wheel", "www-data",
+];
+const DEFAULT_USERS: &[&str] = &[
+    "admin",
+    "almalinux",
+    "azureuser",
+    "cloud-user",
+    "debian",
+    "ec2-user",
+    "fedora",
+    "rocky",
+    "ubuntu",
 ];
 /// Everything in these is started directly.
 const RUN_PARTS: &[&str] = &[
@@ -76,16 +88,54 @@ pub fn check_deferral(node: &Node, found: &mut Diagnostics) {
     }
 }
 
+/// A package may bring any account, so this is a guess from the packages' names.
+pub fn check_owners(node: &Node, found: &mut Diagnostics) {
+    let declared = users::declared(&node.settings);
+    let packages =
+        node.settings.get("packages").and_then(|list| list.as_list()).unwrap_or_default();
+    let shell = commands::all_text(node);
+    let mut judged: HashSet<&str> = HashSet::new();
+    for file in node.files.iter().filter(|file| judged.insert(file.owner.user.as_str())) {
+        let name = file.owner.user.as_str();
+        let is_expected = IN_THE_IMAGE.contains(&name)
+            || DEFAULT_USERS.contains(&name)
+            || name.starts_with("systemd-")
+            || crate::nearest(name, declared.iter().map(|user| user.name.as_str())).is_some()
+            || packages
+                .iter()
+                .any(|package| package.spelling().is_none_or(|package| package.contains(name)))
+            || shell.lines().any(|line| line.contains(name) && line.contains("add"));
+        if !is_expected {
+            let message =
+                format!("{} belongs to `{name}`, whom this config does not create", file.path);
+            found.warning(
+                Code::UnknownAccount,
+                &file.at,
+                message,
+                "add it to `users`, unless the image or a package has it",
+            );
+        }
+    }
+}
+
 pub fn check(node: &Node, found: &mut Diagnostics) {
     let shell = commands::all_text(node);
-    let changed: HashSet<&str> = shell
-        .lines()
-        .filter(|line| line.contains("chmod"))
-        .flat_map(|line| line.split([' ', '\'', '"', ';']))
+    let all_calls = calls(&shell);
+    let adds_execute = |word: &&str| word.contains(['x', '7', '5']) && !word.contains('/');
+    let chmods = all_calls
+        .iter()
+        .filter(|call| call.words.contains(&"chmod") && call.words.iter().any(adds_execute));
+    let changed: HashSet<&str> = chmods
+        .flat_map(|call| &call.words)
+        .map(|word| word.trim_start_matches("./").trim_end_matches('/'))
         .collect();
-    // A pattern, a variable or a whole tree could be any file.
-    let may_change_any =
-        changed.iter().any(|word| word.contains(['*', '$']) || matches!(*word, "-R" | "-exec"));
+    // A pattern, a variable or a search could be any file.
+    let may_change_any = changed.iter().any(|word| word.contains(['*', '$']) || *word == "-exec");
+    let interpreted: HashSet<&str> = all_calls
+        .iter()
+        .filter(|call| call.is_interpreted)
+        .filter_map(|call| call.words.first().copied())
+        .collect();
     let (by_shell, by_unit) = (started_by_commands(node), started_by_units(node));
     let last_modes: HashMap<&str, bool> =
         node.files.iter().map(|file| (file.path.as_str(), file.mode.is_executable())).collect();
@@ -118,6 +168,8 @@ pub fn check(node: &Node, found: &mut Diagnostics) {
         let is_execed = by_unit.contains(path)
             || RUN_PARTS.iter().any(|directory| file.path.is_within(directory));
         let is_started = is_execed || by_shell.contains(path);
+        // To take the execute bit away is also how one of the image's own scripts is switched off.
+        let may_be_off = is_execed && file.path.is_within("/etc") && !by_unit.contains(path);
         let (has_shebang, is_binary) = (file.content.starts_with(b"#!"), file.content.contains(&0));
         check_line_endings(&file.content, at, is_started, found);
         if is_started && !has_shebang && !is_binary && !file.content.is_empty() {
@@ -128,23 +180,40 @@ pub fn check(node: &Node, found: &mut Diagnostics) {
             };
             // A shell that starts such a file reads it itself.
             found.finding(
-                is_execed,
+                is_execed && file.mode.is_executable(),
                 Code::NoShebang,
                 at,
                 format!("{path} is run, and {cause}"),
                 "make `#!/bin/sh` its very first line",
             );
         }
+        let first_line = file.content.split(|byte| *byte == b'\n').next().unwrap_or_default();
+        if has_shebang
+            && first_line.split(|byte| *byte == b' ').filter(|word| !word.is_empty()).count() > 2
+            && file.content.trim_ascii_end() == first_line.trim_ascii_end()
+        {
+            found.finding(
+                is_started,
+                Code::FoldedScript,
+                at,
+                format!("all of {path} stands on its `#!` line"),
+                "start the content with `|`, not `>`",
+            );
+        }
         let is_a_program = has_shebang
             && (path.contains("/bin/") || path.contains("/sbin/"))
-            && !shell.contains(&format!("sh {path}"));
+            && !interpreted.contains(path);
         let is_mended = may_change_any
             || changed.contains(path)
             || changed.contains(file.path.name())
-            || changed.contains(format!("./{}", file.path.name()).as_str());
-        if (is_started || is_a_program) && last_modes.get(path) == Some(&false) && !is_mended {
+            || file.path.parents().any(|parent| changed.contains(parent));
+        if (is_started || is_a_program)
+            && last_modes.get(path) == Some(&false)
+            && !is_mended
+            && !file.content.is_empty()
+        {
             found.finding(
-                is_started,
+                is_started && !may_be_off,
                 Code::NotExecutable,
                 at,
                 format!("{path} is a program, and mode {} lets nobody run it", file.mode),
@@ -173,11 +242,23 @@ pub fn check_line_endings(
 }
 
 fn started_by_commands(node: &Node) -> HashSet<String> {
-    let direct = |text: &str| -> Vec<String> {
-        let calls = commands::calls(text).into_iter().filter(|call| !call.is_interpreted);
-        calls.filter_map(|call| Some((*call.words.first()?).to_owned())).collect()
-    };
-    commands::entries(node, "runcmd").flat_map(|(text, _)| direct(&text)).collect()
+    let (mut started, mut directory) = (HashSet::new(), String::new());
+    for (text, _) in commands::entries(node, "runcmd") {
+        for call in calls(&text).iter().filter(|call| !call.is_interpreted) {
+            match call.words.as_slice() {
+                ["cd", path, ..] => path.trim_end_matches('/').clone_into(&mut directory),
+                [program, ..] => drop(
+                    started.insert(
+                        program
+                            .strip_prefix("./")
+                            .map_or((*program).to_owned(), |name| format!("{directory}/{name}")),
+                    ),
+                ),
+                [] => {}
+            }
+        }
+    }
+    started
 }
 
 fn started_by_units(node: &Node) -> HashSet<&str> {

@@ -197,7 +197,7 @@ fn check_jinja(text: &str, is_yaml: bool, file: &Location, found: &mut Diagnosti
     if !text.contains("{{") && !text.contains("{%") {
         return;
     }
-    let pattern = r"\{[{%][^}]*\b(ds[.\[]|v1[.\[]|merged_(system_)?cfg\b)|(\{\{-?\s*(local_hostname|instance_id)\b)|(^\s*\{%)";
+    let pattern = r"\{[{%](?:[^}]*[^}\w.])?(ds[.\[]|v1[.\[]|merged_(system_)?cfg\b)|(\{\{-?\s*(local_hostname|instance_id)\b)|(^\s*\{%)";
     let Ok(pattern) = Regex::new(pattern) else { return };
     let mut own_lines = text
         .lines()

@@ -92,7 +92,11 @@ fn check_key(entry: &Yaml, found: &mut Diagnostics) {
             "give the output of `ssh-keygen -y -f KEY`, and treat this key as leaked",
         );
     }
-    let message = match text.lines().map(SshKey::parse).next().unwrap_or(Err(NotAKey::Other)) {
+    let lines =
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let mut problems =
+        lines.map(SshKey::parse).filter(|key| !matches!(key, Ok(_) | Err(NotAKey::Certificate)));
+    let message = match problems.next().unwrap_or(Err(NotAKey::Certificate)) {
         Ok(_) | Err(NotAKey::Certificate) => return,
         Err(_) if is_placeholder(text) => "this is a placeholder, and no SSH key",
         Err(NotAKey::Damaged) => "this key is cut short or damaged",
@@ -124,6 +128,25 @@ fn is_locked(user: &User) -> bool {
     user.fields.get("lock_passwd").and_then(Yaml::spelling).and_then(fields::truth) != Some(false)
 }
 
+/// The users whom `chpasswd` names.
+fn changed_passwords(node: &Node) -> Vec<String> {
+    let entries = |key: &str| {
+        let list = node.settings.get("chpasswd").and_then(|section| section.get(key));
+        list.map(|list| list.as_list().unwrap_or(std::slice::from_ref(list))).unwrap_or_default()
+    };
+    let pairs = entries("list")
+        .iter()
+        .filter_map(Yaml::as_str)
+        .flat_map(str::lines)
+        .filter_map(|pair| pair.trim().split(':').next());
+    entries("users")
+        .iter()
+        .filter_map(|entry| entry.get("name")?.as_str())
+        .chain(pairs)
+        .map(str::to_owned)
+        .collect()
+}
+
 /// The cloud's keys go to the default user, and to root unless that is disabled.
 pub fn check_lock_out(node: &Node, provider: Option<Provider>, found: &mut Diagnostics) {
     let flag = |key: &str| {
@@ -143,12 +166,12 @@ pub fn check_lock_out(node: &Node, provider: Option<Provider>, found: &mut Diagn
             || is_given("snapuser")
             || (!is_locked(user) && PASSWORDS.into_iter().any(is_given))
     };
-    let sets_password = node
-        .settings
-        .get("chpasswd")
-        .is_some_and(|section| section.get("users").or(section.get("list")).is_some())
-        || (has_default
-            && ["password", "ssh_import_id"].iter().any(|key| node.settings.get(key).is_some()));
+    let declared = users::declared(&node.settings);
+    let changed = changed_passwords(node);
+    let sets_password = changed.iter().any(|name| {
+        has_default || name == "root" || declared.iter().any(|user| user.name == *name)
+    }) || (has_default
+        && ["password", "ssh_import_id"].iter().any(|key| node.settings.get(key).is_some()));
     let shell = commands::all_text(node);
     // On GCE, the guest agent makes accounts of its own.
     let has_another_way = provider == Some(Provider::Gce)
@@ -157,13 +180,21 @@ pub fn check_lock_out(node: &Node, provider: Option<Provider>, found: &mut Diagn
                 || file.path.is_within("/etc/ssh/sshd_config.d")
                     && file.content.windows(8).any(|word| word == b"TrustedU")
         })
-        || ["authorized_keys", "passwd", "ssh-import-id", "tailscale", "ssm-agent"]
-            .iter()
-            .any(|word| shell.contains(word));
+        || [
+            "authorized_keys",
+            "chpasswd",
+            "--stdin",
+            "usermod -p",
+            "ssh-import-id",
+            "tailscale",
+            "ssm-agent",
+        ]
+        .iter()
+        .any(|word| shell.contains(word));
     if (gets_keys && (has_default || root_is_open))
         || sets_password
         || has_another_way
-        || users::declared(&node.settings).iter().any(can_log_in)
+        || declared.iter().any(can_log_in)
     {
         return;
     }

@@ -1,6 +1,7 @@
 //! `pilotlight check`. An error means that the node would be wrong; the rest are warnings.
 
 mod allow;
+mod calls;
 mod commands;
 mod effects;
 mod files;
@@ -105,6 +106,35 @@ pub fn check(options: &Check, request: &Request, host: &Host) -> (String, bool) 
     (render::report(&findings, options.format, &mut sources, &Veil::new(host)), passed)
 }
 
+/// Whoever tries a file may go on to upload that file, and not what `build` makes of it.
+pub fn mention_mended(request: &Request, host: &Host, found: &mut Diagnostics) {
+    let Input::Path(path) = &request.input else { return };
+    let Ok(file) = Disk::default().read(path) else { return };
+    let (request, mut all) =
+        (Request { skips_local_scripts: true, ..request.clone() }, Diagnostics::default());
+    check_file(file, path.parent().unwrap_or(path), &request, host, Route::AsItIs, &mut all);
+    let is_mended = |finding: &Diagnostic| {
+        finding.severity == Severity::Error
+            && matches!(finding.code, Code::BadHeader | Code::NeedsDefer | Code::Tab)
+    };
+    for Diagnostic { code, at, message, fix, .. } in all.into_vec().into_iter().filter(is_mended) {
+        found.warning(
+            code,
+            &at,
+            format!("{message}. `build` mends that, so this trial does not show it"),
+            fix.unwrap_or_default(),
+        );
+    }
+}
+
+/// The report on a file that is not on the disk.
+pub fn check_alone(file: SourceFile, host: &Host) -> String {
+    let (mut found, mut sources) = (Diagnostics::default(), Sources::default());
+    sources.keep(&file);
+    check_file(file, Path::new(""), &Request::default(), host, Route::AsItIs, &mut found);
+    render::report(&found.into_vec(), Format::Text, &mut sources, &Veil::new(host))
+}
+
 fn check_file(
     file: SourceFile,
     base: &Path,
@@ -163,6 +193,8 @@ fn lint(node: &Node, request: &Request, agent: &Agent, route: Route, found: &mut
     }
     if route != Route::Built {
         files::check_deferral(node, found);
+    } else if is_cloud_init {
+        files::check_owners(node, found);
     }
     files::check(node, found);
     logins::check(node, found);

@@ -360,6 +360,7 @@ impl Walk<'_> {
 
     fn wrong_word(&mut self, value: &Yaml, text: &str, shape: &Shape, path: &str) {
         let is_harmless = path.ends_with("[]")
+            || (path.starts_with("swap.") && text.starts_with(|c: char| c.is_ascii_digit()))
             || shape.takes_text(&text.trim().to_lowercase())
             || (shape.is_for(&Value::Int(0)) && text.parse::<i64>().is_ok())
             || (shape.is_for(&Value::Bool(true)) && fields::truth(text).is_some())

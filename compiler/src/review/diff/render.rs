@@ -36,7 +36,7 @@ pub fn differences(old: &Unfolded, new: &Unfolded, veil: &Veil) -> String {
         if old.content == new.content {
         } else if *kind == "runner" {
             lines.push("    pilotlight's own shell, which runs the steps".to_owned());
-        } else if *kind == "file" && (is_secret_name(file_name) || file_name.ends_with("shadow")) {
+        } else if *kind == "file" && is_secret_name(file_name) {
             lines.push(
                 "    the content differs, and is not shown, as its name says that it is secret"
                     .to_owned(),

@@ -8,6 +8,7 @@ use crate::diagnostic::{Code, Diagnostics};
 use crate::input::{self, Disk, Host, SourceFile, disk};
 
 use crate::target::write_yaml;
+use pilotlight_shared::redact::MASK;
 use pilotlight_shared::snippet::{self, is_valid_name};
 use pilotlight_shared::text::{UTF8_BOM, is_utf16};
 use pilotlight_shared::yaml::{self, Charset, Mapping, Value, Yaml};
@@ -44,13 +45,29 @@ pub fn merged(directory: &Path, host: &Host, found: &mut Diagnostics) -> Option<
     };
     let files = served(&profile, found);
     // What is lost on the way is for `check` to judge.
-    let merged = Yaml::new(merge_all(&files, &mut Diagnostics::default()), &at);
+    let mut merged = merge_all(&files, &mut Diagnostics::default());
+    merged.get_mut("write_files").into_iter().for_each(hide_encoded_secrets);
+    let merged = Yaml::new(merged, &at);
     let text = found.take(write_yaml(&merged, Charset::Utf8))?;
     Some(
         Veil::new(host)
             .lines(&text)
             .fold("#cloud-config\n".to_owned(), |text, line| text + &line + "\n"),
     )
+}
+
+fn hide_encoded_secrets(files: &mut Yaml) {
+    let Value::List(entries) = &mut files.value else { return };
+    for entry in entries {
+        let alone = Yaml::map([("write_files", vec![entry.clone()].into())], &entry.at);
+        let is_secret = input::node_of(alone)
+            .files
+            .iter()
+            .any(|file| !file.inline && secrets::is_in(&file.content));
+        if let (Value::Map(fields), true) = (&mut entry.value, is_secret) {
+            fields.set("content", Yaml::new(MASK, &entry.at));
+        }
+    }
 }
 
 fn profiles(directory: &Path, found: &mut Diagnostics) -> Vec<PathBuf> {
@@ -108,7 +125,7 @@ fn check_secrets(file: &SourceFile, found: &mut Diagnostics) {
     let text = file.text().unwrap_or_default();
     for (index, (line, secret)) in secrets::scan(&text).enumerate() {
         if let Some(before) =
-            secret.filter(|secret| !secret.continues).and_then(|secret| line.get(..secret.start))
+            secret.filter(|secret| secret.is_reportable).and_then(|secret| line.get(..secret.start))
         {
             found.warning(
                 Code::PublicSecret,
@@ -119,13 +136,10 @@ fn check_secrets(file: &SourceFile, found: &mut Diagnostics) {
         }
     }
     let Ok(document) = yaml::read(&text, &file.at) else { return };
-    let holds_secret = |content: &[u8]| {
-        secrets::scan(&String::from_utf8_lossy(content)).any(|(_, secret)| secret.is_some())
-    };
     for encoded in input::node_of(document.root)
         .files
         .iter()
-        .filter(|file| !file.inline && holds_secret(&file.content))
+        .filter(|file| !file.inline && secrets::is_in(&file.content))
     {
         let message = format!(
             "once decoded, {} holds what looks like a secret, and snippets are public",

@@ -10,15 +10,11 @@ pub fn read(file: &SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
     let Some(text) = found.take(file.text()) else { return };
     let Some(document) = found.take(yaml::read(&text, &file.at)) else { return };
     let root = snake_case(&document.root);
-    for (section, value) in
-        fields(&root).filter(|(name, _)| !matches!(*name, "variant" | "version"))
-    {
+    for (section, value) in fields(&root).filter(|field| !is_our_version(*field)) {
         if value.as_map().is_none() {
             meaning.add_value("key", section, value, found);
         }
-        for (name, value) in
-            fields(value).filter(|(name, _)| (section, *name) != ("ignition", "version"))
-        {
+        for (name, value) in fields(value).filter(|field| !is_our_version(*field)) {
             let kinds = [
                 ("files", "file"),
                 ("units", "unit"),
@@ -35,6 +31,14 @@ pub fn read(file: &SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
             }
         }
     }
+}
+
+/// These versions of the two formats say the same.
+fn is_our_version((name, value): (&str, &Yaml)) -> bool {
+    matches!(
+        (name, value.as_str()),
+        ("variant", Some("flatcar")) | ("version", Some("1.0.0" | "3.3.0"))
+    )
 }
 
 fn fields(map: &Yaml) -> impl Iterator<Item = (&str, &Yaml)> {
@@ -112,7 +116,13 @@ fn add_entry(kind: &'static str, entry: &Yaml, meaning: &mut Meaning, found: &mu
 
 fn add_resource(path: &str, resource: &Yaml, meaning: &mut Meaning, found: &mut Diagnostics) {
     match found.take(content(resource)).flatten() {
-        Some(content) => meaning.add("file", path, [], content),
+        Some(content) => {
+            meaning.add("file", path, [], content);
+            resource
+                .get("verification")
+                .into_iter()
+                .for_each(|hash| meaning.add_value("hash", path, hash, found));
+        }
         None => meaning.add_value("download", path, resource, found),
     }
 }

@@ -41,7 +41,15 @@ pub fn read(file: SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
     if matches!(kind(&String::from_utf8_lossy(&file.bytes)), Kind::Script | Kind::Other) {
         return meaning.add("text", "user-data", [], file.bytes);
     }
-    let Some(node) = input::load_as_it_is(file, found) else { return };
+    if kind(&String::from_utf8_lossy(&file.bytes)) == Kind::Unknown {
+        meaning.add(
+            "header",
+            "is missing or damaged, so that cloud-init ignores the file",
+            [],
+            Vec::new(),
+        );
+    }
+    let Some(mut node) = input::load_as_it_is(file, found) else { return };
     if let Template::Unresolved { text, .. } = node.template {
         return meaning.add("text", "user-data", [], text.into_bytes());
     }
@@ -58,6 +66,7 @@ pub fn read(file: SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
             None => meaning.add_value("key", name, value, found),
         }
     }
+    node.files.sort_by_key(|file| file.defer);
     for file in node.files {
         let path = file.path.as_str();
         if !file.append {

@@ -4,8 +4,9 @@ use super::refuse_other_fields;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::node::ssh_key::SshKey;
 use crate::node::users::{self, User};
-use crate::node::{self, Node, fields};
+use crate::node::{self, Node, fields, password};
 use crate::shell;
+use crate::target::sshd;
 use crate::target::work::{Phase, Work};
 use pilotlight_shared::yaml::{Mapping, Value, Yaml};
 
@@ -48,15 +49,9 @@ pub fn add(node: &Node, settings: &Mapping, work: &mut Work, found: &mut Diagnos
     root_keys.extend(node.root_keys.iter().map(|key| key.line.as_str()));
     commands.extend(root_keys.iter().map(|key| shell::join(["add_key", "root", key])));
 
-    let mut sshd = String::new();
-    if let Some(allowed) = settings
-        .get("ssh_pwauth")
-        .filter(|value| value.as_str() != Some("unchanged"))
-        .and_then(|value| fields::boolean(value, "ssh_pwauth", found))
-    {
-        sshd +=
-            if allowed { "PasswordAuthentication yes\n" } else { "PasswordAuthentication no\n" };
-    }
+    let passwords =
+        settings.get("ssh_pwauth").and_then(|value| sshd::switch(value, "ssh_pwauth", found));
+    let mut sshd = sshd::password_logins(passwords).to_owned();
     if let Some(value) = settings
         .get("disable_root")
         .filter(|value| fields::boolean(value, "disable_root", found) == Some(true))
@@ -122,10 +117,12 @@ fn add_user(user: &User, commands: &mut Vec<String>, found: &mut Diagnostics) {
     let locks = fields::flag(map, "lock_passwd", found);
     commands.extend((locks == Some(true)).then(|| shell::join(["usermod", "-L", name])));
     let lock = if locks == Some(false) { "" } else { "!" };
-    let hash = map
-        .get("hashed_passwd")
-        .or(map.get("passwd"))
-        .and_then(|hash| fields::line(hash, "passwd", found));
+    let hash = map.get("hashed_passwd").or(map.get("passwd")).and_then(|value| {
+        let hash = fields::line(value, "passwd", found)?;
+        found.take(
+            password::fits_shadow(hash).then_some(hash).ok_or_else(|| password::no_hash(&value.at)),
+        )
+    });
     commands.extend(hash.map(|hash| shell::join(["set_hash", name, &format!("{lock}{hash}")])));
     if let Some(rules) = map.get("sudo").filter(|rules| rules.value != Value::Bool(false)) {
         let rules: String = fields::lines(rules, "sudo", found)

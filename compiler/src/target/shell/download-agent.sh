@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# download URL SHA256 PATH: the file becomes a program only once its hash is right.
+# download URL SHA256 PATH [CA]: the file becomes a program only once its hash is right.
 download() {
   mkdir -p "${3%/*}"
   # The daemon and runcmd may both be here at once.
@@ -7,9 +7,9 @@ download() {
   [ "$(sha256sum 2>/dev/null <"$3")" != "$2  -" ] || return 0
   for pause in 1 2 4 8 15 30 0; do
     if command -v curl >/dev/null; then
-      curl -gfsSL --connect-timeout 15 --max-time 300 -o "$3.part" "$1" && break
+      curl ${4:+--cacert "$4"} -gfsSL --connect-timeout 15 --max-time 300 -o "$3.part" "$1" && break
     else
-      wget -nv --tries=1 --timeout=60 -O "$3.part" "$1" && break
+      wget ${4:+--ca-certificate "$4"} -nv --tries=1 --timeout=60 -O "$3.part" "$1" && break
     fi
     [ "$pause" -gt 0 ] || fail 'cannot download the agent'
     sleep "$pause"

@@ -2,6 +2,7 @@
 
 use super::{Account, Accounts};
 use crate::diagnostic::{Code, Diagnostics};
+use crate::node::password as shadow;
 use crate::node::{Node, fields};
 use crate::shell;
 use crate::target::flatcar::{Lowering, image};
@@ -52,27 +53,17 @@ fn hash(
     at: &Location,
     found: &mut Diagnostics,
 ) -> Option<String> {
-    let hash = match password {
+    found.take(match password {
         Password::Random => return None,
-        Password::Hash(hash) => Some((*hash).to_owned())
-            .filter(|hash| hash.starts_with(['$', '!', '*']) && !hash.contains(':')),
+        Password::Hash(hash) => {
+            shadow::fits_shadow(hash).then(|| (*hash).to_owned()).ok_or_else(|| shadow::no_hash(at))
+        }
         Password::Plain(text) => {
             let contents = node.files.iter().map(|file| sha256(&file.content));
-            crate::node::password::hash(
-                text,
-                &contents.chain([user.to_owned()]).collect::<String>(),
-            )
+            shadow::hash(text, &contents.chain([user.to_owned()]).collect::<String>())
+                .ok_or_else(|| shadow::too_long(at))
         }
-    };
-    if hash.is_none() {
-        found.error(
-            Code::BadValue,
-            at,
-            "this is no password hash, or is a plain password of over 512 bytes",
-            "make a hash with `mkpasswd`",
-        );
-    }
-    hash
+    })
 }
 
 /// `chpasswd` and the top-level `password`. Both come after `users`, and unlock the password.

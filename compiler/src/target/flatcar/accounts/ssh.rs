@@ -4,6 +4,7 @@ use super::Accounts;
 use crate::diagnostic::{Code, Diagnostics};
 use crate::node::fields;
 use crate::target::flatcar::Lowering;
+use crate::target::sshd;
 use indexmap::IndexSet;
 use pilotlight_shared::file::Mode;
 use pilotlight_shared::yaml::Yaml;
@@ -27,11 +28,7 @@ pub fn keys(value: &Yaml, found: &mut Diagnostics) -> Vec<String> {
 
 pub fn lower(accounts: &mut Accounts, lowering: &mut Lowering<'_>) {
     let node = lowering.node;
-    let mut flag = |key: &str| {
-        let value =
-            lowering.get_or_default(key).filter(|value| value.as_str() != Some("unchanged"))?;
-        fields::boolean(value, key, lowering.found)
-    };
+    let mut flag = |key: &str| sshd::switch(lowering.get_or_default(key)?, key, lowering.found);
     let (password_auth, disable_root) = (flag("ssh_pwauth"), flag("disable_root"));
 
     let mut shared = lowering
@@ -52,13 +49,7 @@ pub fn lower(accounts: &mut Accounts, lowering: &mut Lowering<'_>) {
             account.user.ssh_keys.drain(..).collect::<IndexSet<_>>().into_iter().collect();
     }
 
-    let mut settings = String::new();
-    match password_auth {
-        Some(true) => settings += "PasswordAuthentication yes\n",
-        // PAM would otherwise still ask for the password.
-        Some(false) => settings += "PasswordAuthentication no\nKbdInteractiveAuthentication no\n",
-        None => {}
-    }
+    let mut settings = sshd::password_logins(password_auth).to_owned();
     // In cloud-init too, keys that are given to root by name work whatever `disable_root` says.
     if disable_root == Some(true)
         && accounts.users.get("root").is_none_or(|root| root.user.ssh_keys.is_empty())

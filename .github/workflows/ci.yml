@@ -1,0 +1,16 @@
+name: CI
+on:
+  push: {branches: [main]}
+  pull_request:
+permissions: {contents: read}
+jobs:
+  ci:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95.0 --profile minimal --component clippy,rustfmt && rustup default 1.95.0
+      # The tests take sops from conda-forge.
+      - uses: mamba-org/setup-micromamba@v2
+      # The guests need root.
+      - run: sudo -E env "PATH=$PATH" .ci/run

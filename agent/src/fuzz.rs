@@ -1,0 +1,17 @@
+//! The ways in for `tests/fuzz`.
+
+use crate::state::{State, Waited};
+use crate::{cloud_init, wait};
+use pilotlight_shared::report::CloudInit;
+use pilotlight_shared::versioned::Versioned;
+
+pub fn state(bytes: &[u8]) {
+    let _ = (State::from_json(bytes), Waited::from_json(bytes));
+}
+
+pub fn cloud_init_status(bytes: &[u8]) {
+    if let Some(findings) = cloud_init::parse(bytes) {
+        let result = wait::judge(findings, false);
+        assert!(result.errors.is_empty() || result.cloud_init != Some(CloudInit::Clean));
+    }
+}

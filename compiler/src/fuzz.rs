@@ -1,0 +1,45 @@
+//! The ways in for `tests/fuzz`. None of them touches the disk or runs a script.
+
+use crate::input::{self, Host, SourceFile};
+use crate::request::{Input, Request, Target};
+use crate::{Diagnostics, pipeline, review};
+use pilotlight_shared::location::Location;
+
+fn file(bytes: &[u8]) -> SourceFile {
+    SourceFile { at: Location::new("fuzz"), bytes: bytes.to_vec() }
+}
+
+pub fn stat(bytes: &[u8]) {
+    input::directory::stat::parse(&file(bytes), &mut Diagnostics::default());
+}
+
+pub fn envsubst(bytes: &[u8]) {
+    use input::directory::envsubst::{Selection, Variables};
+    let (at, mut environment) =
+        (Location::new("fuzz"), crate::node::environment::Environment::default());
+    let _ = environment.set("A", "$CLOUD_ENV_A", &at);
+    let filled = Variables::new(&Host::default(), &environment).substitute(
+        bytes,
+        &Selection::All,
+        &at,
+        &mut Diagnostics::default(),
+    );
+    assert!(bytes.contains(&b'$') || filled == bytes, "text without a reference has changed");
+}
+
+/// A cloud-config through the lints, and through each kind of target.
+pub fn check(bytes: &[u8]) {
+    let (file, host) = (file(bytes), Host::default());
+    if file.text().is_ok_and(|text| input::is_spec(&text)) {
+        return;
+    }
+    review::check_alone(file.clone(), &host);
+    for target in [Target::Ignition, Target::Script] {
+        let request = Request {
+            input: Input::Read(file.clone(), Default::default()),
+            target,
+            ..Request::default()
+        };
+        pipeline::compile(&request, &host, &mut Diagnostics::default());
+    }
+}
