@@ -34,3 +34,23 @@ pub fn noise(length: usize, seed: u64) -> Vec<u8> {
     let hex: String = (0..length.div_ceil(32)).map(block).collect();
     (0..length).map(|index| u8::from_str_radix(&hex[index * 2..][..2], 16).unwrap()).collect()
 }
+
+/// A sample of a released format. These files never change.
+pub fn frozen(name: &str) -> String {
+    std::fs::read_to_string(repository("tests/frozen").join(name)).unwrap()
+}
+
+/// `now` has all that `then` had, and may have more fields.
+#[track_caller]
+pub fn assert_keeps(now: &serde_json::Value, then: &serde_json::Value) {
+    match (then.as_object(), then.as_array()) {
+        (Some(fields), _) => {
+            fields.iter().for_each(|(name, field)| assert_keeps(&now[name], field))
+        }
+        (_, Some(items)) => {
+            assert_eq!(now.as_array().unwrap().len(), items.len());
+            items.iter().enumerate().for_each(|(index, item)| assert_keeps(&now[index], item));
+        }
+        _ => assert_eq!(now, then),
+    }
+}

@@ -288,6 +288,10 @@ impl Postgres {
         command
     }
 
+    pub fn execute(&self, sql: &str) {
+        output_of(self.tool("psql").args(["-v", "ON_ERROR_STOP=1", "-c", sql, &self.url]));
+    }
+
     pub fn stop(&self) {
         let _ = self.tool("pg_ctl").args(["stop", "-D", "data", "-m", "immediate"]).output();
     }

@@ -11,6 +11,7 @@ use std::collections::{HashMap, HashSet};
 pub fn validate(node: &Node, found: &mut Diagnostics) {
     check_paths(&node.files, found);
     check_shapes(&node.settings, found);
+    check_passwd_fields(&node.settings, found);
     check_owners(node, found);
     if node
         .files
@@ -85,6 +86,30 @@ fn check_shapes(settings: &Mapping, found: &mut Diagnostics) {
         let message =
             format!("the user `{}` is listed twice, and cloud-init would mix the two", user.name);
         found.error(Code::BadName, &user.at, message, "join the two entries");
+    }
+}
+
+/// `useradd` would fail, and cloud-init would then make none of the later users.
+fn check_passwd_fields(settings: &Mapping, found: &mut Diagnostics) {
+    for user in users::declared(settings) {
+        for (key, value) in ["gecos", "homedir", "shell"]
+            .into_iter()
+            .filter_map(|key| Some((key, user.fields.get(key)?)))
+        {
+            if value
+                .spelling()
+                .is_some_and(|text| text.contains(|c: char| c == ':' || c.is_control()))
+            {
+                found.error(
+                    Code::BadValue,
+                    &value.at,
+                    format!(
+                        "`{key}` has a colon or control character, which /etc/passwd cannot hold"
+                    ),
+                    "remove it",
+                );
+            }
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod control_plane;
 mod differential;
 mod failures;
 mod flatcar;
+mod frozen;
 mod manual;
 mod network;
 mod packages;

@@ -107,18 +107,6 @@ fn read(entry: &User, account: &mut Account, lowering: &mut Lowering<'_>) -> Vec
     let user = &mut account.user;
     (user.gecos, user.home, user.shell, user.primary_group) =
         (line("gecos"), line("homedir"), line("shell"), line("primary_group"));
-    for (key, value) in
-        ["gecos", "homedir", "shell"].iter().filter_map(|key| Some((key, map.get(key)?)))
-    {
-        if value.spelling().is_some_and(|text| text.contains(':')) {
-            found.error(
-                Code::BadValue,
-                &value.at,
-                format!("`{key}` has a colon, which /etc/passwd cannot hold"),
-                "remove it",
-            );
-        }
-    }
     if let Some(home) = user
         .home
         .as_deref()
