@@ -44,7 +44,8 @@ spec:
           envFrom: [{secretRef: {name: pilotlight}}]
           ports: [{name: http, containerPort: 8080}]
           livenessProbe: {httpGet: {path: /healthz, port: http}}
-          readinessProbe: {httpGet: {path: /readyz, port: http}}
+          # Not /readyz: machines can boot from the datasource while the database is away.
+          readinessProbe: {httpGet: {path: /healthz, port: http}}
           resources:
             requests: {cpu: 100m, memory: 64Mi}
             limits: {memory: 256Mi}

@@ -7,8 +7,3 @@ use std::io::{self, Write};
 pub fn say(message: fmt::Arguments<'_>) {
     let _ = io::stderr().write_all(format!("pilotlight: {message}\n").as_bytes());
 }
-
-/// A reader that has left, such as `head`, changes nothing about the node.
-pub fn print(text: &str) {
-    let _ = io::stdout().write_all(text.as_bytes());
-}

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error(transparent)]
+    Unwritten(#[from] pilotlight_shared::stdout::Unwritten),
     #[error("cannot {action} {path}: {source}")]
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("{path}: {source}; nothing runs until it is repaired, or `apply --afresh` starts over")]

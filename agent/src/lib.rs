@@ -27,10 +27,10 @@ mod wait;
 
 use apply::Scope;
 use clap::{Parser, Subcommand};
-use console::print;
 use daemon::Mode;
 use error::Error;
 use pilotlight_shared::report::Verdict;
+use pilotlight_shared::stdout::print;
 use pilotlight_shared::{duration, table};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -112,6 +112,6 @@ fn status(store: &Store, json: bool) -> Result<bool, Error> {
         serde_json::to_string_pretty(&report)? + "\n"
     } else {
         table::render(&report)
-    });
+    })?;
     Ok(!matches!(report.verdict, Verdict::Failed | Verdict::TimedOut))
 }

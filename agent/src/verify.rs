@@ -1,11 +1,11 @@
 //! Drift: how the managed files differ from what they were when the Plan finished.
 
-use crate::console::print;
 use crate::error::Error;
 use crate::identity;
 use crate::store::{Store, Stored};
 use pilotlight_shared::digest::sha256_of;
 use pilotlight_shared::file::NodePath;
+use pilotlight_shared::stdout::print;
 use pilotlight_shared::versioned::Versioned;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -88,6 +88,6 @@ pub fn verify(store: &Store) -> Result<bool, Error> {
         format!("{} files, none changed\n", baseline.files.len())
     } else {
         drifted.clone()
-    });
+    })?;
     Ok(drifted.is_empty())
 }

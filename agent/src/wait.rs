@@ -1,7 +1,6 @@
 //! Waits for whatever provisions this node, and tells how that ended.
 
 use crate::cloud_init::Findings;
-use crate::console::print;
 use crate::error::Error;
 use crate::state::WaitResult;
 use crate::store::Store;
@@ -11,6 +10,7 @@ use pilotlight_shared::plan::{MAIN_UNIT, STEP_PATH};
 use pilotlight_shared::process::{self, Ending};
 use pilotlight_shared::redact::Secrets;
 use pilotlight_shared::report::{CloudInit, Verdict};
+use pilotlight_shared::stdout::print;
 use std::io;
 use std::path::Path;
 use std::process::Command;
@@ -34,7 +34,7 @@ pub fn command(timeout: Option<Duration>, store: &Store) -> Result<bool, Error> 
             .map(|report| format!("{}: {}", report.node, report.verdict)),
     );
     lines.extend(result.timed_out.then(|| "timed out".to_owned()));
-    print(&(lines.join("\n") + "\n"));
+    print(&(lines.join("\n") + "\n"))?;
     Ok(!result.timed_out && !has_failed)
 }
 

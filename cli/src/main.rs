@@ -6,6 +6,7 @@ use pilotlight_compiler::{self as compiler, Diagnostics, Host, Request, Severity
 use pilotlight_guest::Payload;
 use pilotlight_proxmox::Outcome;
 use pilotlight_server::{Client, Error, Gate, View};
+use pilotlight_shared::stdout::print;
 use pilotlight_shared::text::printable;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -14,7 +15,9 @@ use std::time::Duration;
 /// 1 means failure, and 2 misuse.
 const DIFFERS: u8 = 3;
 
-/// Where a stream is closed, the exit status still tells, so errors in printing are let go.
+type Failure = Box<dyn std::error::Error>;
+
+/// Where stderr is closed, the exit status still tells.
 fn main() -> ExitCode {
     run(Arguments::parse().command).unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "pilotlight: error: {}", printable(&error.to_string()));
@@ -22,13 +25,13 @@ fn main() -> ExitCode {
     })
 }
 
-fn run(command: Command) -> Result<ExitCode, Box<dyn std::error::Error>> {
+fn run(command: Command) -> Result<ExitCode, Failure> {
     let succeeded = match command {
         Command::Build(arguments) => build(&(*arguments).into()),
         Command::Transpile(arguments) => build(&(*arguments).into()),
-        Command::Check(arguments) => check(*arguments),
-        Command::Explain(arguments) => explain(*arguments),
-        Command::Diff(arguments) => return Ok(diff(*arguments)),
+        Command::Check(arguments) => check(*arguments)?,
+        Command::Explain(arguments) => explain(*arguments)?,
+        Command::Diff(arguments) => return diff(*arguments),
         Command::Try(arguments) => trial(*arguments)?,
         Command::Serve(options) => pilotlight_server::serve(*options).map(|()| true)?,
         Command::Status(arguments) => status(arguments)?,
@@ -45,30 +48,34 @@ fn build(request: &Request) -> bool {
     reporting(|host, found| compiler::build(request, host, found)).is_some()
 }
 
-fn check(Check { options, target, node }: Check) -> bool {
+fn check(Check { options, target, node }: Check) -> Result<bool, Failure> {
     let (report, passed) = compiler::check(&options, &node.request(target), &Host::current());
-    show(&report);
-    passed
+    print(report)?;
+    Ok(passed)
 }
 
-fn explain(Explain { input, path, snippets, target, json, node }: Explain) -> bool {
+fn explain(
+    Explain { input, path, snippets, target, json, node }: Explain,
+) -> Result<bool, Failure> {
     let request =
         Request { input: input.map(Into::into).unwrap_or_default(), ..node.request(target) };
     let text = reporting(|host, found| match &snippets {
         Some(directory) => compiler::merged_snippets(directory, host, found),
         None => compiler::explain(&request, path.as_deref(), json, host, found),
     });
-    text.as_deref().map(show).is_some()
+    Ok(text.map(print).transpose()?.is_some())
 }
 
-fn diff(Diff { old, new, target, detailed_exit_code, node }: Diff) -> ExitCode {
+fn diff(Diff { old, new, target, detailed_exit_code, node }: Diff) -> Result<ExitCode, Failure> {
     let request = node.request(Target::default());
     let text = reporting(|host, found| compiler::diff(&[old, new], target, &request, host, found));
-    match text.inspect(|text| show(text)) {
-        None => ExitCode::FAILURE,
-        Some(text) if detailed_exit_code && !text.is_empty() => ExitCode::from(DIFFERS),
-        Some(_) => ExitCode::SUCCESS,
-    }
+    let Some(text) = text else { return Ok(ExitCode::FAILURE) };
+    print(&text)?;
+    Ok(if detailed_exit_code && !text.is_empty() {
+        ExitCode::from(DIFFERS)
+    } else {
+        ExitCode::SUCCESS
+    })
 }
 
 fn trial(arguments: Try) -> Result<bool, pilotlight_guest::Error> {
@@ -89,7 +96,7 @@ fn client(server: &Server) -> Result<Client, Error> {
     Client::new(&server.url, server.ca_file.as_deref())
 }
 
-fn status(Status { node, server, json, wait, expect, timeout }: Status) -> Result<bool, Error> {
+fn status(Status { node, server, json, wait, expect, timeout }: Status) -> Result<bool, Failure> {
     let client = client(&server)?;
     let (text, passed) = if wait || !expect.is_empty() {
         client.pass(
@@ -99,12 +106,8 @@ fn status(Status { node, server, json, wait, expect, timeout }: Status) -> Resul
     } else {
         (client.show(&View { node, json })?, true)
     };
-    show(&text);
+    print(text)?;
     Ok(passed)
-}
-
-fn show(text: &str) {
-    let _ = io::stdout().write_all(text.as_bytes());
 }
 
 /// Prints what the compiler finds. After an error there is no result.

@@ -71,8 +71,7 @@ fn prepare(path: &Path, bytes: &[u8]) -> io::Result<Option<Draft>> {
 }
 
 fn print(bytes: &[u8]) -> Result<(), Diagnostic> {
-    let mut stdout = io::stdout().lock();
-    if stdout.is_terminal() && std::str::from_utf8(bytes).is_err() {
+    if io::stdout().is_terminal() && std::str::from_utf8(bytes).is_err() {
         let at = Location::new("stdout");
         return Err(Diagnostic::error(
             Code::Output,
@@ -81,11 +80,8 @@ fn print(bytes: &[u8]) -> Result<(), Diagnostic> {
             "redirect it, or pass -o",
         ));
     }
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        // The reader, such as `head`, has seen enough.
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result.map_err(|error| cannot_write(Path::new("stdout"), &error)),
-    }
+    pilotlight_shared::stdout::print(bytes)
+        .map_err(|error| cannot_write(Path::new("stdout"), &error.0))
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> Diagnostic {

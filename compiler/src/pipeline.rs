@@ -6,7 +6,7 @@ use crate::node::Node;
 use crate::node::agent::Agent;
 use crate::request::Request;
 use crate::target::Artefact;
-use crate::{node, output, review, target};
+use crate::{node, output, target};
 
 /// Writes the artefacts unless there is an error.
 pub fn build(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<()> {
@@ -15,20 +15,6 @@ pub fn build(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<
         found.promote_warnings();
     }
     if found.has_errors() { None } else { found.take(output::write(request, &artefacts)) }
-}
-
-/// The config for a guest that has the agent, and that agent.
-pub fn for_guest(
-    request: &Request,
-    host: &Host,
-    found: &mut Diagnostics,
-) -> Option<(Vec<u8>, Vec<u8>)> {
-    let agent = found.take(input::agent_binary(request, host));
-    review::mention_mended(request, host, found);
-    match compile(&Request { agent_binary: None, ..request.clone() }, host, found).pop()? {
-        (_, Artefact::File { bytes, .. }) => Some((bytes, agent?.bytes)),
-        (_, Artefact::Directory(_)) => None,
-    }
 }
 
 /// Each artefact comes with the name of its server, if it has one.

@@ -26,8 +26,8 @@ pub struct Request {
     pub report_ca: Option<PathBuf>,
     pub provider: Option<Provider>,
     pub strict: bool,
-    /// The node keeps its history.
-    pub is_review: bool,
+    /// Whether the node notes which layer shadowed which.
+    pub keeps_history: bool,
     /// A placeholder stands for the output of each.
     pub skips_local_scripts: bool,
     /// Standard output if there is none.

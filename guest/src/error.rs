@@ -2,6 +2,8 @@ use std::io;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error(transparent)]
+    Unwritten(#[from] pilotlight_shared::stdout::Unwritten),
     /// What this machine lacks, and the fix.
     #[error("{0}")]
     Missing(String),

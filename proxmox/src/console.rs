@@ -1,4 +1,4 @@
-//! Where a stream is closed, the exit status still tells, so errors in printing are let go.
+//! Progress and remarks. A stream that is closed must not stop a change half-way, so errors are let go.
 
 use pilotlight_shared::text::printable;
 use std::fmt::Display;

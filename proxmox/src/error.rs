@@ -6,6 +6,8 @@ use std::path::PathBuf;
 /// What stops a whole command. One VM's failure is reported, and stops no other.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error(transparent)]
+    Unwritten(#[from] pilotlight_shared::stdout::Unwritten),
     #[error("{0}")]
     Refused(String),
     #[error("{0}: {1}")]

@@ -3,7 +3,9 @@
 use crate::diff::{Consequence, Diff};
 use crate::options::{Manifests, Plan};
 use crate::survey::{self, Subject};
-use crate::{Error, Outcome, console};
+use crate::{Error, Outcome};
+use pilotlight_shared::stdout;
+use pilotlight_shared::text::printable;
 use serde_json::{Value, json};
 
 pub fn run(Plan { manifests, json, detailed_exit_code }: &Plan) -> Result<Outcome, Error> {
@@ -26,7 +28,7 @@ pub fn run(Plan { manifests, json, detailed_exit_code }: &Plan) -> Result<Outcom
             summary(&[(changing, "to change"), (unchanged, "unchanged")], failed, anomalies)
         )
     };
-    console::show(text);
+    stdout::print(printable(&text) + "\n")?;
     Ok(if failed > 0 || (manifests.strict && anomalies > 0) {
         Outcome::Failed
     } else if changing > 0 && *detailed_exit_code {

@@ -34,6 +34,7 @@ pub struct App {
     pub refusals: Counter,
     pub sightings: Counter,
     pub body_budget: Semaphore,
+    pub strangers_budget: Semaphore,
 }
 
 impl App {
@@ -87,6 +88,7 @@ impl App {
             refusals: Counter::default(),
             sightings: Counter::default(),
             body_budget: Semaphore::new(limits::BYTES_IN_FLIGHT),
+            strangers_budget: Semaphore::new(limits::STRANGERS_BYTES_IN_FLIGHT),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! `pilotlight status` and `pilotlight forget`.
 
 use crate::{Error, log};
-use pilotlight_shared::fleet::{Fleet, Summary, is_node_name};
+use pilotlight_shared::fleet::{Fleet, Summary, is_node_name, is_same_host};
 use pilotlight_shared::http::{self, ADMIN_TOKEN, Http, HttpError};
 use pilotlight_shared::report::{Report, Verdict};
 use pilotlight_shared::table;
@@ -49,7 +49,7 @@ impl Client {
     }
 
     fn on_node(&self, method: &str, name: &str) -> Result<Vec<u8>, Error> {
-        let unknown = || Error::Refused(format!("the server knows no node `{name}`"));
+        let unknown = || Error::UnknownNode(name.to_owned());
         // A node that has only been seen goes by its address, which may have colons.
         is_node_name(&name.replace(':', "-")).then_some(()).ok_or_else(unknown)?;
         match self.request(method, &format!("/api/v1/nodes/{name}")) {
@@ -64,7 +64,12 @@ impl Client {
     }
 
     pub fn forget(&self, name: &str) -> Result<(), Error> {
-        self.on_node("DELETE", name).map(drop)
+        match self.on_node("DELETE", name) {
+            // A script that forgets a name before each install has to work the first time too.
+            Err(error @ Error::UnknownNode(_)) => log::event("warning", error),
+            result => drop(result?),
+        }
+        Ok(())
     }
 
     pub fn show(&self, view: &View) -> Result<String, Error> {
@@ -140,7 +145,12 @@ fn expected(known: Vec<Summary>, gate: &Gate) -> Vec<Summary> {
     let known: BTreeMap<&str, &Summary> =
         known.iter().map(|node| (node.node.as_str(), node)).collect();
     let find = |name: &String| {
-        known.get(name.trim()).map_or_else(
+        // Two hosts of one short name in different domains leave it unclear which is meant.
+        let only_alike = || {
+            let mut alike = known.values().filter(|node| is_same_host(&node.node, name.trim()));
+            alike.next().filter(|_| alike.next().is_none())
+        };
+        known.get(name.trim()).or_else(only_alike).map_or_else(
             || Summary::unheard(name, Verdict::Silent, "is expected, and has not reported"),
             |node| (*node).clone(),
         )

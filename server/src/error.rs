@@ -2,6 +2,8 @@
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error("the server knows no node `{0}`")]
+    UnknownNode(String),
     #[error("{0}")]
     Refused(String),
     #[error("cannot {0}: {1}")]

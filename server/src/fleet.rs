@@ -9,6 +9,9 @@ use pilotlight_shared::versioned::Versioned;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
+pub const NAME_TAKEN: &str =
+    "two machines report under this name; after a reinstall, run `pilotlight forget NAME`";
+
 /// Sorted by name.
 pub async fn summaries(
     store: &Store,
@@ -18,14 +21,19 @@ pub async fn summaries(
     let is_overdue = |since: i64| {
         u128::try_from(now() - since).is_ok_and(|waited| waited > silent_after.as_millis())
     };
+    let awaited = |since: i64| if is_overdue(since) { Verdict::Silent } else { Verdict::Running };
     let mut nodes: BTreeMap<String, Summary> = BTreeMap::new();
     let mut by_address: HashMap<String, Option<String>> = HashMap::new();
-    for (name, address, reported_at, summary) in store.summaries().await? {
+    for (name, address, reported_at, is_contested, summary) in store.summaries().await? {
         let mut summary =
             Summary { reported_at: Some(reported_at), ..serde_json::from_str(&summary)? };
         if summary.verdict == Verdict::Running && is_overdue(reported_at) {
             (summary.verdict, summary.detail) =
                 (Verdict::Silent, format!("stopped reporting: {}", summary.detail));
+        }
+        // The record may be of the machine before a reinstall, so it must not pass for a success.
+        if is_contested != 0 && summary.verdict != Verdict::Failed {
+            (summary.verdict, summary.detail) = (Verdict::Silent, NAME_TAKEN.to_owned());
         }
         // Behind NAT, an address names nobody.
         by_address.entry(address).and_modify(|name| *name = None).or_insert(Some(name.clone()));
@@ -47,18 +55,15 @@ pub async fn summaries(
             Some(Some(name)) => name.clone(),
             _ => address,
         };
-        // A new boot outdates the last one's verdict.
-        if is_boot != 0 || !nodes.contains_key(&name) {
-            let verdict = if is_overdue(seen_at) { Verdict::Silent } else { Verdict::Running };
-            nodes.insert(
-                name.clone(),
-                Summary::unheard(&name, verdict, "fetched its seed, and has not reported since"),
-            );
+        // A new boot outdates the last one's verdict, but a fetch needs no token, so it hides no failure.
+        if nodes.get(&name).is_none_or(|node| is_boot != 0 && node.verdict != Verdict::Failed) {
+            let detail = "fetched its seed, and has not reported since";
+            nodes.insert(name.clone(), Summary::unheard(&name, awaited(seen_at), detail));
         }
     }
-    for (name, _) in machines.expected.iter().filter(|(_, since)| is_overdue(**since)) {
+    for (name, since) in &machines.expected {
         nodes.entry(name.clone()).or_insert_with(|| {
-            Summary::unheard(name, Verdict::Silent, "is in the inventory, and has never reported")
+            Summary::unheard(name, awaited(*since), "is in the inventory, and has never reported")
         });
     }
     Ok(nodes.into_values().collect())

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 pub const REPORT_BYTES: usize = 4 << 20;
 /// All the report bodies that are being read or stored at one time.
 pub const BYTES_IN_FLIGHT: usize = 32 << 20;
+/// The same, from callers with neither the join token nor a trusted address.
+pub const STRANGERS_BYTES_IN_FLIGHT: usize = 8 << 20;
 pub const CONNECTIONS: usize = 4096;
 pub const HEADER_BYTES: usize = 16 << 10;
 /// For a TLS handshake, a request's head, or the pause between two requests.

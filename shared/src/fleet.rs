@@ -13,6 +13,12 @@ pub fn is_node_name(name: &str) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
 
+/// Whether a node's host name keeps its domain is up to its distribution.
+pub fn is_same_host(one: &str, other: &str) -> bool {
+    let shortens_to = |long: &str, short: &str| long.split('.').next() == Some(short);
+    one == other || shortens_to(one, other) || shortens_to(other, one)
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Submission {
     pub version: u32,

@@ -20,6 +20,7 @@ pub mod process;
 pub mod redact;
 pub mod report;
 pub mod snippet;
+pub mod stdout;
 pub mod table;
 pub mod text;
 pub mod versioned;

@@ -2,7 +2,7 @@
 
 use super::node::{Content, Delivery, Layers};
 use clap::{Args, ValueEnum};
-use pilotlight_compiler::{AgentSource, Request, Target};
+use pilotlight_compiler::{Request, Target};
 use std::path::PathBuf;
 
 /// As for `build`.
@@ -110,9 +110,9 @@ impl Try {
             Provisioner::CloudConfig => Target::CloudConfig,
             Provisioner::Ignition => Target::Ignition,
         };
-        let (input, agent) = (self.input.into(), Some(AgentSource::Baked));
+        let input = self.input.into();
         let request =
-            Request { input, target, agent, agent_binary: self.agent_binary, ..Request::default() };
+            Request { input, target, agent_binary: self.agent_binary, ..Request::default() };
         (self.layers.onto(self.content.onto(request)), self.trial)
     }
 }

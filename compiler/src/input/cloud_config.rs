@@ -70,7 +70,7 @@ pub fn split(root: Yaml, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
         .as_ref()
         .map(|entries| write_files::read(entries, is_coreos, context))
         .unwrap_or_default();
-    context.history.file_lists.extend(entries.filter(|_| context.request.is_review));
+    context.history.file_lists.extend(entries.filter(|_| context.request.keeps_history));
     (settings, files)
 }
 

@@ -1,13 +1,15 @@
-//! Looks at a node before it boots: `check`, `explain` and `diff`.
+//! Looks at a node before it boots: `check`, `explain`, `diff` and `try`.
 
 mod check;
 mod diff;
 mod explain;
 mod secrets;
 mod snippets;
+mod trial;
 mod unpack;
 
-pub use check::{Check, check, check_alone, mention_mended};
+pub use check::{Check, check, check_alone};
 pub use diff::diff;
 pub use explain::explain;
 pub use snippets::merged as merged_snippets;
+pub use trial::for_guest;

@@ -8,17 +8,14 @@ use crate::shell::without_comments;
 use pilotlight_shared::file::{Mode, NodePath};
 use pilotlight_shared::location::Location;
 
+pub const SEED_PATH: &str = "/var/lib/cloud/seed/nocloud/user-data";
+
 /// The script knows its own copy by the second line.
 const HEADER: &str = "#!/bin/bash\n# A post-install for installimage -x, written by pilotlight.\n# shellcheck disable=SC1003,SC2016\n";
 
 /// The agent goes in before cloud-init does, so that it can report if that fails.
 pub fn render(user_data: String, agent: &Agent, at: &Location) -> String {
-    let mut files = vec![File::plain(
-        NodePath::fixed("/var/lib/cloud/seed/nocloud/user-data"),
-        user_data,
-        Mode::PRIVATE,
-        at,
-    )];
+    let mut files = vec![File::plain(NodePath::fixed(SEED_PATH), user_data, Mode::PRIVATE, at)];
     let mut commands = String::new();
     if let Agent::Present(agent) = agent {
         files.extend(agent_files::support(agent, at).chain(agent_files::binary(agent, at)));

@@ -18,6 +18,7 @@ mod work;
 
 pub use cloud_config::{UserData, settings as final_settings};
 pub use gzip::gzip;
+pub use installimage::SEED_PATH;
 pub use nocloud::{SEED_FILES, image as seed_image, read_image as read_seed_image};
 pub use plan_shell::SCRIPT_PATH as PLAN_SCRIPT_PATH;
 pub use provider::check_raw_size;

@@ -17,6 +17,7 @@ for hierarchy in /sys/fs/cgroup /sys/fs/cgroup/unified /sys/fs/cgroup/systemd; d
   if [ -e "$hierarchy/cgroup.procs" ]; then cgroups+=("$hierarchy/pilotlight-guest-$$"); fi
 done
 running=
+# shellcheck disable=SC2317 # the trap calls it
 clean_up() {
   [ -z "$running" ] || kill -KILL "$running" 2>/dev/null || true
   for _ in {1..100}; do

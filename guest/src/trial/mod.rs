@@ -190,7 +190,7 @@ impl Trial {
             table::render(&report)
         };
         if is_last || !self.json {
-            let _ = io::stdout().write_all(text.as_bytes());
+            pilotlight_shared::stdout::print(text)?;
         }
         let units = exchange.read("failed-units");
         for unit in units

@@ -122,8 +122,8 @@ fn checked(
 
 fn deliver(text: &str, name: &str, live: &Live, directory: Option<&Path>) -> Result<(), String> {
     let Some(directory) = directory else {
-        console::show(format_args!("---\n{}", text.strip_suffix('\n').unwrap_or(text)));
-        return Ok(());
+        return pilotlight_shared::stdout::print(format!("---\n{text}"))
+            .map_err(|error| error.to_string());
     };
     let directory = directory.join(if live.is_template() { "templatevm" } else { "vm" });
     let path = directory.join(format!("{name}.yaml"));

@@ -2,6 +2,7 @@
 
 use super::caller::Caller;
 use super::{Refusal, Shared, datasource};
+use crate::log;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::header;
@@ -20,10 +21,17 @@ pub async fn file(
         app.options.static_dir.as_ref().filter(|_| is_plain).ok_or(Refusal::NOT_FOUND)?.join(&path);
     let open = move || {
         // Opening a FIFO would never return.
-        let file = std::fs::metadata(&file)
-            .ok()
-            .filter(|metadata| metadata.is_file())
-            .and_then(|_| std::fs::File::open(&file).ok())?;
+        let file =
+            std::fs::metadata(&file).ok().filter(|metadata| metadata.is_file()).and_then(|_| {
+                std::fs::File::open(&file)
+                    .inspect_err(|error| {
+                        log::event(
+                            "static_file_unreadable",
+                            format_args!("{}: {error}", file.display()),
+                        )
+                    })
+                    .ok()
+            })?;
         Some((file.metadata().ok()?.len(), file))
     };
     let (length, file) =

@@ -3,14 +3,15 @@
 use super::caller::Caller;
 use super::{Refusal, Shared};
 use crate::app::App;
-use crate::limits;
+use crate::inventory::{Machine, Machines};
 use crate::store::{Filing, Right, Stored};
+use crate::{fleet, limits};
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
 use pilotlight_shared::digest::sha256;
-use pilotlight_shared::fleet::{JOIN_HEADER, Submission, Summary, is_node_name};
-use pilotlight_shared::report::{Report, Verdict};
+use pilotlight_shared::fleet::{JOIN_HEADER, Submission, Summary, is_node_name, is_same_host};
+use pilotlight_shared::report::{Outcome, Report, Verdict};
 use pilotlight_shared::versioned::{FormatError, Versioned};
 
 const SHORTEST_KEY: usize = 32;
@@ -27,10 +28,7 @@ pub async fn submit(State(app): Shared, caller: Caller, body: Body) -> Result<St
         Stored::NotEnrolled => {
             Err(caller.turn_away("this node is not enrolled, and has no valid join token", &app))
         }
-        Stored::NameTaken => Err(Refusal(
-            StatusCode::CONFLICT,
-            "another node has this name; after a reinstall, run `pilotlight forget NAME`",
-        )),
+        Stored::NameTaken => Err(Refusal(StatusCode::CONFLICT, fleet::NAME_TAKEN)),
     }
 }
 
@@ -53,9 +51,16 @@ async fn receive(caller: &Caller, body: Body, app: &App) -> Result<Stored, Refus
     if length as usize > limits::REPORT_BYTES {
         return Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, "a report has at most 4 MiB"));
     }
+    let machines = app.inventory.current();
+    let machine = machines.at(caller.address);
+    let by_token = right_by_token(caller, app);
+    let trusted = machine.filter(|_| app.options.trust_inventory);
+    // A key is checked only with the body, so strangers' slow uploads must not crowd out the fleet.
+    let is_stranger = by_token == Right::Nothing && trusted.is_none();
+    let budget = if is_stranger { &app.strangers_budget } else { &app.body_budget };
     let read = async {
         Some((
-            app.body_budget.acquire_many(length).await.ok()?,
+            budget.acquire_many(length).await.ok()?,
             axum::body::to_bytes(body, limits::REPORT_BYTES).await.ok()?,
         ))
     };
@@ -63,16 +68,20 @@ async fn receive(caller: &Caller, body: Body, app: &App) -> Result<Stored, Refus
     let (_budget, json) =
         read.ok_or(Refusal(StatusCode::REQUEST_TIMEOUT, "the report did not arrive in time"))?;
 
-    let Submission { sequence, report, .. } = parse(&json)?;
+    let Submission { sequence, mut report, .. } = parse(&json)?;
+    let listed = machine.and_then(|machine| machine.hostname.as_ref());
+    if let Some(listed) = listed.filter(|listed| is_same_host(listed, &report.node)) {
+        report.node.clone_from(listed);
+    }
     let malformed = |_| Refusal(StatusCode::BAD_REQUEST, "this is no report");
     let filing = Filing {
-        right: right(caller, &report.node, app),
+        right: by_token.max(right_by_address(trusted, &report.node, &machines)),
         key_hash,
         sequence: sequence.into(),
         address: caller.address.to_string(),
         summary: serde_json::to_string(&Summary::of(&report)).map_err(malformed)?,
         report: serde_json::to_string(&report).map_err(malformed)?,
-        is_final: report.verdict != Verdict::Running,
+        belongs_in_history: belongs_in_history(&report),
         name: report.node,
     };
     app.store.as_ref().ok_or(Refusal::NOT_FOUND)?.file(filing).await.ok_or(Refusal::DATABASE)
@@ -97,23 +106,27 @@ fn parse(json: &[u8]) -> Result<Submission, Refusal> {
 
 /// A discovery image forgets its key at each boot, so a machine that is trusted by its address may
 /// replace its own record. If the inventory gives it no host name, it can only take a free one.
-fn right(caller: &Caller, name: &str, app: &App) -> Right {
-    let machines = app.inventory.current();
-    let by_address = match machines
-        .at(caller.address)
-        .filter(|_| app.options.trust_inventory)
-        .map(|machine| machine.hostname.as_deref())
-    {
-        Some(Some(hostname)) if hostname == name || hostname.split('.').next() == Some(name) => {
-            Right::Replace
-        }
+fn right_by_address(trusted: Option<&Machine>, name: &str, machines: &Machines) -> Right {
+    match trusted.map(|machine| machine.hostname.as_deref()) {
+        Some(Some(hostname)) if hostname == name => Right::Replace,
         Some(None) if !machines.expected.contains_key(name) => Right::Enrol,
         _ => Right::Nothing,
-    };
-    let by_token = match &app.join_token {
+    }
+}
+
+fn right_by_token(caller: &Caller, app: &App) -> Right {
+    match &app.join_token {
         Some(token) if token.matches(caller.header(JOIN_HEADER)) => Right::Enrol,
         None if !app.options.trust_inventory && caller.is_local() => Right::Replace,
         _ => Right::Nothing,
-    };
-    by_address.max(by_token)
+    }
+}
+
+/// A node that has failed goes on reporting its later steps. The last of those reports says it all.
+fn belongs_in_history(report: &Report) -> bool {
+    match report.verdict {
+        Verdict::Running => false,
+        Verdict::Failed => report.steps.iter().all(|step| step.outcome != Outcome::Running),
+        _ => true,
+    }
 }

@@ -39,7 +39,8 @@ impl<'a> Filed<'a> {
 
     pub async fn follow_up(&mut self, database: &mut AnyConnection) -> sqlx::Result<()> {
         let all = std::mem::take(&mut self.0);
-        let finished: Vec<&Filing> = all.iter().copied().filter(|filing| filing.is_final).collect();
+        let finished: Vec<&Filing> =
+            all.iter().copied().filter(|filing| filing.belongs_in_history).collect();
         for (statement, filings) in
             [(END_SIGHTINGS, &all), (ADD_HISTORY, &finished), (DROP_OLDER_NAMES, &all)]
         {

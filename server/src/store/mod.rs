@@ -28,8 +28,8 @@ pub struct Store {
     writes: mpsc::Sender<Write>,
 }
 
-/// A node's name, address, time of report, and summary or report as JSON.
-pub type Row = (String, String, i64, String);
+/// A node's name, address, time of report, whether its name is contested, and its summary as JSON.
+pub type Row = (String, String, i64, i64, String);
 
 impl Store {
     pub async fn open(database: &str, history_days: u16) -> Result<Self, Error> {
@@ -81,7 +81,7 @@ impl Store {
     }
 
     pub async fn summaries(&self) -> Result<Vec<Row>, Error> {
-        Ok(sqlx::query_as("SELECT name, address, reported_at, summary FROM nodes")
+        Ok(sqlx::query_as("SELECT name, address, reported_at, is_contested, summary FROM nodes")
             .fetch_all(&self.pool)
             .await?)
     }

@@ -7,6 +7,8 @@ CREATE TABLE nodes (
   sequence BIGINT NOT NULL,
   address TEXT NOT NULL,
   reported_at BIGINT NOT NULL,
+  -- 1 if another key has tried to enrol this name since.
+  is_contested BIGINT NOT NULL,
   summary TEXT NOT NULL,
   report TEXT NOT NULL
 );

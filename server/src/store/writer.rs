@@ -21,8 +21,7 @@ pub struct Filing {
     pub right: Right,
     pub summary: String,
     pub report: String,
-    /// It has a verdict, and so belongs in the history.
-    pub is_final: bool,
+    pub belongs_in_history: bool,
 }
 
 /// What a caller may do, beyond writing the record that its key already owns.
@@ -98,11 +97,11 @@ async fn commit(pool: &AnyPool, batch: &[Write]) -> sqlx::Result<Vec<Stored>> {
 /// Each decision is made inside one statement, so that replicas cannot race.
 async fn file(filing: &Filing, database: &mut AnyConnection) -> sqlx::Result<Stored> {
     const UPDATE: &str =
-        "UPDATE nodes SET sequence = $3, address = $4, reported_at = $5, summary = $6, report = $7
+        "UPDATE nodes SET sequence = $3, address = $4, reported_at = $5, is_contested = 0, summary = $6, report = $7
         WHERE name = $1 AND key_hash = $2 AND sequence < $3 AND $8 = 0";
-    const UPSERT: &str = "INSERT INTO nodes VALUES ($1, $2, '', $3, $4, $5, $6, $7) ON CONFLICT (name) DO UPDATE SET
+    const UPSERT: &str = "INSERT INTO nodes VALUES ($1, $2, '', $3, $4, $5, 0, $6, $7) ON CONFLICT (name) DO UPDATE SET
         earlier_key_hash = CASE WHEN nodes.key_hash = $2 THEN nodes.earlier_key_hash ELSE nodes.key_hash END,
-        key_hash = $2, sequence = $3, address = $4, reported_at = $5, summary = $6, report = $7
+        key_hash = $2, sequence = $3, address = $4, reported_at = $5, is_contested = 0, summary = $6, report = $7
         WHERE CASE WHEN nodes.key_hash = $2 THEN nodes.sequence < $3 ELSE $8 = 1 AND nodes.earlier_key_hash <> $2 END";
     let Filing { name, key_hash, sequence, address, right, summary, report, .. } = filing;
     let time = now();
@@ -117,9 +116,13 @@ async fn file(filing: &Filing, database: &mut AnyConnection) -> sqlx::Result<Sto
         let keys = sqlx::query_as::<_, (String, String)>(
             "SELECT key_hash, earlier_key_hash FROM nodes WHERE name = $1",
         );
-        return Ok(match keys.bind(name).fetch_optional(database).await? {
+        return Ok(match keys.bind(name).fetch_optional(&mut *database).await? {
             Some((key, earlier)) if key == *key_hash || earlier == *key_hash => Stored::Superseded,
-            Some(_) if *right != Right::Nothing => Stored::NameTaken,
+            Some(_) if *right != Right::Nothing => {
+                let contest = sqlx::query("UPDATE nodes SET is_contested = 1 WHERE name = $1");
+                contest.bind(name).execute(database).await?;
+                Stored::NameTaken
+            }
             _ => Stored::NotEnrolled,
         });
     }

@@ -30,13 +30,13 @@ fn every_pages_commands_run() {
     assert!(count > 10);
 }
 
-/// Everything up to the boot.
-fn prepare(walk: &str, variables: &str) -> Project {
+/// Everything up to the boot. `by_hand` is what the page leaves to its reader.
+fn prepare(walk: &str, by_hand: &str) -> Project {
     let project = Project::new(&[]);
     project.follow(
         &[
             FLEET,
-            variables,
+            by_hand,
             &section(START, "A node"),
             &section(START, "Keys"),
             &section(walk, "Build"),
@@ -92,7 +92,7 @@ fn the_walk_to_bare_metal() {
 #[test]
 fn the_walk_to_flatcar_with_cluster_api() {
     let walk = "docs/walks/cluster-api.md";
-    let project = prepare(walk, "");
+    let project = prepare(walk, "cp examples/worker.yaml bootstrap.yaml\n");
     let guest = Guest::ignited(&built(&project, "node.ign"));
     guest.put("/opt/bin/kubeadm", "#!/bin/sh\ncp \"$3\" /opt/joined\n", 0o755).put(
         "/etc/hostname",

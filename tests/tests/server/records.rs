@@ -21,6 +21,8 @@ macro_rules! on_both_databases {
 on_both_databases!(
     only_the_enrolled_node_writes_its_record,
     repeats_and_late_arrivals_change_nothing,
+    a_reinstall_does_not_inherit_a_success,
+    an_inventory_machine_is_one_node_from_the_start,
     a_trusted_address_needs_no_token,
     silence_and_shared_machine_ids_show,
     kill_9_in_a_storm_loses_no_acknowledged_report
@@ -57,12 +59,46 @@ fn only_the_enrolled_node_writes_its_record(database: &str) {
     }
 
     project.run(&["forget", "a", "--url", &server.url]).bytes();
-    assert_eq!(
-        [submit("succeeded", 1, "other", JOIN), submit("failed", 3, "own", JOIN)],
-        [204, 409]
-    );
+    assert_eq!(submit("succeeded", 1, "other", JOIN), 204);
     assert_eq!(server.verdicts(), ["a=succeeded"]);
-    project.run(&["forget", "b", "--url", &server.url]).said("knows no node `b`");
+    let unknown = project.run(&["forget", "b", "--url", &server.url]);
+    assert_eq!(unknown.said("knows no node `b`").code, Some(0));
+}
+
+fn a_reinstall_does_not_inherit_a_success(database: &str) {
+    let project = with_tokens();
+    let server = Server::start(&project, &["--database", database]);
+    let submit = |verdict: &str, key: &str, token: &str| {
+        server.try_submit(&report("a", verdict), 1, key, token).unwrap()
+    };
+    assert_eq!([submit("succeeded", "old", JOIN), submit("failed", "stranger", "")], [204, 401]);
+    assert_eq!(server.verdicts(), ["a=succeeded"]);
+    assert_eq!(submit("failed", "new", JOIN), 409);
+    let gate = server.status(&project, &["--expect", "a"]);
+    assert_eq!(gate.code, Some(1));
+    assert_contains(&String::from_utf8_lossy(&gate.stdout), "pilotlight forget");
+}
+
+fn an_inventory_machine_is_one_node_from_the_start(database: &str) {
+    let project = with_tokens();
+    project.write("inventory", "machines: [{addresses: [127.0.0.1], hostname: a.example}, {addresses: [192.0.2.1], hostname: b}]");
+    let server = Server::start(&project, &["--database", database, "--inventory", "inventory"]);
+    server.get("/api/v0/cloud-init/scout/meta-data");
+    server.submit(&report("a", "succeeded"), 1);
+    assert_eq!(server.verdicts(), ["a.example=succeeded", "b=running"]);
+    assert_eq!(server.status(&project, &["--wait", "--timeout", "1"]).code, Some(1));
+    assert_eq!(server.status(&project, &["--expect", "a"]).code, Some(0));
+
+    let mut going_on = report("a", "failed");
+    going_on["steps"][0]["outcome"] = json!("running");
+    server.submit(&going_on, 2);
+    server.submit(&report("a", "failed"), 3);
+    server.get("/api/v0/cloud-init/scout/meta-data");
+    // Writes keep their order, so the fetch is on record once this is.
+    server.submit(&report("c", "succeeded"), 1);
+    assert_eq!(server.verdicts()[0], "a.example=failed");
+    let history = server.json("/api/v1/nodes/a.example/history");
+    assert_eq!(history["history"].as_array().unwrap().len(), 2);
 }
 
 fn repeats_and_late_arrivals_change_nothing(database: &str) {
@@ -176,4 +212,30 @@ fn without_postgres_nothing_is_acknowledged_and_boots_go_on() {
         (server.request("GET /readyz", &[]).0, server.request("GET /healthz", &[]).0),
         (503, 200)
     );
+}
+
+#[test]
+fn strangers_slow_uploads_hold_up_no_node() {
+    use std::io::Write;
+    let project = with_tokens();
+    let server = Server::start(&project, &[]);
+    let head = format!(
+        "POST /api/v1/reports HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {:040}\r\nContent-Length: {}\r\n\r\n",
+        0,
+        4 << 20
+    );
+    let stall = |_| {
+        let mut stream =
+            std::net::TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+        stream.write_all(head.as_bytes()).unwrap();
+        stream
+    };
+    let stalled: Vec<_> = (0..12).map(stall).collect();
+    server.get("/healthz");
+    server.submit(&report("a", "succeeded"), 1);
+    // The report was stored before any of them had timed out.
+    for stream in stalled {
+        stream.set_nonblocking(true).unwrap();
+        assert_eq!(stream.peek(&mut [0]).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+    }
 }

@@ -31,7 +31,7 @@ pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Node>
     let mut trees = Vec::new();
     for layer in layers {
         let (settings, declared) = layer_settings(&layer, context);
-        if context.request.is_review {
+        if context.request.keeps_history {
             context.history.settings.push(settings.clone());
             context.history.modules.extend(layer.module_files());
         }

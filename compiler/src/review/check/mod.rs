@@ -8,9 +8,10 @@ mod files;
 mod header;
 mod logins;
 mod render;
+mod schema;
 mod shape;
-mod shapes;
 mod sources;
+mod values;
 
 use super::secrets::Veil;
 use super::snippets;
@@ -39,6 +40,9 @@ pub struct Check {
     snippets: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
     /// Report nothing of this code
     #[arg(long, value_name = "CODE", value_delimiter = ',')]
     allow: Vec<Code>,
@@ -103,7 +107,8 @@ pub fn check(options: &Check, request: &Request, host: &Host) -> (String, bool) 
     }
     findings.sort_by(|one, other| one.at.cmp(&other.at));
     let passed = findings.iter().all(|finding| finding.severity != Severity::Error);
-    (render::report(&findings, options.format, &mut sources, &Veil::new(host)), passed)
+    let format = if options.json { Format::Json } else { options.format };
+    (render::report(&findings, format, &mut sources, &Veil::new(host)), passed)
 }
 
 /// Whoever tries a file may go on to upload that file, and not what `build` makes of it.
@@ -165,7 +170,7 @@ fn check_nodes(request: &Request, host: &Host, route: Route, found: &mut Diagnos
     } else {
         request.servers.clone()
     };
-    let request = &Request { servers, is_review: true, ..request.clone() };
+    let request = &Request { servers, keeps_history: true, ..request.clone() };
     let (mut built, mut linted) = (Diagnostics::default(), Diagnostics::default());
     let agent = input::load_agent(request, host, &mut built);
     for (server, mut node) in input::load(request, host, &mut built) {
@@ -185,7 +190,7 @@ fn lint(node: &Node, request: &Request, agent: &Agent, route: Route, found: &mut
     let is_cloud_init =
         matches!(request.target, Target::CloudConfig | Target::Installimage | Target::Nocloud);
     if is_cloud_init {
-        shape::check(node, route, found);
+        values::check(node, route, found);
         commands::check_resolv_conf(node, found);
     }
     if is_cloud_init && route != Route::Snippet {

@@ -108,7 +108,7 @@ fn as_json((finding, excerpt): Shown<'_>) -> Value {
         "file": &*finding.at.file,
         "line": finding.at.position.map(|position| position.line),
         "column": finding.at.position.map(|position| position.column),
-        "source": excerpt.map(|excerpt| &excerpt.line),
+        "excerpt": excerpt.map(|excerpt| &excerpt.line),
         "message": finding.message,
         "effect": finding.fix.as_ref().map(|_| effects::of(finding)),
         "fix": finding.fix,

@@ -37,7 +37,7 @@ pub fn diff(
         Side::File(_, target) => target.filter(|target| *target != Target::CloudConfig),
     };
     let target = target.or(built_for(&old)).or(built_for(&new)).unwrap_or_default();
-    let request = Request { target, is_review: true, ..request.clone() };
+    let request = Request { target, keeps_history: true, ..request.clone() };
     let mut veil = Veil::new(host);
     let [old_path, new_path] = paths;
     let [old, new] = [(old, old_path), (new, new_path)].map(|(side, path)| {

@@ -24,7 +24,7 @@ pub fn explain(
     host: &Host,
     found: &mut Diagnostics,
 ) -> Option<String> {
-    let request = &Request { is_review: true, ..request.clone() };
+    let request = &Request { keeps_history: true, ..request.clone() };
     let agent = input::load_agent(request, host, found);
     let (server, mut node) = input::load(request, host, found).pop()?;
     pipeline::prepare(&mut node, &agent, found);

@@ -5,7 +5,7 @@ use crate::diagnostic::Diagnostics;
 use crate::input::{SourceFile, from_base64, gunzip};
 use crate::shell::unquote;
 
-const SEED: &str = "/var/lib/cloud/seed/nocloud/user-data";
+use crate::target::SEED_PATH;
 
 pub fn read(file: &SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
     let text = String::from_utf8_lossy(&file.bytes);
@@ -17,7 +17,7 @@ pub fn read(file: &SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
             rest = after;
             continue;
         };
-        if path == SEED {
+        if path == SEED_PATH {
             user_data::read(SourceFile { at: file.at.clone(), bytes }, meaning, found);
         } else {
             // The post-install places some files that its user-data has too.

@@ -1,37 +1,10 @@
 //! The shape of cloud-config's common keys, as of cloud-init 26.2.
 
-use Shape::{
-    Any, Dict, Distinct, Either, Flag, Form, Length, List, Map, Nothing, Old, Open, Text,
+use super::shape::Fields;
+use super::shape::Shape::{
+    self, Any, Dict, Distinct, Either, Flag, Form, Length, List, Map, Nothing, Old, Open, Text,
     UnlistedNumber, Whole, Word,
 };
-
-pub type Fields = &'static [(&'static str, Shape)];
-
-pub enum Shape {
-    Any,
-    Nothing,
-    Text,
-    Flag,
-    Whole,
-    Word(&'static [&'static str]),
-    /// A regular expression, and an example.
-    Form(&'static str, &'static str),
-    List(&'static Shape),
-    /// The only fields, and those of them that it needs.
-    Map(Fields, &'static [&'static str]),
-    /// The same, with the shape of any other field.
-    Open(Fields, &'static [&'static str], &'static Shape),
-    /// Any keys, with values of this shape.
-    Dict(&'static Shape),
-    Either(&'static [Shape]),
-    /// The fewest and the most entries.
-    Length(usize, usize, &'static Shape),
-    Distinct(&'static Shape),
-    /// Deprecated, with what to write instead.
-    Old(&'static Shape, &'static str),
-    /// A number that works, although the schema rejects it; with what to write instead.
-    UnlistedNumber(&'static str),
-}
 
 const fn filled(shape: &'static Shape) -> Shape {
     Length(1, usize::MAX, shape)
