@@ -60,6 +60,7 @@ fn each_link_leads_somewhere() {
             let headings = std::fs::read_to_string(target)
                 .unwrap_or_default()
                 .to_lowercase()
+                .replace('`', "")
                 .replace(' ', "-");
             assert!(
                 anchor.is_empty() || headings.contains(&format!("#-{anchor}\n")),

@@ -14,6 +14,8 @@ pub const VARIABLE_BYTES: usize = 64 * 1024;
 pub const TEMPLATE_OPERATIONS: u64 = 5_000_000;
 /// The agent rewrites its whole record after each step.
 pub const SCRIPTS: usize = 500;
+/// Each is merged into a copy of all before it, since it may be dropped half-way.
+pub const SNIPPETS: usize = 1000;
 pub const RETRIES: u32 = 100;
 pub const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
 pub const NODE_TIMEOUT: Duration = Duration::from_secs(3600);

@@ -137,7 +137,6 @@ pub fn from_base64(text: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
     })
 }
 
-/// Stops just past the size limit, which the caller enforces.
 pub fn gunzip(compressed: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
     let mut bytes = Vec::new();
     MultiGzDecoder::new(compressed)
@@ -147,5 +146,9 @@ pub fn gunzip(compressed: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
             let fix = "use `encoding: gz+b64` with the output of `gzip | base64 -w0`";
             Diagnostic::error(Code::BadEncoding, at, "this content is not valid gzip", fix)
         })?;
+    if bytes.len() > limits::FILE_BYTES {
+        let message = format!("this unpacks to over {}", limits::in_mib(limits::FILE_BYTES));
+        return Err(Diagnostic::error(Code::Limit, at, message, "have the node download it"));
+    }
     Ok(bytes)
 }

@@ -5,27 +5,41 @@ use pilotlight_shared::redact::{self, MASK, Secrets};
 use regex_lite::Regex;
 use std::sync::LazyLock;
 
-/// The last group of each is where the secret starts. If there are two, the first is its name.
-static CERTAIN: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    compile(&[
-        r#"([A-Za-z][\w-]*)(?:["']?\s*=\s*|["']?\s*:\s+|["']:\s*|>|["'],\s*["'])["']?([^\s"'<])"#,
-        r#"--([a-z][\w-]*)["']?,? +["']?([^\s"'-])"#,
-        r"://[^/\s:@]*:([^/\s@]+)@",
-        r"(?i:bearer|authorization: basic) +([\w=+/.-]{8})",
-        r#"(?:(?:mysql\w*|login|sshpass)\b.* -p *|curl\b.* (?:-u|--user) *["']?[^\s:]+:|(?:pro|ua) attach +)["']?([^\s"'$-])"#,
-        r#"(?:echo +|<<< *)["']?[\w.-]+:([^\s"'/$]).*chpasswd"#,
-        r"(\$(?:[156y]|2[aby]|argon2\w*)\$[^\s$]+\$|AGE-SECRET-KEY-|AKIA[A-Z0-9]{16}|gh[pos]_\w{20}|glpat-|tskey-|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))",
-    ])
-});
-/// Worth hiding, and too common in prose to report.
-static POSSIBLE: LazyLock<Vec<Regex>> =
-    LazyLock::new(|| compile(&[r"(?i:password|requirepass|masterauth|secret) +([^\s-])"]));
-/// In a file that has `chpasswd`.
-static PAIRS: LazyLock<Vec<Regex>> =
-    LazyLock::new(|| compile(&[r#"(?:^\s*(?:- )?|list: *\[? *|<<< *)["']?[\w.-]+:([^\s"'/])"#]));
+struct Pattern {
+    /// A line that has none of these, in lower case, cannot match. Looking is far cheaper than matching.
+    hints: &'static [&'static str],
+    /// Its last group is where the secret starts. If there are two, the first is its name.
+    regex: Regex,
+}
 
-fn compile(patterns: &[&str]) -> Vec<Regex> {
-    patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
+#[rustfmt::skip]
+static CERTAIN: LazyLock<Vec<Pattern>> = LazyLock::new(|| compile(&[
+    (&["=", ":", ">", ","], r#"([A-Za-z][\w-]*)(?:["']?\s*=\s*|["']?\s*:\s+|["']:\s*|>|["'],\s*["'])["']?([^\s"'<])"#),
+    (&["--"], r#"--([a-z][\w-]*)["']?,? +["']?([^\s"'-])"#),
+    (&["://"], r"://[^/\s:@]*:([^/\s@]+)@"),
+    (&["bearer", "basic"], r"(?i:bearer|authorization: basic) +([\w=+/.-]{8})"),
+    (&[" -p", "curl", " attach"], r#"(?:(?:mysql\w*|login|sshpass)\b.* -p *|curl\b.* (?:-u|--user) *["']?[^\s:]+:|(?:pro|ua) attach +)["']?([^\s"'$-])"#),
+    (&["chpasswd"], r#"(?:echo +|<<< *)["']?[\w.-]+:([^\s"'/$]).*chpasswd"#),
+    (&["$"], r"(\$(?:[156y]|2[aby]|argon2\w*)\$[^\s$]+\$)"),
+    (&["age-", "akia", "gh", "glpat-", "tskey-", "ls0t"], r"(AGE-SECRET-KEY-|AKIA[A-Z0-9]{16}|gh[pos]_\w{20}|glpat-|tskey-|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))"),
+]));
+/// Worth hiding, and too common in prose to report.
+static POSSIBLE: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
+    compile(&[(
+        &["pass", "masterauth", "secret"],
+        r"(?i:password|requirepass|masterauth|secret) +([^\s-])",
+    )])
+});
+/// In a file that has `chpasswd`.
+static PAIRS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
+    compile(&[(&[":"], r#"(?:^\s*(?:- )?|list: *\[? *|<<< *)["']?[\w.-]+:([^\s"'/])"#)])
+});
+
+fn compile(patterns: &[(&'static [&'static str], &str)]) -> Vec<Pattern> {
+    patterns
+        .iter()
+        .filter_map(|(hints, pattern)| Some(Pattern { hints, regex: Regex::new(pattern).ok()? }))
+        .collect()
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +52,7 @@ pub struct Secret {
 
 /// For each line of `text`, the first secret in it.
 pub fn scan(text: &str) -> impl Iterator<Item = (&str, Option<Secret>)> {
-    let pairs: &[Regex] = if text.contains("chpasswd") { &PAIRS } else { &[] };
+    let pairs: &[Pattern] = if text.contains("chpasswd") { &PAIRS } else { &[] };
     let (mut in_private_key, mut block_indent, mut follows_flag) = (false, None, false);
     text.lines().map(move |line| {
         let (indent, bare) =
@@ -56,8 +70,16 @@ pub fn scan(text: &str) -> impl Iterator<Item = (&str, Option<Secret>)> {
             .strip_prefix("--")
             .is_some_and(|flag| !flag.contains([' ', '=']) && is_secret_name(flag));
 
-        let earliest =
-            |patterns: &[Regex]| patterns.iter().filter_map(|pattern| first(pattern, line)).min();
+        let lower_case = line.to_ascii_lowercase();
+        let may_match =
+            |pattern: &&Pattern| pattern.hints.iter().any(|hint| lower_case.contains(hint));
+        let earliest = |patterns: &[Pattern]| {
+            patterns
+                .iter()
+                .filter(may_match)
+                .filter_map(|pattern| first(&pattern.regex, line))
+                .min()
+        };
         let certain = [earliest(&CERTAIN), earliest(pairs), key].into_iter().flatten().min();
         let value = certain.and_then(|start| line.get(start..)).unwrap_or_default();
         let name = bare.trim_end_matches(['|', '>', '-', ' ']).strip_suffix(':');

@@ -170,3 +170,19 @@ fn secrets_in_their_common_forms_are_masked() {
     );
     assert_lacks(project.run(&["explain", "--snippets", "snippets"]).text(), "VE9LRU49");
 }
+
+#[test]
+fn what_unpacks_past_the_limits_is_refused_and_not_cut_short() {
+    let project = Project::new(&[]);
+    project.follow(
+        r#"pack() { { echo '#cloud-config'; head -c "$1" /dev/zero; echo "$2"; } | gzip -1; }
+        pack 33M a >a; pack 33M b >b
+        file=$(pack 30M c | base64 -w0)
+        for path in $(seq 9); do
+          echo "{\"path\": \"/$path\", \"contents\": {\"compression\": \"gzip\", \"source\": \"data:;base64,$file\"}}"
+        done | paste -sd, | sed 's/.*/{"ignition": {"version": "3.3.0"}, "storage": {"files": [&]}}/' >many
+        echo '{"ignition": {"version": "3.3.0"}}' >none"#,
+    );
+    project.run(&["diff", "a", "b"]).refused("a", "limit").said("unpacks to over 32 MiB");
+    assert_eq!(project.run(&["diff", "none", "many"]).said("over 256 MiB in all").code, Some(1));
+}

@@ -114,11 +114,16 @@ fn one_bad_input_hides_no_other() {
 
 #[test]
 fn a_result_that_cannot_be_written_is_a_failure() {
-    let project = Project::new(&[("a", "#cloud-config\ntimezone: UTC\n"), ("b", "#cloud-config\n")]);
-    for command in ["build a", "check a --json", "explain a", "diff a b"] {
-        let script = format!("pilotlight {command} >fits; pilotlight {command} 2>&1 >/dev/full || echo exit $?");
+    let project =
+        Project::new(&[("a", "#cloud-config\ntimezone: UTC\n"), ("b", "#cloud-config\n")]);
+    for command in
+        ["build config/a", "check config/a --json", "explain config/a", "diff config/a config/b"]
+    {
+        let script = format!(
+            "pilotlight {command} >fits; pilotlight {command} 2>&1 >/dev/full || echo exit $?"
+        );
         let said = project.follow(&script);
-        assert_contains(&said, "No space left");
+        assert_contains(&said, "cannot write");
         assert_contains(&said, "exit 1");
     }
 }

@@ -82,3 +82,12 @@ fn lock_out_is_judged_on_the_merged_config() {
     assert_eq!(check(&[("20", &own)]), ["20:3 error lock-out"]);
     assert_eq!(check(&[("10", "users: [default]"), ("20", &own)]), [""; 0]);
 }
+
+#[test]
+fn too_many_snippets_are_refused() {
+    let project = Project::new(&[]);
+    for index in 0..=1000 {
+        project.write(&format!("many/{index}"), "#cloud-config\n");
+    }
+    assert_eq!(findings(&project, &["--snippets", "many"]), ["many:0 error limit"]);
+}

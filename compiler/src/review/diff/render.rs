@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 pub fn differences(old: &Unfolded, new: &Unfolded, veil: &Veil) -> String {
     let mut lines: Vec<String> = Vec::new();
-    let (before, after, empty) = (&old.meaning.0, &new.meaning.0, Item::default());
+    let (before, after, empty) = (&old.meaning.items, &new.meaning.items, Item::default());
     for place @ (kind, name) in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let (old, new) = (before.get(place), after.get(place));
         if old == new {
@@ -48,7 +48,7 @@ pub fn differences(old: &Unfolded, new: &Unfolded, veil: &Veil) -> String {
     let common = |order: &[String], other: &Unfolded| -> Vec<String> {
         order
             .iter()
-            .filter(|name| other.meaning.0.contains_key(&("step", (*name).clone())))
+            .filter(|name| other.meaning.items.contains_key(&("step", (*name).clone())))
             .cloned()
             .collect()
     };

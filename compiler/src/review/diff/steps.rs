@@ -16,10 +16,10 @@ pub struct Unfolded {
 pub fn unfold(mut meaning: Meaning, veil: &mut Veil) -> Unfolded {
     let mut items: Vec<(&'static str, String, Item)> = Vec::new();
     if let Some(plan) = meaning.plan() {
-        meaning.0.remove(&("file", PLAN_PATH.to_owned()));
+        meaning.items.remove(&("file", PLAN_PATH.to_owned()));
         items.extend(from_json(plan));
     }
-    if let Some(script) = meaning.0.remove(&("file", PLAN_SCRIPT_PATH.to_owned())) {
+    if let Some(script) = meaning.items.remove(&("file", PLAN_SCRIPT_PATH.to_owned())) {
         items.extend(from_shell(&String::from_utf8_lossy(&script.content)));
     }
     let mut order = Vec::new();
@@ -29,7 +29,7 @@ pub fn unfold(mut meaning: Meaning, veil: &mut Veil) -> Unfolded {
             "step" => order.push(name.clone()),
             _ => {}
         }
-        meaning.0.insert((kind, name), item);
+        meaning.items.insert((kind, name), item);
     }
     Unfolded { meaning, order }
 }

@@ -175,7 +175,7 @@ impl Subject<'_> {
         let at = file.map(|file| &file.at).or(key).unwrap_or(&own);
         let script = match &step.action {
             Action::Run(run) => {
-                run.arguments.last().and_then(|path| self.built.0.get(&("file", path.clone())))
+                run.arguments.last().and_then(|path| self.built.items.get(&("file", path.clone())))
             }
             _ => None,
         };

@@ -13,7 +13,7 @@ pub fn is_flatcar(target: Target) -> bool {
 }
 
 pub fn of_file(file: &File, built: &Meaning, target: Target) -> &'static str {
-    let written = built.0.get(&("file", file.written_path().to_string()));
+    let written = built.items.get(&("file", file.written_path().to_string()));
     match written {
         _ if file.execution.generator.is_some() => "generated on the node, by its step",
         _ if file.held_at.is_some() => "by the step `network`, once tried",

@@ -147,21 +147,24 @@ impl Merge<'_> {
 
     fn values(&mut self, earlier: Yaml, later: Yaml, path: &str) -> Option<Yaml> {
         let (policy, at) = (self.policy, earlier.at.clone());
-        Some(match (earlier.value.clone(), later.value.clone()) {
-            (Value::Map(earlier), Value::Map(later)) => {
+        let joins_text = policy.has("str", "append");
+        Some(match (earlier, later) {
+            (Yaml { value: Value::Map(earlier), .. }, Yaml { value: Value::Map(later), .. }) => {
                 Yaml::new(self.maps(earlier, later, path)?, &at)
             }
-            (Value::List(items), _) if policy.options("list").is_some() => {
-                self.lists(earlier, items, later, path)?
+            (Yaml { value: Value::List(items), .. }, later) if policy.options("list").is_some() => {
+                self.lists(items, &at, later, path)?
             }
-            (Value::Text(text), added) if policy.has("str", "append") => match added {
+            (Yaml { value: Value::Text(text), .. }, later) if joins_text => match later.value {
                 Value::Text(added) => Yaml::new(text + &added, &at),
                 _ => return None,
             },
-            (Value::Text(_), _) if policy.options("str").is_some() => {
+            (earlier @ Yaml { value: Value::Text(_), .. }, later)
+                if policy.options("str").is_some() =>
+            {
                 self.prefer(later, earlier, path)
             }
-            _ => self.prefer(earlier, later, path),
+            (earlier, later) => self.prefer(earlier, later, path),
         })
     }
 
@@ -189,14 +192,16 @@ impl Merge<'_> {
         Some(earlier)
     }
 
-    fn lists(&mut self, earlier: Yaml, items: Vec<Yaml>, later: Yaml, path: &str) -> Option<Yaml> {
+    fn lists(&mut self, items: Vec<Yaml>, at: &Location, later: Yaml, path: &str) -> Option<Yaml> {
         let method = ["append", "prepend", "replace", "no_replace"]
             .into_iter()
             .find(|method| self.policy.has("list", method));
         // Python walks a string by its characters, and a map by its keys.
         let added: Vec<Yaml> = match (&later.value, method) {
             (Value::List(added), _) => added.clone(),
-            (_, None | Some("replace")) => return Some(self.prefer(later, earlier, path)),
+            (_, None | Some("replace")) => {
+                return Some(self.prefer(later, Yaml::new(items, at), path));
+            }
             (Value::Map(map), Some("no_replace")) if !map.is_empty() && !items.is_empty() => {
                 return None;
             }
@@ -204,12 +209,12 @@ impl Merge<'_> {
             _ => later.as_str()?.chars().map(|c| Yaml::new(c.to_string(), &later.at)).collect(),
         };
         let merged = match method {
-            Some("append") => [items, added].concat(),
-            Some("prepend") => [added, items].concat(),
-            Some("no_replace") => return Some(self.prefer(earlier, later, path)),
-            _ => self.by_index(items, added, &earlier.at, path)?,
+            Some("append") => items.into_iter().chain(added).collect(),
+            Some("prepend") => added.into_iter().chain(items).collect(),
+            Some("no_replace") => return Some(self.prefer(Yaml::new(items, at), later, path)),
+            _ => self.by_index(items, added, at, path)?,
         };
-        Some(Yaml::new(merged, &earlier.at))
+        Some(Yaml::new(merged, at))
     }
 
     /// The list keeps its earlier length.

@@ -6,7 +6,7 @@ use super::check::{self, Kind};
 use super::secrets::{self, Veil};
 use crate::diagnostic::{Code, Diagnostics};
 use crate::input::{self, Disk, Host, SourceFile, disk};
-
+use crate::limits::SNIPPETS;
 use crate::target::write_yaml;
 use pilotlight_shared::redact::MASK;
 use pilotlight_shared::snippet::{self, is_valid_name};
@@ -94,7 +94,13 @@ fn profiles(directory: &Path, found: &mut Diagnostics) -> Vec<PathBuf> {
 
 fn served(profile: &Path, found: &mut Diagnostics) -> Vec<SourceFile> {
     let (mut disk, mut files) = (Disk::default(), Vec::new());
-    for entry in found.take(disk::list(profile)).unwrap_or_default() {
+    let entries = found.take(disk::list(profile)).unwrap_or_default();
+    if entries.len() > SNIPPETS {
+        let message = format!("this profile has over {SNIPPETS} snippets");
+        found.error(Code::Limit, &disk::location(profile), message, "join some of them");
+        return files;
+    }
+    for entry in entries {
         let at = disk::location(&entry.path);
         // Kubernetes keeps a ConfigMap's real files under such names.
         if entry.name.starts_with("..") || entry.name.starts_with(".git") {

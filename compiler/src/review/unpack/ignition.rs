@@ -2,7 +2,7 @@
 
 use super::{Meaning, damaged};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::input::{SourceFile, from_base64, gunzip};
+use crate::input::{SourceFile, from_base64};
 use percent_encoding::percent_decode_str;
 use pilotlight_shared::yaml::{self, Mapping, Value, Yaml};
 
@@ -115,7 +115,7 @@ fn add_entry(kind: &'static str, entry: &Yaml, meaning: &mut Meaning, found: &mu
 }
 
 fn add_resource(path: &str, resource: &Yaml, meaning: &mut Meaning, found: &mut Diagnostics) {
-    match found.take(content(resource)).flatten() {
+    match found.take(content(resource, meaning)).flatten() {
         Some(content) => {
             meaning.add("file", path, [], content);
             resource
@@ -128,7 +128,7 @@ fn add_resource(path: &str, resource: &Yaml, meaning: &mut Meaning, found: &mut 
 }
 
 /// `None` if it lies elsewhere.
-fn content(resource: &Yaml) -> Result<Option<Vec<u8>>, Diagnostic> {
+fn content(resource: &Yaml, meaning: &mut Meaning) -> Result<Option<Vec<u8>>, Diagnostic> {
     let text = |field: &str| resource.get(field).and_then(Yaml::spelling);
     let Some(url) = text("source").and_then(|source| source.strip_prefix("data:")) else {
         return Ok(text("inline").map(Vec::from));
@@ -137,7 +137,7 @@ fn content(resource: &Yaml) -> Result<Option<Vec<u8>>, Diagnostic> {
     let data: Vec<u8> = percent_decode_str(data).collect();
     let data = if kind.ends_with(";base64") { from_base64(&data, &resource.at)? } else { data };
     if text("compression") == Some("gzip") {
-        gunzip(&data, &resource.at).map(Some)
+        meaning.gunzip(&data, &resource.at).map(Some)
     } else {
         Ok(Some(data))
     }

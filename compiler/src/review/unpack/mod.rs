@@ -5,7 +5,7 @@ mod script;
 mod user_data;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::input::SourceFile;
+use crate::input::{Disk, SourceFile, gunzip};
 use crate::request::Target;
 use crate::target::{Artefact, write_yaml};
 use pilotlight_shared::location::Location;
@@ -14,9 +14,13 @@ use pilotlight_shared::versioned::Versioned;
 use pilotlight_shared::yaml::{Charset, Mapping, Value, Yaml};
 use std::collections::BTreeMap;
 
-/// By kind and name, such as `file` and its path.
 #[derive(Default)]
-pub struct Meaning(pub BTreeMap<(&'static str, String), Item>);
+pub struct Meaning {
+    /// By kind and name, such as `file` and its path.
+    pub items: BTreeMap<(&'static str, String), Item>,
+    /// What is unpacked counts against the limits on input.
+    unpacked: Disk,
+}
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Item {
@@ -83,6 +87,14 @@ impl Meaning {
         }
     }
 
+    fn gunzip(&mut self, compressed: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
+        // Once the limit is passed, this fails before any more work is done.
+        self.unpacked.charge(0, at)?;
+        let bytes = gunzip(compressed, at);
+        self.unpacked.charge(bytes.as_ref().map_or(crate::limits::FILE_BYTES, Vec::len), at)?;
+        bytes
+    }
+
     /// What is added under one name twice is joined, as appended files are.
     fn add(
         &mut self,
@@ -91,7 +103,7 @@ impl Meaning {
         properties: impl IntoIterator<Item = (String, String)>,
         content: Vec<u8>,
     ) {
-        let item = self.0.entry((kind, name.to_owned())).or_default();
+        let item = self.items.entry((kind, name.to_owned())).or_default();
         item.properties.extend(properties);
         item.content.extend(content);
     }
@@ -105,11 +117,11 @@ impl Meaning {
     }
 
     pub fn has_file(&self, path: &str) -> bool {
-        self.0.contains_key(&("file", path.to_owned()))
+        self.items.contains_key(&("file", path.to_owned()))
     }
 
     pub fn plan(&self) -> Option<Plan> {
-        Plan::from_json(&self.0.get(&("file", PLAN_PATH.to_owned()))?.content).ok()
+        Plan::from_json(&self.items.get(&("file", PLAN_PATH.to_owned()))?.content).ok()
     }
 }
 

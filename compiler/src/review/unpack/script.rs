@@ -2,16 +2,15 @@
 
 use super::{Meaning, user_data};
 use crate::diagnostic::Diagnostics;
-use crate::input::{SourceFile, from_base64, gunzip};
+use crate::input::{SourceFile, from_base64};
 use crate::shell::unquote;
-
 use crate::target::SEED_PATH;
 
 pub fn read(file: &SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
     let text = String::from_utf8_lossy(&file.bytes);
     let (mut rest, mut own_lines): (&str, String) = (&text, String::new());
     while !rest.is_empty() {
-        let Some((path, mode, bytes, after)) = next_file(rest, file, found) else {
+        let Some((path, mode, bytes, after)) = next_file(rest, file, meaning, found) else {
             let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
             own_lines.extend([line, "\n"]);
             rest = after;
@@ -21,7 +20,7 @@ pub fn read(file: &SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
             user_data::read(SourceFile { at: file.at.clone(), bytes }, meaning, found);
         } else {
             // The post-install places some files that its user-data has too.
-            meaning.0.remove(&("file", path.clone()));
+            meaning.items.remove(&("file", path.clone()));
             meaning.add("file", &path, [("mode".to_owned(), mode.to_owned())], bytes);
         }
         rest = after;
@@ -33,6 +32,7 @@ pub fn read(file: &SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
 fn next_file<'a>(
     text: &'a str,
     file: &SourceFile,
+    meaning: &mut Meaning,
     found: &mut Diagnostics,
 ) -> Option<(String, &'a str, Vec<u8>, &'a str)> {
     let (plain, rest) = match text.strip_prefix("printf %s ") {
@@ -46,7 +46,8 @@ fn next_file<'a>(
     }
     let (encoded, rest) = rest.split_once("END-OF-FILE\n")?;
     let bytes = found.take(
-        from_base64(encoded.as_bytes(), &file.at).and_then(|bytes| gunzip(&bytes, &file.at)),
+        from_base64(encoded.as_bytes(), &file.at)
+            .and_then(|bytes| meaning.gunzip(&bytes, &file.at)),
     )?;
     Some((path, mode, bytes, rest))
 }

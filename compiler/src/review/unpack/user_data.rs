@@ -70,7 +70,7 @@ pub fn read(file: SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
     for file in node.files {
         let path = file.path.as_str();
         if !file.append {
-            meaning.0.remove(&("file", path.to_owned()));
+            meaning.items.remove(&("file", path.to_owned()));
         }
         let flags = [("append", file.append && !meaning.has_file(path)), ("defer", file.defer)];
         let flags = flags
