@@ -42,6 +42,12 @@ pub fn findings() -> Option<Findings> {
     parse(&std::fs::read(STATUS_PATH).ok()?)
 }
 
+/// The same, once its last stage has ended. `None` if that is not before `deadline`.
+pub fn findings_at_end(deadline: Option<Instant>) -> Option<Findings> {
+    let has_ended = Path::new(STATUS_PATH).exists() && await_end(deadline);
+    has_ended.then(findings)?.filter(|findings| findings.finished)
+}
+
 pub fn parse(status: &[u8]) -> Option<Findings> {
     let status: serde_json::Value = serde_json::from_slice(status).ok()?;
     let mut findings = Findings::default();

@@ -16,6 +16,10 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+/// `cloud-init status` knows more than cloud-init's files only of a run that never ends, and takes
+/// half a second of the boot's CPU time. So a run that ends within this time goes without it.
+const GRACE: Duration = Duration::from_secs(3);
+
 /// `pilotlight-agent wait`. It records nothing: one caller's impatience says nothing of the node.
 pub fn command(timeout: Option<Duration>, store: &Store) -> Result<bool, Error> {
     let result = until(settings::wait_timeout(timeout, store)?);
@@ -86,7 +90,12 @@ fn for_cloud_init(timeout: Duration) -> WaitResult {
         ..WaitResult::default()
     };
     let timed_out = || judge(cloud_init::findings().unwrap_or_default(), true);
-    let (ending, said) = match watch("cloud-init", &["status", "--wait", "--long"], timeout) {
+    let grace = timeout.min(GRACE);
+    if let Some(findings) = cloud_init::findings_at_end(Instant::now().checked_add(grace)) {
+        return judge(findings, false);
+    }
+    let left = deadline.map_or(timeout, |end| end.saturating_duration_since(Instant::now()));
+    let (ending, said) = match watch("cloud-init", &["status", "--wait", "--long"], left) {
         Ok((Ending::TimedOut(_), _)) => return timed_out(),
         Ok(ended) => ended,
         Err(error) if error.kind() != io::ErrorKind::NotFound => {
@@ -103,6 +112,11 @@ fn for_cloud_init(timeout: Duration) -> WaitResult {
     let field = |name: &str| {
         said.lines().find_map(|line| line.trim_start_matches('.').strip_prefix(name)).map(str::trim)
     };
+    if field("status:") == Some("disabled") && cloud_init::findings().is_some() {
+        // It runs in this boot, and the config has switched it off for later ones.
+        return cloud_init::findings_at_end(deadline)
+            .map_or_else(timed_out, |findings| judge(findings, false));
+    }
     if field("status:") == Some("disabled") {
         return failure(
             CloudInit::Disabled,

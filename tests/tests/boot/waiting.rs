@@ -123,3 +123,11 @@ fn standalone_mode_does_not_wait_and_service_mode_misses_cloud_init() {
     assert_contains(&said, "cloud-init is not installed");
     assert!(said.ends_with("guest: failed\nexit 1\n"));
 }
+
+#[test]
+fn a_config_may_switch_cloud_init_off_for_later_boots() {
+    for make in [Guest::container, Guest::bookworm] {
+        let guest = baked(make(), "runcmd: ['touch /etc/cloud/cloud-init.disabled; sleep 2']");
+        assert_eq!(summary(&guest.boot(&[REPORT]).json("report")), json!(["succeeded", "clean"]));
+    }
+}

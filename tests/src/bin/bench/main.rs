@@ -114,10 +114,20 @@ fn guest(agent: &str) -> Guest {
 }
 
 /// From the start of the guest until it has been provisioned, the agent has ended, and it is off.
-fn boot(agent: &str) -> Duration {
-    let (guest, start) = (guest(agent), Instant::now());
-    guest.boot(&[]).assert_cloud_init_is_clean();
-    start.elapsed()
+fn boot(guest: &Guest) -> Duration {
+    let start = Instant::now();
+    // `cloud-init status` would compete with the boot for the CPU, and polls four times a second.
+    let wait = "until [ -e /run/cloud-init/result.json ]; do sleep 0.02; done
+        while pgrep -x pilotlight-agen >/dev/null; do sleep 0.02; done; cat /run/cloud-init/result.json";
+    let seen = guest.boot(&[("wait", wait)]);
+    let time = start.elapsed();
+    assert_eq!(seen.json("wait")["v1"]["errors"], serde_json::json!([]));
+    time
+}
+
+/// The search for an RSA host key takes a random time, of several times what the agent costs.
+fn steady_boot(agent: &str) -> Duration {
+    boot(guest(agent).put("/etc/cloud/cloud.cfg.d/keys.cfg", "ssh_genkeytypes: [ed25519]\n", 0o644))
 }
 
 fn agent() -> Vec<Figure> {
@@ -130,7 +140,7 @@ fn agent() -> Vec<Figure> {
     }
     figures.push(ratio(
         "boot with the agent : without",
-        race(11, [&mut || boot("baked"), &mut || boot("none")]),
+        race(21, [&mut || steady_boot("baked"), &mut || steady_boot("none")]),
         1.1,
     ));
     // The kernel's high-water mark for the daemon alone, as it runs the whole Plan again.
@@ -162,7 +172,7 @@ fn main() -> ExitCode {
     {
         for Figure { name, measured, value, at_most } in group() {
             let verdict = if value <= at_most { "met" } else { "MISSED" };
-            println!("{name:<48} {measured:>22} {value:>6.2}  (at most {at_most:.2}: {verdict})");
+            println!("{name:<48} {measured:>22} {value:>7.3}  (at most {at_most:.3}: {verdict})");
             all_met &= value <= at_most;
         }
     }

@@ -32,6 +32,10 @@ pub fn figures() -> Vec<Figure> {
     trial.arg("try").arg(example).args(["--skip", "packages"]).stderr(Stdio::null());
     vec![
         ratio("check : cloud-init schema", checks, 1.0 / 50.0),
-        ratio("try : a bare boot", race(7, [&mut timed(trial), &mut || boot("none")]), 1.5),
+        ratio(
+            "try : a bare boot",
+            race(15, [&mut timed(trial), &mut || boot(&super::guest("none"))]),
+            1.5,
+        ),
     ]
 }
