@@ -69,6 +69,7 @@ codes! {
     NeedsAgent = "needs-agent",
     NeedsDefer = "needs-defer",
     NetplanNotApplied = "netplan-not-applied",
+    NoJoinToken = "no-join-token",
     NoShebang = "no-shebang",
     NoSshKey = "no-ssh-key",
     NotExecutable = "not-executable",

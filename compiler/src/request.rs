@@ -119,11 +119,11 @@ impl FromStr for WebUrl {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"));
-        let is_valid = |rest: &&str| {
-            !rest.is_empty() && !rest.starts_with('/') && rest.chars().all(|c| c.is_ascii_graphic())
-        };
-        rest.filter(is_valid).map(|_| Self(text.to_owned())).ok_or("use an http:// or https:// URL")
+        let has_host =
+            pilotlight_shared::http::authority(text).is_some_and(|(host, _)| !host.is_empty());
+        let is_valid =
+            has_host && text.starts_with("http") && text.chars().all(|c| c.is_ascii_graphic());
+        is_valid.then(|| Self(text.to_owned())).ok_or("use an http:// or https:// URL with a host")
     }
 }
 

@@ -1,5 +1,6 @@
 //! `pilotlight status` and `pilotlight forget`.
 
+use crate::store::now;
 use crate::{Error, log};
 use pilotlight_shared::fleet::{Fleet, Summary, is_node_name, is_same_host};
 use pilotlight_shared::http::{self, ADMIN_TOKEN, Http, HttpError};
@@ -12,6 +13,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_secs(1);
+const OLD_AFTER_MINUTES: i64 = 10;
 
 pub struct Client {
     http: Http,
@@ -40,7 +42,13 @@ impl Client {
     }
 
     fn request(&self, method: &str, path: &str) -> Result<Vec<u8>, HttpError> {
-        self.http.request(method, path, self.token.as_deref(), None, &[])
+        match self.http.request(method, path, self.token.as_deref(), None, &[]) {
+            Err(HttpError::Status(401, said)) => {
+                let state = if self.token.is_some() { "holds another" } else { "is not set" };
+                Err(HttpError::Status(401, format!("{said}, and {ADMIN_TOKEN} {state}")))
+            }
+            result => result,
+        }
     }
 
     fn summaries(&self) -> Result<Vec<Summary>, Error> {
@@ -112,6 +120,7 @@ impl Client {
             }
             std::thread::sleep(POLL.min(gate.timeout.saturating_sub(start.elapsed())));
         };
+        nodes.iter().for_each(|node| warn_if_old(node, start));
         let passed =
             !nodes.is_empty() && nodes.iter().all(|node| node.verdict == Verdict::Succeeded);
         let report = |node: &Summary| {
@@ -131,6 +140,21 @@ impl Client {
             .transpose()?
             .map(|report| format!("\n{}", table::render(&report)));
         Ok((table + &first_failure.unwrap_or_default(), passed))
+    }
+}
+
+/// The record of a name outlives its machine.
+fn warn_if_old(node: &Summary, wait_began: Instant) {
+    let waited = i64::try_from(wait_began.elapsed().as_millis()).unwrap_or(0);
+    let minutes = node.reported_at.map_or(0, |time| (now() - waited).saturating_sub(time) / 60_000);
+    if minutes >= OLD_AFTER_MINUTES {
+        let name = &node.node;
+        log::event(
+            "warning",
+            format_args!(
+                "the report of {name} is {minutes} minutes old; if that is its earlier install, `forget` the name"
+            ),
+        );
     }
 }
 

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 pub const NAME_TAKEN: &str =
-    "two machines report under this name; after a reinstall, run `pilotlight forget NAME`";
+    "two machines report under this name; after a reinstall, use `pilotlight forget`";
 
 /// Sorted by name.
 pub async fn summaries(
@@ -32,7 +32,9 @@ pub async fn summaries(
                 (Verdict::Silent, format!("stopped reporting: {}", summary.detail));
         }
         // The record may be of the machine before a reinstall, so it must not pass for a success.
-        if is_contested != 0 && summary.verdict != Verdict::Failed {
+        if is_contested != 0 && summary.verdict == Verdict::Failed {
+            summary.detail = format!("{NAME_TAKEN}. The first: {}", summary.detail);
+        } else if is_contested != 0 {
             (summary.verdict, summary.detail) = (Verdict::Silent, NAME_TAKEN.to_owned());
         }
         // Behind NAT, an address names nobody.
@@ -76,8 +78,8 @@ pub async fn report(summary: &Summary, store: &Store) -> Result<Report, Error> {
     let Some(stored) = stored else { return Ok(summary.as_report()) };
     let mut report =
         Report::from_json(stored.as_bytes()).map_err(|error| Error::Refused(error.to_string()))?;
-    if summary.verdict == Verdict::Silent {
-        report.verdict = Verdict::Silent;
+    if summary.verdict == Verdict::Silent || summary.detail.starts_with(NAME_TAKEN) {
+        report.verdict = summary.verdict;
         report.errors.push(summary.detail.clone());
     }
     report.warnings.extend(

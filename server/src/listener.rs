@@ -135,12 +135,18 @@ fn tls(chain: &Path, key: &Path) -> Result<TlsAcceptor, Error> {
     let certificates = CertificateDer::pem_file_iter(chain)
         .and_then(Iterator::collect)
         .map_err(|_| unreadable(chain, "certificate"))?;
+    let refuse = |error| {
+        Error::Refused(format!(
+            "cannot serve TLS with {} and {}: {error}",
+            chain.display(),
+            key.display()
+        ))
+    };
     let key = PrivateKeyDer::from_pem_file(key).map_err(|_| unreadable(key, "private key"))?;
     let builder =
         rustls::ServerConfig::builder_with_provider(pilotlight_shared::http::cryptography());
     let config = builder
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, key));
-    Ok(Arc::new(config.map_err(|error| Error::Refused(format!("cannot serve TLS: {error}")))?)
-        .into())
+    Ok(Arc::new(config.map_err(refuse)?).into())
 }

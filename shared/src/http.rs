@@ -17,7 +17,7 @@ const SYSTEM_ROOTS: [&str; 2] =
     ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"];
 const RESPONSE_BYTES: u64 = 1 << 30;
 
-/// No message holds a token or a URL, which may have a password in it.
+/// No message holds a token or a whole URL, which may have a password in it.
 #[derive(Debug, thiserror::Error)]
 pub enum HttpError {
     #[error("{0}")]
@@ -122,6 +122,19 @@ impl Http {
         Ok(Self { agent, base: base.trim_end_matches('/').to_owned() })
     }
 
+    fn explain(&self, error: &ureq::Error) -> String {
+        let (host, port) = authority(&self.base).unwrap_or_default();
+        let said = error.to_string();
+        let fix = if said.contains("UnknownIssuer") || said.contains("BadSignature") {
+            "; give the certificate of the authority that signed the server's, with --ca-file or --report-ca"
+        } else if said.contains("invalid HTTP version") {
+            "; this port may need https://"
+        } else {
+            ""
+        };
+        format!("{host}, port {port}: {said}{fix}")
+    }
+
     pub fn request(
         &self,
         method: &str,
@@ -140,7 +153,7 @@ impl Http {
         ] {
             request = value.into_iter().fold(request, |request, value| request.header(name, value));
         }
-        let transport = |error: ureq::Error| HttpError::Transport(error.to_string());
+        let transport = |error: ureq::Error| HttpError::Transport(self.explain(&error));
         let mut response = self
             .agent
             .run(request.body(json).map_err(|error| HttpError::Setting(error.to_string()))?)

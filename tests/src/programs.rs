@@ -9,8 +9,10 @@ static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
         return directory.into();
     }
     let mut cargo = Command::new(env!("CARGO"));
-    let built =
-        cargo.args(["build", "--quiet", "--bins"]).current_dir(crate::repository(".")).status();
+    let built = cargo
+        .args(["build", "--quiet", "--bins", "--examples"])
+        .current_dir(crate::repository("."))
+        .status();
     assert!(built.unwrap().success());
     std::env::var_os("CARGO_TARGET_DIR")
         .map_or(crate::repository("target"), PathBuf::from)

@@ -47,10 +47,9 @@ pub enum Command {
     Pve(Box<pilotlight_proxmox::Command>),
 }
 
-/// The admin token comes from PILOTLIGHT_ADMIN_TOKEN.
 #[derive(Args)]
 pub struct Server {
-    /// The control plane
+    /// The control plane. Its admin token comes from $PILOTLIGHT_ADMIN_TOKEN
     #[arg(long, default_value = "http://127.0.0.1:8080")]
     pub url: String,
     /// The certificate of its private authority

@@ -90,7 +90,7 @@ pub struct Delivery {
     /// The agent to embed, or whose hash pins the URL [default: the one beside this program]
     #[arg(long, value_name = "PATH")]
     agent_binary: Option<PathBuf>,
-    /// The control plane that the agent reports to, and keeps reachable when it changes the network
+    /// The control plane that the agent reports to, with $PILOTLIGHT_JOIN_TOKEN, and keeps reachable when it changes the network
     #[arg(long, value_name = "URL")]
     report_url: Option<WebUrl>,
     /// The certificate of the private authority behind an https:// --report-url

@@ -73,6 +73,15 @@ fn settings(
             "use an https:// --report-url",
         );
     }
+    if token.is_none() && !http::is_loopback(url) {
+        let message = "this is not set, so the server will refuse the node unless it runs with --trust-inventory";
+        // Plain HTTP is for closed networks, where that is the usual way.
+        if http::is_exposed(url) {
+            found.note(Code::NoJoinToken, &at, message);
+        } else {
+            found.warning(Code::NoJoinToken, &at, message, "export the server's join token");
+        }
+    }
     [("PILOTLIGHT_REPORT_URL", url.clone())]
         .into_iter()
         .chain(token.map(|token| (JOIN_TOKEN, token)))

@@ -32,6 +32,15 @@ pub fn read(spec: &Section<'_>, vm: &mut Vm, base: &Path) {
         report_ca: path("report-ca"),
         ..Request::default()
     };
+    if config.is_blank("report-url")
+        || (request.report_ca.is_some() && config.text("report-url").is_none())
+    {
+        config.refuse(
+            "report-url",
+            "is empty, so the VM would never report",
+            "give the control plane's URL",
+        );
+    }
     let storage = config.identifier("storage").unwrap_or_default();
 
     if vm.role == Role::Template {

@@ -60,6 +60,11 @@ impl<'a> Section<'a> {
             .filter(|value| value.as_str().is_none_or(|text| !text.trim().is_empty()))
     }
 
+    /// Written, with nothing in it.
+    pub fn is_blank(&self, name: &'static str) -> bool {
+        self.get(name).is_none() && self.map.is_some_and(|map| map.entry(name).is_some())
+    }
+
     pub fn child(&self, name: &'static str) -> Self {
         self.nested(name, self.get(name))
     }

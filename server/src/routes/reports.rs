@@ -5,7 +5,7 @@ use super::{Refusal, Shared};
 use crate::app::App;
 use crate::inventory::{Machine, Machines};
 use crate::store::{Filing, Right, Stored};
-use crate::{fleet, limits};
+use crate::{fleet, limits, log};
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -23,12 +23,21 @@ pub async fn submit(State(app): Shared, caller: Caller, body: Body) -> Result<St
         Ok(Stored::Superseded) => "superseded",
         _ => "refused",
     });
-    match result? {
-        Stored::Yes | Stored::Superseded => Ok(StatusCode::NO_CONTENT),
-        Stored::NotEnrolled => {
-            Err(caller.turn_away("this node is not enrolled, and has no valid join token", &app))
-        }
-        Stored::NameTaken => Err(Refusal(StatusCode::CONFLICT, fleet::NAME_TAKEN)),
+    match refusal(result?) {
+        None => Ok(StatusCode::NO_CONTENT),
+        Some(Refusal(StatusCode::UNAUTHORIZED, reason)) => Err(caller.turn_away(reason, &app)),
+        Some(refusal) => Err(refusal),
+    }
+}
+
+fn refusal(stored: Stored) -> Option<Refusal> {
+    match stored {
+        Stored::Yes | Stored::Superseded => None,
+        Stored::NotEnrolled => Some(Refusal(
+            StatusCode::UNAUTHORIZED,
+            "this node is not enrolled, and has no valid join token",
+        )),
+        Stored::NameTaken => Some(Refusal(StatusCode::CONFLICT, fleet::NAME_TAKEN)),
     }
 }
 
@@ -84,7 +93,12 @@ async fn receive(caller: &Caller, body: Body, app: &App) -> Result<Stored, Refus
         belongs_in_history: belongs_in_history(&report),
         name: report.node,
     };
-    app.store.as_ref().ok_or(Refusal::NOT_FOUND)?.file(filing).await.ok_or(Refusal::DATABASE)
+    let (name, store) = (filing.name.clone(), app.store.as_ref().ok_or(Refusal::NOT_FOUND)?);
+    let stored = store.file(filing).await.ok_or(Refusal::DATABASE)?;
+    if let Some(Refusal(_, reason)) = refusal(stored) {
+        log::event("report_refused", format_args!("{name} at {}: {reason}", caller.address));
+    }
+    Ok(stored)
 }
 
 fn parse(json: &[u8]) -> Result<Submission, Refusal> {

@@ -1,7 +1,7 @@
 //! What `packaging/build` makes, used where there is no checkout.
 
 use pilotlight_tests::guest::Guest;
-use pilotlight_tests::programs::output_of;
+use pilotlight_tests::programs::{output_of, pilotlight};
 use pilotlight_tests::project::Project;
 use pilotlight_tests::{assert_contains, repository};
 use std::process::Command;
@@ -11,7 +11,12 @@ const EXAMPLE: &str = "/usr/share/doc/pilotlight/examples/web";
 #[test]
 fn each_package_does_the_main_job_in_a_clean_guest() {
     let project = Project::new(&[]);
-    output_of(Command::new(repository("packaging/build")).arg(project.path("dist")));
+    output_of(
+        Command::new(repository("packaging/build"))
+            .arg(project.path("dist"))
+            .env("PILOTLIGHT_BINARIES", pilotlight().parent().unwrap())
+            .env("DPKG_DEB_COMPRESSOR_LEVEL", "0"),
+    );
     output_of(
         Command::new("unsquashfs")
             .args(["-q", "-d", "sysext", "dist/pilotlight-agent.raw"])
@@ -60,8 +65,8 @@ fn each_package_does_the_main_job_in_a_clean_guest() {
             .arg(project.path("sysext/usr"))
             .arg(sysext.changed("/opt/extension")),
     );
-    let merge = "mkdir -p /run/extensions /run/root/usr/lib; cp -r /opt/extension /run/root/var; cd /run/root; mv var image
-        mkdir -p var/lib/extensions; mv image var/lib/extensions/pilotlight-agent; printf 'ID=flatcar\\nSYSEXT_LEVEL=1.0\\n' >usr/lib/os-release
-        systemd-sysext --root=/run/root --no-reload merge; /run/root/usr/bin/pilotlight-agent --version";
+    let merge = "mount -t tmpfs none /mnt; mount --make-shared /mnt; cd /mnt; mkdir -p usr/lib var/lib/extensions
+        cp -r /opt/extension var/lib/extensions/pilotlight-agent; printf 'ID=flatcar\\nSYSEXT_LEVEL=1.0\\n' >usr/lib/os-release
+        systemd-sysext --root=/mnt --no-reload merge; /mnt/usr/bin/pilotlight-agent --version";
     assert_contains(&sysext.shell(merge), "pilotlight-agent 0.");
 }

@@ -80,3 +80,12 @@ fn root_is_shut_out_only_if_another_user_can_log_in() {
         build(user).refused("cloud-config.yaml:1:15", "no-ssh-key");
     }
 }
+
+#[test]
+fn a_node_that_could_not_report_is_pointed_out() {
+    let project = Project::new(&[("packages", "curl")]);
+    let build = |url: &str| project.build(&["--strict", "--agent", "baked", "--report-url", url]);
+    build("https://a.example").refused("PILOTLIGHT_JOIN_TOKEN", "no-join-token");
+    assert_eq!(build("http://a.example").said("note[no-join-token]").code, Some(0));
+    assert_eq!(build("https://:8443").said("with a host").code, Some(2));
+}

@@ -128,3 +128,11 @@ fn keys_that_would_reach_no_user_are_refused() {
     site.project.write("config/cloud-config.yaml", "users: [{name: app}]\n");
     site.apply_refuses("this leaves out the default user");
 }
+
+#[test]
+fn a_vm_that_would_never_report_is_refused() {
+    for fields in ["report-url: ''", "report-ca: ca.pem"] {
+        let spec = SPEC.replace("env:", &format!("agent: baked, {fields}, env:"));
+        Site::new(&web(&spec)).apply_refuses("would never report");
+    }
+}

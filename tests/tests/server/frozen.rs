@@ -13,6 +13,7 @@ fn assert_opens(project: &Project, database: &str) {
     assert_keeps(&server.json("/api/v1/nodes/node-1"), &report);
     assert!(server.get("/api/v1/nodes/node-1/history").contains("on fire"));
     assert_eq!(server.json("/api/v1/nodes/node-2")["node"], "node-2");
+    server.status(project, &["--expect", "node-1"]).said("minutes old");
     // The node's key still holds, and an agent of version 1 is still heard.
     assert_eq!(
         [("other", 401), ("frozen", 204)]

@@ -44,6 +44,8 @@ fn only_the_enrolled_node_writes_its_record(database: &str) {
         [409, 401]
     );
     assert_eq!(server.verdicts(), ["a=failed"]);
+    assert_contains(server.status(&project, &["a"]).text(), "two machines report under this name");
+    assert_contains(&server.log(), "report_refused: a at 127.0.0.1: this node is not enrolled");
     for line in [
         "GET /api/v1/nodes",
         "GET /api/v1/summaries",

@@ -21,7 +21,10 @@ fn it_prints_the_fleet_or_one_node() {
         serde_json::from_slice(server.status(&project, &["--json"]).bytes()).unwrap();
     assert_eq!(fleet["nodes"][1]["steps"][2]["outcome"], "failed");
     assert_eq!(
-        server.status(&Project::new(&[]), &["--wait"]).said("needs the admin token").code,
+        server
+            .status(&Project::new(&[]), &["--wait"])
+            .said("PILOTLIGHT_ADMIN_TOKEN is not set")
+            .code,
         Some(1)
     );
 }

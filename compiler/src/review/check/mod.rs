@@ -229,7 +229,7 @@ fn reconcile(
             (Some(lint), _, Route::Built) if finding.severity == Severity::Error => {
                 lint.severity = Severity::Error
             }
-            (Some(_), ..) | (_, Code::SshKey, _) => {}
+            (Some(_), ..) | (_, Code::SshKey | Code::NoJoinToken, _) => {}
             (
                 _,
                 Code::MissingHeader | Code::Compressed | Code::NetplanNotApplied,
