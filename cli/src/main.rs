@@ -96,13 +96,12 @@ fn client(server: &Server) -> Result<Client, Error> {
     Client::new(&server.url, server.ca_file.as_deref())
 }
 
-fn status(Status { node, server, json, wait, expect, timeout }: Status) -> Result<bool, Failure> {
+fn status(arguments: Status) -> Result<bool, Failure> {
+    let Status { node, server, json, wait, expect, timeout, max_age } = arguments;
     let client = client(&server)?;
     let (text, passed) = if wait || !expect.is_empty() {
-        client.pass(
-            &Gate { expected: expect, timeout: if wait { timeout } else { Duration::ZERO } },
-            json,
-        )?
+        let timeout = if wait { timeout } else { Duration::ZERO };
+        client.pass(&Gate { expected: expect, timeout, max_age }, json)?
     } else {
         (client.show(&View { node, json })?, true)
     };

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_secs(1);
-const OLD_AFTER_MINUTES: i64 = 10;
+const WARN_AFTER: Duration = Duration::from_secs(600);
 
 pub struct Client {
     http: Http,
@@ -25,6 +25,8 @@ pub struct Gate {
     pub expected: Vec<String>,
     /// Zero looks once.
     pub timeout: Duration,
+    /// A report that is older than this when the wait begins does not count.
+    pub max_age: Option<Duration>,
 }
 
 pub struct View {
@@ -93,12 +95,15 @@ impl Client {
 
     /// Waits until no expected node has more to say. Returns what to print, and whether all succeeded.
     pub fn pass(&self, gate: &Gate, json: bool) -> Result<(String, bool), Error> {
-        let start = Instant::now();
+        let (start, began_at) = (Instant::now(), now());
         let mut nodes = loop {
             let is_last_look = start.elapsed() >= gate.timeout;
             match self.summaries() {
                 Ok(known) => {
-                    let nodes = expected(known, gate);
+                    let mut nodes = expected(known, gate);
+                    if let Some(max_age) = gate.max_age {
+                        nodes.iter_mut().for_each(|node| discount_if_old(node, began_at, max_age));
+                    }
                     // A node that has timed out or is silent may still come round.
                     let waiting: Vec<&str> = nodes
                         .iter()
@@ -120,7 +125,9 @@ impl Client {
             }
             std::thread::sleep(POLL.min(gate.timeout.saturating_sub(start.elapsed())));
         };
-        nodes.iter().for_each(|node| warn_if_old(node, start));
+        if gate.max_age.is_none() {
+            nodes.iter().for_each(|node| warn_if_old(node, began_at));
+        }
         let passed =
             !nodes.is_empty() && nodes.iter().all(|node| node.verdict == Verdict::Succeeded);
         let report = |node: &Summary| {
@@ -143,16 +150,30 @@ impl Client {
     }
 }
 
-/// The record of a name outlives its machine.
-fn warn_if_old(node: &Summary, wait_began: Instant) {
-    let waited = i64::try_from(wait_began.elapsed().as_millis()).unwrap_or(0);
-    let minutes = node.reported_at.map_or(0, |time| (now() - waited).saturating_sub(time) / 60_000);
-    if minutes >= OLD_AFTER_MINUTES {
-        let name = &node.node;
+/// The record of a name outlives its machine, so its age matters.
+fn age(node: &Summary, at: i64) -> Option<Duration> {
+    u64::try_from(at.saturating_sub(node.reported_at?)).ok().map(Duration::from_millis)
+}
+
+fn discount_if_old(node: &mut Summary, wait_began: i64, max_age: Duration) {
+    if let Some(age) = age(node, wait_began).filter(|age| *age > max_age) {
+        let earlier = format!("{} {}", node.verdict, node.detail);
+        let detail = format!(
+            "its report is {}s older than this wait: {}",
+            age.as_secs(),
+            earlier.trim_end()
+        );
+        *node = Summary::unheard(&node.node, Verdict::Silent, &detail);
+    }
+}
+
+fn warn_if_old(node: &Summary, wait_began: i64) {
+    if let Some(age) = age(node, wait_began).filter(|age| *age >= WARN_AFTER) {
+        let (name, minutes) = (&node.node, age.as_secs() / 60);
         log::event(
             "warning",
             format_args!(
-                "the report of {name} is {minutes} minutes old; if that is its earlier install, `forget` the name"
+                "the report of {name} is {minutes} minutes old; if that is its earlier install, `forget` the name, and pass --max-age"
             ),
         );
     }

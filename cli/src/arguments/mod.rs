@@ -76,4 +76,7 @@ pub struct Status {
     /// Such as 600, 90s or 10m
     #[arg(long, value_name = "T", default_value = "30m", requires = "wait", value_parser = pilotlight_shared::duration::parse)]
     pub timeout: Duration,
+    /// Count no report that is older than this when the wait begins, as it may be of an earlier install
+    #[arg(long, value_name = "T", requires = "wait", value_parser = pilotlight_shared::duration::parse)]
+    pub max_age: Option<Duration>,
 }

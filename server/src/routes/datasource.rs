@@ -30,7 +30,18 @@ pub async fn user_data(
     let scan = directory.as_deref().map_or(Err(ErrorKind::NotFound.into()), snippets::scan);
     let (has_directory, reason) = match &scan {
         Ok(names) => (true, if names.is_empty() { "instructions_empty" } else { "ok" }),
-        Err(error) if error.kind() == ErrorKind::NotFound => (false, "instructions_empty"),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            // A site with no profiles at all is as it should be. Beside others, this may be a typo.
+            if directory
+                .as_deref()
+                .and_then(std::path::Path::parent)
+                .is_some_and(|all| all.is_dir())
+            {
+                let name = app.metrics.label(&profile, false);
+                log::event("unknown_profile", format_args!("{name}: its nodes get no snippets"));
+            }
+            (false, "instructions_empty")
+        }
         Err(error) => {
             log::event(
                 "pxe_snippet_directory_unreadable",

@@ -65,6 +65,20 @@ fn snippets_follow_every_discovery_rule_on_each_request() {
 }
 
 #[test]
+fn a_mistyped_profile_is_logged_but_not_without_end() {
+    let project = Project::new(&[]);
+    let server = Server::start(&project, &[]);
+    let fetch = |profile: &str| server.get(&format!("/api/v0/cloud-init/{profile}/user-data"));
+    assert_eq!(fetch("scout"), NO_OP);
+    assert_eq!(server.log().matches("unknown_profile").count(), 0);
+    project.write(&format!("{SCOUT}/10-a.yaml"), NO_OP);
+    assert_eq!(fetch("scuot"), NO_OP);
+    assert_contains(&server.log(), "unknown_profile: scuot");
+    (0..100).for_each(|number| drop(fetch(&format!("p{number}"))));
+    assert!(server.log().matches("unknown_profile").count() < 50);
+}
+
+#[test]
 fn an_unreadable_directory_gives_the_no_op_the_event_and_the_counter() {
     let project = Project::new(&[]);
     let server = Server::start(

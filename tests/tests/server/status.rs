@@ -55,3 +55,33 @@ fn the_gate_passes_only_if_every_expected_node_succeeded() {
         assert_contains(waiting.join().unwrap().text(), "2 succeeded");
     });
 }
+
+#[test]
+fn with_a_max_age_the_gate_waits_past_the_success_of_an_earlier_install() {
+    let project = with_tokens();
+    let server = Server::start(&project, &[]);
+    let gate = |arguments: &[&str]| {
+        server.status(&project, &[&["--wait", "--expect", "web-1"], arguments].concat())
+    };
+    server.submit(&report("web-1", "succeeded"), 1);
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    assert_contains(gate(&["--max-age", "1h"]).text(), "1 succeeded");
+
+    let stale = gate(&["--max-age", "1s", "--timeout", "1", "--json"]);
+    let fleet: serde_json::Value = serde_json::from_slice(&stale.stdout).unwrap();
+    assert_eq!((stale.code, fleet["nodes"][0]["verdict"].as_str()), (Some(1), Some("silent")));
+    assert_contains(&fleet.to_string(), "older than this wait: succeeded");
+
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| gate(&["--max-age", "1s", "--timeout", "1m"]));
+        // However late the wait begins, one of these is new to it.
+        for sequence in 2.. {
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            if waiting.is_finished() {
+                break;
+            }
+            server.submit(&report("web-1", "failed"), sequence);
+        }
+        assert_contains(&waiting.join().unwrap().all(), "1 failed");
+    });
+}
