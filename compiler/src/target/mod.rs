@@ -64,12 +64,17 @@ pub fn compile(
     Some(match request.target {
         Target::CloudConfig => {
             let user_data = UserData::assemble(node, agent, request, found)?;
-            private(provider::fit(&user_data, request.provider, node, found)?, "yaml")
+            private(provider::fit(&user_data, request.provider, node, agent, found)?, "yaml")
         }
         Target::Butane | Target::Ignition => {
             let config = flatcar::lower(node, agent, request, found)?;
             if let Some(provider) = request.provider {
-                found.take(provider::check_ignition(config.ignition().len(), provider, node))?;
+                found.take(provider::check_ignition(
+                    config.ignition().len(),
+                    provider,
+                    node,
+                    agent,
+                ))?;
             }
             match request.target {
                 Target::Butane => private(found.take(config.butane(&node.at))?.into_bytes(), "bu"),

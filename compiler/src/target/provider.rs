@@ -4,6 +4,7 @@ use super::cloud_config::UserData;
 use super::gzip::gzip;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
+use crate::node::agent::{Agent, Delivery, Installation};
 use crate::request::Provider;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pilotlight_shared::location::Location;
@@ -36,6 +37,7 @@ pub fn fit(
     user_data: &UserData,
     provider: Option<Provider>,
     node: &Node,
+    agent: &Agent,
     found: &mut Diagnostics,
 ) -> Option<Vec<u8>> {
     let plain = found.take(user_data.text())?.into_bytes();
@@ -51,7 +53,7 @@ pub fn fit(
         packed.len()
     );
     if packed.len() > limit {
-        found.push(too_large(&sizes, node));
+        found.push(too_large(&sizes, node, agent));
         return None;
     }
     found.note(Code::Compressed, &node.at, sizes);
@@ -59,12 +61,21 @@ pub fn fit(
 }
 
 /// An Ignition config's files are compressed already, each alone.
-pub fn check_ignition(size: usize, provider: Provider, node: &Node) -> Result<(), Diagnostic> {
+pub fn check_ignition(
+    size: usize,
+    provider: Provider,
+    node: &Node,
+    agent: &Agent,
+) -> Result<(), Diagnostic> {
     let (name, limit, _) = rules(provider);
     if size <= limit {
         Ok(())
     } else {
-        Err(too_large(&format!("the Ignition config is {size} bytes; {name} takes {limit}"), node))
+        Err(too_large(
+            &format!("the Ignition config is {size} bytes; {name} takes {limit}"),
+            node,
+            agent,
+        ))
     }
 }
 
@@ -82,9 +93,9 @@ pub fn check_raw_size(size: usize, provider: Provider, at: &Location) -> Result<
     })
 }
 
-fn too_large(sizes: &str, node: &Node) -> Diagnostic {
+fn too_large(sizes: &str, node: &Node, agent: &Agent) -> Diagnostic {
     let message =
-        format!("{sizes}. The largest parts, each compressed alone:{}", largest_parts(node));
+        format!("{sizes}. The largest parts, each compressed alone:{}", largest_parts(node, agent));
     let fix = "drop or shrink these, or download them from a script; give an embedded agent a URL instead";
     Diagnostic::error(Code::TooLarge, &node.at, message, fix)
 }
@@ -114,7 +125,7 @@ fn pack(
     })
 }
 
-fn largest_parts(node: &Node) -> String {
+fn largest_parts(node: &Node, agent: &Agent) -> String {
     let files = node
         .files
         .iter()
@@ -125,7 +136,13 @@ fn largest_parts(node: &Node) -> String {
     });
     let variables =
         node.environment.prefixed().map(|(name, value)| (gzip(value.as_bytes()).len(), name));
-    let mut parts: Vec<(usize, String)> = files.chain(keys).chain(variables).collect();
+    let agent = match agent {
+        Agent::Present(Installation { delivery: Delivery::Embedded(binary), .. }) => {
+            Some((gzip(&binary.bytes).len(), "the embedded agent".to_owned()))
+        }
+        _ => None,
+    };
+    let mut parts: Vec<(usize, String)> = files.chain(keys).chain(variables).chain(agent).collect();
     parts.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
     parts.iter().take(5).fold(String::new(), |mut list, (size, name)| {
         let _ = write!(list, "\n{size:>8}  {name}");

@@ -307,4 +307,6 @@ fn oversize_output_is_compressed_or_an_error() {
         .build(&["--provider", "hetzner"]);
     let largest = run.refused("config", "too-large").stderr.lines().nth(1).unwrap();
     assert_contains(largest, "/blob (config/write_files/blob)");
+    let run = project.build(&["--provider", "hetzner", "--agent", "embed"]);
+    assert_contains(run.said("too-large").stderr.lines().nth(1).unwrap(), "the embedded agent");
 }
