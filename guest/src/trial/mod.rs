@@ -94,6 +94,8 @@ impl Trial {
     ) -> Result<Guest, Error> {
         let mut guest = Guest::with_uplink(Flavour::Container)?;
         guest.put("/usr/bin/pilotlight-agent", agent, 0o755)?;
+        let wait = format!("PILOTLIGHT_WAIT_TIMEOUT={}\n", self.timeout.as_secs());
+        guest.put("/etc/pilotlight/agent.conf", wait, 0o644)?;
         // netplan fails where udev does not run.
         guest.put("/usr/local/sbin/udevadm", "#!/bin/sh\n", 0o755)?;
         guest.run_at_boot("trial", include_str!("../shell/trial.sh"), false)?;

@@ -68,6 +68,12 @@ fn a_failure_outside_any_step_fails_it() {
     assert_eq!(run.code, Some(1));
     assert_contains(&run.all(), ": timed_out");
 
+    let patient = trial(
+        &scripts(&[("fine", "#!/bin/sh\n", "")]),
+        &["--target", "ignition", "--timeout", "20m"],
+    );
+    assert_contains(&patient.all(), "for at most 1200s");
+
     let offline = trial(&Project::new(&[("packages", "nginx\n")]), &[]);
     assert_eq!(offline.said("pass --network").code, Some(1));
 }
