@@ -29,24 +29,21 @@ impl Metrics {
         Self { registry, boot_outcomes, reports, unknown_profiles: Mutex::default() }
     }
 
-    /// The profile's name, or `other` once too many are unknown.
-    pub fn label<'a>(&self, profile: &'a str, has_directory: bool) -> &'a str {
+    /// Returns the name that it is counted under: its own, or `other` once too many are unknown.
+    pub fn count_boot<'a>(&self, profile: &'a str, has_directory: bool, reason: &str) -> &'a str {
         let has_room = || {
             let mut seen = self.unknown_profiles.lock().unwrap_or_else(PoisonError::into_inner);
             seen.contains(profile)
                 || (seen.len() < UNKNOWN_PROFILES && seen.insert(profile.to_owned()))
         };
-        if has_directory || has_room() { profile } else { "other" }
-    }
-
-    pub fn count_boot(&self, profile: &str, has_directory: bool, reason: &str) {
-        let profile = self.label(profile, has_directory);
+        let profile = if has_directory || has_room() { profile } else { "other" };
         self.boot_outcomes
             .get_or_create(&[
                 ("endpoint", format!("cloud_init_{profile}")),
                 ("reason", reason.to_owned()),
             ])
             .inc();
+        profile
     }
 
     pub fn count_report(&self, result: &'static str) {

@@ -30,27 +30,21 @@ pub async fn user_data(
     let scan = directory.as_deref().map_or(Err(ErrorKind::NotFound.into()), snippets::scan);
     let (has_directory, reason) = match &scan {
         Ok(names) => (true, if names.is_empty() { "instructions_empty" } else { "ok" }),
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            // A site with no profiles at all is as it should be. Beside others, this may be a typo.
-            if directory
-                .as_deref()
-                .and_then(std::path::Path::parent)
-                .is_some_and(|all| all.is_dir())
-            {
-                let name = app.metrics.label(&profile, false);
-                log::event("unknown_profile", format_args!("{name}: its nodes get no snippets"));
-            }
-            (false, "instructions_empty")
-        }
+        Err(error) if error.kind() == ErrorKind::NotFound => (false, "instructions_empty"),
         Err(error) => {
             log::event(
                 "pxe_snippet_directory_unreadable",
-                format_args!("{}: {error}", directory.unwrap_or_default().display()),
+                format_args!("{}: {error}", directory.clone().unwrap_or_default().display()),
             );
             (true, "snippet_directory_unreadable")
         }
     };
-    app.metrics.count_boot(&profile, has_directory, reason);
+    let counted_as = app.metrics.count_boot(&profile, has_directory, reason);
+    // A site with no profiles at all is as it should be. Beside others, this may be a typo.
+    let profiles = directory.as_deref().and_then(|directory| directory.parent());
+    if !has_directory && profiles.is_some_and(|profiles| profiles.is_dir()) {
+        log::event("unknown_profile", format_args!("{counted_as}: its nodes get no snippets"));
+    }
     let Some(names) = scan.ok().filter(|names| !names.is_empty()) else {
         return Ok(NO_OP.to_owned());
     };
