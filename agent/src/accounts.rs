@@ -1,8 +1,8 @@
 //! Looks up users and groups with `getent`: a static binary that loads NSS modules can crash.
 
 use crate::error::{Error, IoContext};
-use pilotlight_shared::file::{AccountName, Owner};
-use pilotlight_shared::plan::STEP_PATH;
+use pilotlight_protocol::file::{AccountName, Owner};
+use pilotlight_protocol::plan::STEP_PATH;
 use std::process::Command;
 
 /// The user's id and the group's.

@@ -1,9 +1,9 @@
 //! One try at a step: the programs that it runs share its environment, deadline and log.
 
 use crate::error::{Error, IoContext};
-use pilotlight_shared::log::Log;
-use pilotlight_shared::plan::{Invocation, STEP_PATH};
-use pilotlight_shared::process::{self, Ending};
+use pilotlight_protocol::plan::{Invocation, STEP_PATH};
+use pilotlight_system::log::Log;
+use pilotlight_system::process::{self, Ending};
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::process::Command;

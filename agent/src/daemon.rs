@@ -7,8 +7,8 @@ use crate::reporter::Reporter;
 use crate::state::{WaitResult, Waited};
 use crate::store::Store;
 use crate::{report, settings, systemd, wait};
-use pilotlight_shared::plan::PLAN_PATH;
-use pilotlight_shared::report::Verdict;
+use pilotlight_protocol::plan::PLAN_PATH;
+use pilotlight_protocol::report::Verdict;
 use std::time::Duration;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]

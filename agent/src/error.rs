@@ -1,13 +1,13 @@
 //! What can go wrong in the agent itself.
 
-use pilotlight_shared::versioned::FormatError;
+use pilotlight_protocol::versioned::FormatError;
 use std::io;
 use std::path::{Path, PathBuf};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Unwritten(#[from] pilotlight_shared::stdout::Unwritten),
+    Unwritten(#[from] pilotlight_system::stdout::Unwritten),
     #[error("cannot {action} {path}: {source}")]
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error("{path}: {source}; nothing runs until it is repaired, or `apply --afresh` starts over")]
@@ -15,13 +15,13 @@ pub enum Error {
     #[error("there is no {kind} `{name}` on this node")]
     UnknownAccount { kind: &'static str, name: String },
     #[error("{0}")]
-    Ended(pilotlight_shared::process::Ending),
+    Ended(pilotlight_system::process::Ending),
     #[error("{0}")]
     Refused(String),
     #[error("no Plan has run on this node")]
     NothingApplied,
     #[error(transparent)]
-    Http(#[from] pilotlight_shared::http::HttpError),
+    Http(#[from] pilotlight_system::http::HttpError),
     #[error(transparent)]
     Json(#[from] serde_json::Error),
 }

@@ -2,7 +2,7 @@
 
 use crate::identity;
 use crate::network::Snapshot;
-use pilotlight_shared::facts::{Disk, Facts, Link};
+use pilotlight_protocol::facts::{Disk, Facts, Link};
 use std::fs;
 use sysinfo::{CpuRefreshKind, DiskRefreshKind, Disks, MemoryRefreshKind, RefreshKind, System};
 

@@ -2,8 +2,8 @@
 
 use crate::state::{State, Waited};
 use crate::{cloud_init, wait};
-use pilotlight_shared::report::CloudInit;
-use pilotlight_shared::versioned::Versioned;
+use pilotlight_protocol::report::CloudInit;
+use pilotlight_protocol::versioned::Versioned;
 
 pub fn state(bytes: &[u8]) {
     let _ = (State::from_json(bytes), Waited::from_json(bytes));

@@ -4,9 +4,9 @@ use crate::error::Error;
 use crate::state::{State, WaitResult, Waited};
 use crate::store::{Store, Stored};
 use crate::{cloud_init, facts, identity, wait};
-use pilotlight_shared::plan::{INSTALL_FAILURE_PATH, PLAN_PATH};
-use pilotlight_shared::report::{Outcome, Report, Verdict};
-use pilotlight_shared::versioned::Versioned;
+use pilotlight_protocol::plan::{INSTALL_FAILURE_PATH, PLAN_PATH};
+use pilotlight_protocol::report::{Outcome, Report, Verdict};
+use pilotlight_protocol::versioned::Versioned;
 
 pub fn current(store: &Store) -> Result<Report, Error> {
     let instance_id = identity::instance_id();

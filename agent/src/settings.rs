@@ -2,9 +2,10 @@
 
 use crate::error::Error;
 use crate::store::{Store, read_if_present};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::plan::SETTINGS_PATH;
-use pilotlight_shared::{duration, text};
+use pilotlight_protocol::plan::SETTINGS_PATH;
+use pilotlight_source::location::Location;
+use pilotlight_source::text;
+use pilotlight_system::duration;
 use std::path::Path;
 use std::time::Duration;
 

@@ -2,8 +2,8 @@
 
 use crate::identity;
 use crate::store::Stored;
-use pilotlight_shared::report::{CloudInit, StepReport};
-use pilotlight_shared::versioned::Versioned;
+use pilotlight_protocol::report::{CloudInit, StepReport};
+use pilotlight_protocol::versioned::Versioned;
 use serde::{Deserialize, Serialize};
 
 /// Progress through the Plan.

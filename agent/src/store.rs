@@ -1,9 +1,9 @@
 //! The agent's files.
 
 use crate::error::{Error, IoContext};
-use pilotlight_shared::atomic;
-use pilotlight_shared::file::{Mode, OWN_DIRECTORY};
-use pilotlight_shared::versioned::Versioned;
+use pilotlight_protocol::file::{Mode, OWN_DIRECTORY};
+use pilotlight_protocol::versioned::Versioned;
+use pilotlight_system::atomic;
 use serde::Serialize;
 use std::fs::{self, File, TryLockError};
 use std::io;

@@ -1,7 +1,7 @@
 //! Talking to the service manager.
 
 use libsystemd::daemon::{NotifyState, notify};
-use pilotlight_shared::plan::STEP_PATH;
+use pilotlight_protocol::plan::STEP_PATH;
 use std::process::{Command, Stdio};
 
 /// Outside a unit there is nobody to tell.

@@ -3,10 +3,10 @@
 use crate::error::Error;
 use crate::identity;
 use crate::store::{Store, Stored};
-use pilotlight_shared::digest::sha256_of;
-use pilotlight_shared::file::NodePath;
-use pilotlight_shared::stdout::print;
-use pilotlight_shared::versioned::Versioned;
+use pilotlight_protocol::file::NodePath;
+use pilotlight_protocol::versioned::Versioned;
+use pilotlight_system::digest::sha256_of;
+use pilotlight_system::stdout::print;
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;

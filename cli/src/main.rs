@@ -2,12 +2,13 @@
 
 use clap::Parser;
 use pilotlight_cli::arguments::{Arguments, Check, Command, Diff, Explain, Server, Status, Try};
-use pilotlight_compiler::{self as compiler, Diagnostics, Host, Request, Severity, Target};
+use pilotlight_compiler::{self as compiler, Host, Request, Target};
 use pilotlight_guest::Payload;
+use pilotlight_protocol::terminal::printable;
 use pilotlight_proxmox::Outcome;
 use pilotlight_server::{Client, Error, Gate, View};
-use pilotlight_shared::stdout::print;
-use pilotlight_shared::text::printable;
+use pilotlight_source::diagnostic::{Diagnostics, Severity};
+use pilotlight_system::stdout::print;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 use std::time::Duration;
@@ -49,7 +50,7 @@ fn build(request: &Request) -> bool {
 }
 
 fn check(Check { options, target, node }: Check) -> Result<bool, Failure> {
-    let (report, passed) = compiler::check(&options, &node.request(target), &Host::current());
+    let (report, passed) = compiler::check(&options.into(), &node.request(target), &host());
     print(report)?;
     Ok(passed)
 }
@@ -67,7 +68,8 @@ fn explain(
 }
 
 fn diff(Diff { old, new, target, detailed_exit_code, node }: Diff) -> Result<ExitCode, Failure> {
-    let request = node.request(Target::default());
+    let request = node.request(Default::default());
+    let target = target.map(Into::into);
     let text = reporting(|host, found| compiler::diff(&[old, new], target, &request, host, found));
     let Some(text) = text else { return Ok(ExitCode::FAILURE) };
     print(&text)?;
@@ -109,10 +111,14 @@ fn status(arguments: Status) -> Result<bool, Failure> {
     Ok(passed)
 }
 
+fn host() -> Host {
+    Host::new(std::env::vars_os(), std::env::current_exe().unwrap_or_default())
+}
+
 /// Prints what the compiler finds. After an error there is no result.
 fn reporting<T>(work: impl FnOnce(&Host, &mut Diagnostics) -> Option<T>) -> Option<T> {
     let mut found = Diagnostics::default();
-    let result = work(&Host::current(), &mut found);
+    let result = work(&host(), &mut found);
     let findings = found.into_vec();
     let errors = findings.iter().filter(|finding| finding.severity == Severity::Error).count();
     let mut stderr = BufWriter::new(io::stderr().lock());

@@ -2,8 +2,9 @@
 
 use crate::input::{self, Host, SourceFile};
 use crate::request::{Input, Request, Target};
-use crate::{Diagnostics, pipeline, review};
-use pilotlight_shared::location::Location;
+use crate::{pipeline, review};
+use pilotlight_source::diagnostic::Diagnostics;
+use pilotlight_source::location::Location;
 
 fn file(bytes: &[u8]) -> SourceFile {
     SourceFile { at: Location::new("fuzz"), bytes: bytes.to_vec() }

@@ -4,7 +4,6 @@
 //! function. This crate is internal to the workspace: the stable interface is the command line.
 #![doc(hidden)]
 
-mod diagnostic;
 pub mod fuzz;
 mod input;
 mod limits;
@@ -17,12 +16,9 @@ mod seeded;
 mod shell;
 mod target;
 
-pub use diagnostic::{Code, Diagnostic, Diagnostics, Severity, nearest};
-pub use input::{Disk, Host};
-pub use node::fields;
-pub use node::ssh_key::{NotAKey, SshKey};
+pub use input::Host;
 pub use pipeline::build;
 pub use request::{AgentSource, Assignment, Input, Provider, Request, Servers, Target, WebUrl};
-pub use review::{Check, check, diff, explain, for_guest, merged_snippets};
+pub use review::{Check, Format, check, diff, explain, for_guest, merged_snippets};
 pub use seeded::{Login, user_data};
 pub use target::seed_image;

@@ -3,12 +3,8 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-const MIB: usize = 1024 * 1024;
+pub use pilotlight_source::limits::{FILE_BYTES, in_mib};
 
-pub const FILE_BYTES: usize = 32 * MIB;
-pub const TOTAL_BYTES: usize = 256 * MIB;
-pub const DIRECTORY_ENTRIES: usize = 250_000;
-pub const DIRECTORY_DEPTH: usize = 64;
 /// Linux refuses to start a program whose environment has a longer entry than 128 KiB.
 pub const VARIABLE_BYTES: usize = 64 * 1024;
 pub const TEMPLATE_OPERATIONS: u64 = 5_000_000;
@@ -19,10 +15,6 @@ pub const SNIPPETS: usize = 1000;
 pub const RETRIES: u32 = 100;
 pub const LOCAL_TIMEOUT: Duration = Duration::from_secs(60);
 pub const NODE_TIMEOUT: Duration = Duration::from_secs(3600);
-
-pub fn in_mib(bytes: usize) -> String {
-    format!("{} MiB", bytes / MIB)
-}
 
 /// Refuses to grow past the size of one file.
 #[derive(Default)]

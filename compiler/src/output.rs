@@ -1,11 +1,11 @@
 //! Puts finished artefacts where the user asked.
 
-use crate::diagnostic::{Code, Diagnostic};
 use crate::request::{Request, Servers};
 use crate::target::Artefact;
-use pilotlight_shared::atomic::Draft;
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::location::Location;
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::{Code, Diagnostic};
+use pilotlight_source::location::Location;
+use pilotlight_system::atomic::Draft;
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::DirBuilderExt;
@@ -80,7 +80,7 @@ fn print(bytes: &[u8]) -> Result<(), Diagnostic> {
             "redirect it, or pass -o",
         ));
     }
-    pilotlight_shared::stdout::print(bytes)
+    pilotlight_system::stdout::print(bytes)
         .map_err(|error| cannot_write(Path::new("stdout"), &error.0))
 }
 

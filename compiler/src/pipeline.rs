@@ -1,12 +1,12 @@
 //! Load, validate, compile, write.
 
-use crate::diagnostic::Diagnostics;
 use crate::input::{self, Host};
 use crate::node::Node;
 use crate::node::agent::Agent;
 use crate::request::Request;
 use crate::target::Artefact;
 use crate::{node, output, target};
+use pilotlight_source::diagnostic::Diagnostics;
 
 /// Writes the artefacts unless there is an error.
 pub fn build(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<()> {

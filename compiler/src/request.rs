@@ -1,5 +1,6 @@
 //! What the user asked to build.
 
+use pilotlight_source::files::SourceFile;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -42,7 +43,7 @@ pub enum Input {
     Stdin,
     Path(PathBuf),
     /// With the directory that its relative paths start from.
-    Read(crate::input::SourceFile, PathBuf),
+    Read(SourceFile, PathBuf),
 }
 
 impl From<PathBuf> for Input {
@@ -61,24 +62,18 @@ pub enum Servers {
     Any,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Target {
-    /// User-data for cloud-init
     #[default]
     CloudConfig,
-    /// Butane for Flatcar
     Butane,
-    /// Ignition JSON for Flatcar
     Ignition,
-    /// A post-install script for Hetzner's `installimage -x`
     Installimage,
-    /// A script for `ssh host bash -s`
     Script,
-    /// A NoCloud seed: a directory, or a cidata image if -o ends in .iso
     Nocloud,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Provider {
     Hetzner,
     Aws,
@@ -120,7 +115,7 @@ impl FromStr for WebUrl {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let has_host =
-            pilotlight_shared::http::authority(text).is_some_and(|(host, _)| !host.is_empty());
+            pilotlight_system::http::authority(text).is_some_and(|(host, _)| !host.is_empty());
         let is_valid =
             has_host && text.starts_with("http") && text.chars().all(|c| c.is_ascii_graphic());
         is_valid.then(|| Self(text.to_owned())).ok_or("use an http:// or https:// URL with a host")

@@ -1,12 +1,12 @@
 //! User-data for a VM whose hypervisor's manifest says who may log in.
 
-use crate::diagnostic::{Code, Diagnostics};
 use crate::input::{self, Host};
 use crate::node::{Node, password, users};
 use crate::request::Request;
 use crate::{pipeline, target};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Value, Yaml};
 
 pub struct Login<'a> {
     pub user: Option<&'a str>,
@@ -19,8 +19,13 @@ pub struct Login<'a> {
 }
 
 /// Whoever runs it gets the same text: their own SSH keys and `CLOUD_USER` play no part.
-pub fn user_data(request: &Request, login: &Login<'_>, found: &mut Diagnostics) -> Option<String> {
-    let host = Host::current().impersonal();
+pub fn user_data(
+    request: &Request,
+    login: &Login<'_>,
+    host: &Host,
+    found: &mut Diagnostics,
+) -> Option<String> {
+    let host = host.impersonal();
     let agent = input::load_agent(request, &host, found);
     let (_, mut node) = input::load(request, &host, found).pop()?;
     add_login(&mut node, login, found);

@@ -3,7 +3,7 @@ use std::io;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Unwritten(#[from] pilotlight_shared::stdout::Unwritten),
+    Unwritten(#[from] pilotlight_system::stdout::Unwritten),
     /// What this machine lacks, and the fix.
     #[error("{0}")]
     Missing(String),

@@ -1,7 +1,7 @@
 //! The root file systems that guests start from. Each is built once.
 
 use crate::{Error, host};
-use pilotlight_shared::digest::sha256;
+use pilotlight_system::digest::sha256;
 use std::path::PathBuf;
 
 const RECIPE: &str = include_str!("shell/build-image.sh");

@@ -1,6 +1,6 @@
 //! Progress and remarks. A stream that is closed must not stop a change half-way, so errors are let go.
 
-use pilotlight_shared::text::printable;
+use pilotlight_protocol::terminal::printable;
 use std::fmt::Display;
 use std::io::{self, Write};
 

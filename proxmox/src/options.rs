@@ -78,7 +78,7 @@ pub struct Apply {
     #[command(flatten)]
     pub(crate) manifests: Manifests,
     /// How long to wait for one task or lock, such as 90s or 10m
-    #[arg(long, value_name = "T", default_value = "30m", value_parser = pilotlight_shared::duration::parse)]
+    #[arg(long, value_name = "T", default_value = "30m", value_parser = pilotlight_system::duration::parse)]
     pub(crate) timeout: Duration,
 }
 

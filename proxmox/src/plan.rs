@@ -4,8 +4,8 @@ use crate::diff::{Consequence, Diff};
 use crate::options::{Manifests, Plan};
 use crate::survey::{self, Subject};
 use crate::{Error, Outcome};
-use pilotlight_shared::stdout;
-use pilotlight_shared::text::printable;
+use pilotlight_protocol::terminal::printable;
+use pilotlight_system::stdout;
 use serde_json::{Value, json};
 
 pub fn run(Plan { manifests, json, detailed_exit_code }: &Plan) -> Result<Outcome, Error> {

@@ -3,7 +3,7 @@
 use crate::desired::Vm;
 use crate::live::Live;
 use crate::wire::{self, Properties, sshkeys};
-use pilotlight_shared::digest::sha256;
+use pilotlight_system::digest::sha256;
 use serde::Serialize;
 use serde_json::{Value, json};
 

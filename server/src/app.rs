@@ -5,8 +5,8 @@ use crate::limits::{self, Counter};
 use crate::metrics::Metrics;
 use crate::store::Store;
 use crate::{Error, Options, log};
-use pilotlight_shared::digest::sha256;
-use pilotlight_shared::http::{ADMIN_TOKEN, JOIN_TOKEN, token};
+use pilotlight_system::digest::sha256;
+use pilotlight_system::http::{ADMIN_TOKEN, JOIN_TOKEN, token};
 use tokio::sync::Semaphore;
 
 /// Only its hash is compared, so the time that takes says nothing of the token.

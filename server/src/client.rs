@@ -2,12 +2,12 @@
 
 use crate::store::now;
 use crate::{Error, log};
-use pilotlight_shared::fleet::{Fleet, Summary, is_node_name, is_same_host};
-use pilotlight_shared::http::{self, ADMIN_TOKEN, Http, HttpError};
-use pilotlight_shared::report::{Report, Verdict};
-use pilotlight_shared::table;
-use pilotlight_shared::text::printable;
-use pilotlight_shared::versioned::Versioned;
+use pilotlight_protocol::fleet::{Fleet, Summary, is_node_name, is_same_host};
+use pilotlight_protocol::report::{Report, Verdict};
+use pilotlight_protocol::table;
+use pilotlight_protocol::terminal::printable;
+use pilotlight_protocol::versioned::Versioned;
+use pilotlight_system::http::{self, ADMIN_TOKEN, Http, HttpError};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};

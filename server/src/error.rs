@@ -13,5 +13,5 @@ pub enum Error {
     #[error(transparent)]
     Json(#[from] serde_json::Error),
     #[error(transparent)]
-    Http(#[from] pilotlight_shared::http::HttpError),
+    Http(#[from] pilotlight_system::http::HttpError),
 }

@@ -3,9 +3,9 @@
 use crate::Error;
 use crate::inventory::Machines;
 use crate::store::{Store, now};
-use pilotlight_shared::fleet::Summary;
-use pilotlight_shared::report::{Report, Verdict};
-use pilotlight_shared::versioned::Versioned;
+use pilotlight_protocol::fleet::Summary;
+use pilotlight_protocol::report::{Report, Verdict};
+use pilotlight_protocol::versioned::Versioned;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 

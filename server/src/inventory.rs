@@ -1,9 +1,9 @@
 //! The operator's list of machines, read again whenever its file changes.
 
 use crate::{Error, limits, log};
-use pilotlight_shared::fleet::is_node_name;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Yaml};
+use pilotlight_protocol::fleet::is_node_name;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Yaml};
 use std::collections::HashMap;
 use std::fs;
 use std::net::IpAddr;
@@ -81,7 +81,7 @@ fn read(path: &Path, earlier: &Machines) -> Result<Machines, Error> {
         return Err(refuse(&file, "an inventory is a regular file of at most 32 MiB"));
     }
     let bytes = fs::read(path).map_err(|error| Error::Io(format!("read {file}"), error))?;
-    let text = pilotlight_shared::text::decode(&bytes, &file)
+    let text = pilotlight_source::text::decode(&bytes, &file)
         .map_err(|error| refuse(&error.at, &error.to_string()))?;
     let document = yaml::read(&text, &file)
         .map_err(|error| Error::Refused(format!("{error}; {}", error.fix)))?;

@@ -144,7 +144,7 @@ fn tls(chain: &Path, key: &Path) -> Result<TlsAcceptor, Error> {
     };
     let key = PrivateKeyDer::from_pem_file(key).map_err(|_| unreadable(key, "private key"))?;
     let builder =
-        rustls::ServerConfig::builder_with_provider(pilotlight_shared::http::cryptography());
+        rustls::ServerConfig::builder_with_provider(pilotlight_system::http::cryptography());
     let config = builder
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, key));

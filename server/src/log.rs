@@ -10,7 +10,7 @@ static RECENT: LazyLock<Counter> = LazyLock::new(Counter::default);
 pub fn event(name: &str, detail: impl std::fmt::Display) {
     let line = format!(
         "pilotlight: {name}: {}\n",
-        pilotlight_shared::text::printable(&detail.to_string()).replace('\n', " ")
+        pilotlight_protocol::terminal::printable(&detail.to_string()).replace('\n', " ")
     );
     if RECENT.add(&line, 1) == 1 {
         let _ = std::io::stderr().write_all(line.as_bytes());

@@ -1,6 +1,6 @@
 //! What the operator asked `serve` to do.
 
-use pilotlight_shared::duration;
+use pilotlight_system::duration;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;

@@ -1,7 +1,7 @@
 //! Finds the snippets of a profile.
 
 use crate::log;
-use pilotlight_shared::snippet::is_valid_name;
+use pilotlight_protocol::snippet::is_valid_name;
 use std::path::Path;
 use std::{fs, io};
 

@@ -30,7 +30,7 @@ pub fn assert_lacks(text: &str, part: &str) {
 /// Bytes that do not compress, and are the same on every run.
 pub fn noise(length: usize, seed: u64) -> Vec<u8> {
     let block =
-        |index: usize| pilotlight_shared::digest::sha256(format!("{seed} {index}").as_bytes());
+        |index: usize| pilotlight_system::digest::sha256(format!("{seed} {index}").as_bytes());
     let hex: String = (0..length.div_ceil(32)).map(block).collect();
     (0..length).map(|index| u8::from_str_radix(&hex[index * 2..][..2], 16).unwrap()).collect()
 }

@@ -2,8 +2,8 @@
 
 use crate::{assert_contains, programs};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Yaml};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Yaml};
 use serde_json::Value;
 use std::fs;
 use std::io::{Read, Seek, Write};

@@ -203,7 +203,7 @@ pub fn report(node: &str, verdict: &str) -> Value {
         );
     }
     let facts = json!({"os": "Debian GNU/Linux 13", "kernel": "6.12", "architecture": "x86_64", "cpu": "AMD EPYC", "cpu_count": 8,
-        "memory_bytes": 16_u64 << 30, "machine_id": &pilotlight_shared::digest::sha256(node.as_bytes())[..32],
+        "memory_bytes": 16_u64 << 30, "machine_id": &pilotlight_system::digest::sha256(node.as_bytes())[..32],
         "links": [{"name": "eth0", "up": true, "mtu": 1500, "addresses": ["192.0.2.10/24"]}]});
     json!({"version": 1, "node": node, "instance_id": format!("i-{node}"), "verdict": verdict, "steps": steps, "facts": facts})
 }

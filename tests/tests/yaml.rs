@@ -1,8 +1,8 @@
 //! The YAML reader and writer against PyYAML. `PROPTEST_CASES` makes the runs longer.
 
 use base64::Engine;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Charset, Mapping, Value, Yaml, YamlError, YamlErrorKind};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Charset, Mapping, Value, Yaml, YamlError, YamlErrorKind};
 use pilotlight_tests::pyyaml;
 use proptest::prelude::*;
 use proptest::sample::select;

@@ -5,10 +5,10 @@ mod probe;
 
 use crate::attempt::Attempt;
 use crate::error::Error;
-use pilotlight_shared::disk::{
+use pilotlight_protocol::disk::{
     Formatting, Layout, Part, Partitioning, Place, Table, partition_path,
 };
-use pilotlight_shared::plan::Invocation;
+use pilotlight_protocol::plan::Invocation;
 use probe::{Disk, Volume};
 
 /// Partitions that hold no file system and are still not free: extended, BIOS boot and Microsoft reserved.

@@ -2,8 +2,8 @@
 
 use crate::attempt::Attempt;
 use crate::error::{Error, IoContext};
-use pilotlight_shared::disk::partition_path;
-use pilotlight_shared::process::Ending;
+use pilotlight_protocol::disk::partition_path;
+use pilotlight_system::process::Ending;
 use std::fs::{self, File};
 use std::io::{Seek, SeekFrom};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};

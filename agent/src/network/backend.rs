@@ -4,8 +4,8 @@ use super::files::NewFile;
 use super::parents;
 use crate::attempt::Attempt;
 use crate::error::{Error, IoContext};
-use pilotlight_shared::netplan::Network;
-use pilotlight_shared::plan::{Invocation, STEP_PATH};
+use pilotlight_protocol::plan::{Invocation, STEP_PATH};
+use pilotlight_source::netplan::Network;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 

@@ -2,8 +2,8 @@
 //! returns what is wrong, in words.
 
 use super::snapshot::{Link, MAIN_TABLE, Snapshot};
-use pilotlight_shared::facts::Prefix;
-use pilotlight_shared::netplan::{Device, Kind, Match, Network};
+use pilotlight_protocol::facts::Prefix;
+use pilotlight_source::netplan::{Device, Kind, Match, Network};
 use std::net::IpAddr;
 
 /// The links that a definition stands for.

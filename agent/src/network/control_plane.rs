@@ -16,7 +16,7 @@ impl ControlPlane {
         let url = settings::get("PILOTLIGHT_REPORT_URL", store)?;
         Ok(url
             .as_deref()
-            .and_then(pilotlight_shared::http::authority)
+            .and_then(pilotlight_system::http::authority)
             .map(Self)
             .filter(Self::is_reachable))
     }

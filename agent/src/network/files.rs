@@ -2,8 +2,8 @@
 
 use crate::error::{Error, IoContext};
 use crate::store::{read_if_present, remove_if_present};
-use pilotlight_shared::atomic::Draft;
-use pilotlight_shared::file::Mode;
+use pilotlight_protocol::file::Mode;
+use pilotlight_system::atomic::Draft;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -17,11 +17,11 @@ use crate::store::Store;
 use backend::Backend;
 use control_plane::ControlPlane;
 use files::{Backup, Content, NewFile};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::netplan::{Device, Kind, Network};
-use pilotlight_shared::plan::NetworkFile;
-use pilotlight_shared::versioned::Versioned;
-use pilotlight_shared::yaml::{self, Yaml};
+use pilotlight_protocol::plan::NetworkFile;
+use pilotlight_protocol::versioned::Versioned;
+use pilotlight_source::location::Location;
+use pilotlight_source::netplan::{Device, Kind, Network};
+use pilotlight_source::yaml::{self, Yaml};
 use rollback::{Journal, roll_back};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -121,7 +121,7 @@ fn other_files(new_files: &[NewFile]) -> Result<Vec<NewFile>, Error> {
 
 fn parse(file: &NewFile) -> Result<Yaml, Error> {
     let at = Location::new(format!("/etc/{}", file.relative.display()));
-    let text = pilotlight_shared::text::decode(&file.content.bytes, &at)
+    let text = pilotlight_source::text::decode(&file.content.bytes, &at)
         .map_err(|error| Error::Refused(format!("{}: {error}", error.at)))?;
     yaml::read(&text, &at)
         .map(|document| document.root)

@@ -7,7 +7,7 @@
 use super::files::NewFile;
 use super::snapshot::{Link, Snapshot};
 use crate::error::{Error, IoContext};
-use pilotlight_shared::netplan::Network;
+use pilotlight_source::netplan::Network;
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::fs;

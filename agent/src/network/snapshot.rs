@@ -12,7 +12,7 @@ use netlink_packet_route::link::{
 use netlink_packet_route::route::{
     RouteAddress, RouteAttribute, RouteMessage, RouteProtocol, RouteType,
 };
-use pilotlight_shared::facts::Prefix;
+use pilotlight_protocol::facts::Prefix;
 use rtnetlink::RouteMessageBuilder;
 use serde::{Deserialize, Serialize};
 use std::io;

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod choices;
 mod node;
 mod review;
 
@@ -74,9 +75,9 @@ pub struct Status {
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub expect: Vec<String>,
     /// Such as 600, 90s or 10m
-    #[arg(long, value_name = "T", default_value = "30m", requires = "wait", value_parser = pilotlight_shared::duration::parse)]
+    #[arg(long, value_name = "T", default_value = "30m", requires = "wait", value_parser = pilotlight_system::duration::parse)]
     pub timeout: Duration,
     /// Count no report that is older than this when the wait begins, as it may be of an earlier install
-    #[arg(long, value_name = "T", requires = "wait", value_parser = pilotlight_shared::duration::parse)]
+    #[arg(long, value_name = "T", requires = "wait", value_parser = pilotlight_system::duration::parse)]
     pub max_age: Option<Duration>,
 }

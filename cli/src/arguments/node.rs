@@ -1,9 +1,8 @@
 //! The arguments that say which node is meant, and how it is built.
 
+use super::choices::{Provider, Target};
 use clap::Args;
-use pilotlight_compiler::{
-    AgentSource, Assignment, Input, Provider, Request, Servers, Target, WebUrl,
-};
+use pilotlight_compiler::{AgentSource, Assignment, Input, Request, Servers, WebUrl};
 use std::path::PathBuf;
 
 #[derive(Args)]
@@ -129,6 +128,7 @@ impl Content {
 impl Delivery {
     pub fn onto(self, request: Request) -> Request {
         let Self { agent, agent_binary, report_url, report_ca, provider } = self;
+        let provider = provider.map(Into::into);
         Request { agent, agent_binary, report_url, report_ca, provider, ..request }
     }
 }
@@ -145,6 +145,7 @@ impl From<Build> for Request {
     ) -> Self {
         let servers = if all_servers { Servers::All } else { Servers::Unspecified };
         let input = input.map(Input::from).unwrap_or_default();
+        let target = target.into();
         layers.onto(content.onto(delivery.onto(Self { input, target, servers, ..output.into() })))
     }
 }
@@ -153,7 +154,7 @@ impl From<Transpile> for Request {
     fn from(Transpile { file, content, delivery, output }: Transpile) -> Self {
         content.onto(delivery.onto(Self {
             input: file.into(),
-            target: Target::Butane,
+            target: Target::Butane.into(),
             ..output.into()
         }))
     }

@@ -1,8 +1,10 @@
 //! The arguments of the commands that look at a node before it boots.
 
+use super::choices::{Format, Target};
 use super::node::{Content, Delivery, Layers};
 use clap::{Args, ValueEnum};
-use pilotlight_compiler::{Request, Target};
+use pilotlight_compiler::Request;
+use pilotlight_source::diagnostic::Code;
 use std::path::PathBuf;
 
 /// As for `build`.
@@ -22,8 +24,11 @@ pub struct Node {
 
 impl Node {
     pub fn request(self, target: Target) -> Request {
-        let request =
-            Request { target, skips_local_scripts: !self.run_scripts, ..Request::default() };
+        let request = Request {
+            target: target.into(),
+            skips_local_scripts: !self.run_scripts,
+            ..Request::default()
+        };
         self.layers.onto(self.content.onto(self.delivery.onto(request)))
     }
 }
@@ -32,12 +37,40 @@ impl Node {
 #[group(skip)]
 pub struct Check {
     #[command(flatten)]
-    pub options: pilotlight_compiler::Check,
+    pub options: CheckOptions,
     /// The format that the node will get
     #[arg(long, value_enum, default_value_t)]
     pub target: Target,
     #[command(flatten)]
     pub node: Node,
+}
+
+#[derive(Args)]
+pub struct CheckOptions {
+    /// Config directories, specs and cloud-config files, or - for stdin
+    #[arg(value_name = "INPUT", required_unless_present = "snippets")]
+    inputs: Vec<PathBuf>,
+    /// A directory of snippets for `serve`, checked one by one and as they merge
+    #[arg(long, value_name = "DIR")]
+    snippets: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
+    /// Report nothing of this code
+    #[arg(long, value_name = "CODE", value_delimiter = ',')]
+    allow: Vec<Code>,
+    /// Treat warnings as errors
+    #[arg(long)]
+    strict: bool,
+}
+
+impl From<CheckOptions> for pilotlight_compiler::Check {
+    fn from(CheckOptions { inputs, snippets, format, json, allow, strict }: CheckOptions) -> Self {
+        let format = if json { Format::Json } else { format };
+        Self { inputs, snippets, format: format.into(), allow, strict }
+    }
 }
 
 #[derive(Args)]
@@ -111,8 +144,12 @@ impl Try {
             Provisioner::Ignition => Target::Ignition,
         };
         let input = self.input.into();
-        let request =
-            Request { input, target, agent_binary: self.agent_binary, ..Request::default() };
+        let request = Request {
+            input,
+            target: target.into(),
+            agent_binary: self.agent_binary,
+            ..Request::default()
+        };
         (self.layers.onto(self.content.onto(request)), self.trial)
     }
 }

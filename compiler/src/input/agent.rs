@@ -1,12 +1,11 @@
 //! Reads the agent's binary, where the output carries it or its hash.
 
 use super::Host;
-use super::disk::Disk;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::agent::{Agent, Binary, Delivery, Installation};
 use crate::request::{AgentSource, Request, Target, WebUrl};
-use pilotlight_shared::http::{self, JOIN_TOKEN};
-use pilotlight_shared::location::Location;
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_system::http::{self, JOIN_TOKEN};
 use std::path::Path;
 
 const PROGRAM_INTERPRETER: u64 = 3;
@@ -40,7 +39,8 @@ pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Agent {
         }
     };
     let delivery = found.take(delivery).unwrap_or(Delivery::Baked);
-    let report_ca = request.report_ca.as_deref().and_then(|path| found.take(certificate(path)));
+    let report_ca =
+        request.report_ca.as_deref().and_then(|path| found.take(certificate(path, host)));
     Agent::Present(Installation { delivery, settings: settings(request, host, found), report_ca })
 }
 
@@ -88,8 +88,8 @@ fn settings(
         .collect()
 }
 
-fn certificate(path: &Path) -> Result<String, Diagnostic> {
-    let file = Disk::default().read_stream(path)?;
+fn certificate(path: &Path, host: &Host) -> Result<String, Diagnostic> {
+    let file = host.disk().read_stream(path)?;
     let pem = Some(file.text()?)
         .filter(|pem| pem.contains("-----BEGIN CERTIFICATE-----") && !pem.contains("PRIVATE KEY"));
     pem.ok_or_else(|| {
@@ -114,7 +114,7 @@ pub fn binary(request: &Request, host: &Host) -> Result<Binary, Diagnostic> {
     if !path.exists() {
         return Err(refuse("there is no agent here"));
     }
-    let bytes = Disk::default().read(&path)?.bytes;
+    let bytes = host.disk().read(&path)?.bytes;
     match inspect(&bytes) {
         Some((architecture, false)) => Ok(Binary { bytes, architecture }),
         Some((_, true)) => {

@@ -1,11 +1,11 @@
 //! Settles how a directory is built: flags win over the spec, and the spec over `CLOUD_*`.
 
 use super::{Context, disk};
-use crate::diagnostic::{Code, Diagnostic};
 use crate::node::environment::{Environment, PREFIX};
 use crate::node::parse_account;
-use pilotlight_shared::file::{AccountName, Owner};
-use pilotlight_shared::location::Location;
+use pilotlight_protocol::file::{AccountName, Owner};
+use pilotlight_source::diagnostic::{Code, Diagnostic};
+use pilotlight_source::location::Location;
 use std::path::{Path, PathBuf};
 
 /// A value, and the flag, variable or line that gave it.

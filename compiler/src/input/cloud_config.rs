@@ -1,10 +1,10 @@
 //! Reads cloud-config, as the whole input or as one layer's `cloud-config.yaml`.
 
 use super::{Context, choices, skip, write_files};
-use crate::diagnostic::{Code, Diagnostic};
 use crate::node::{File, Node};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Mapping, Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostic};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Mapping, Value, Yaml};
 
 /// Any YAML that users write. A repeated key is warned of, since it discards a value.
 pub fn parse(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Yaml> {

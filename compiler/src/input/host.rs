@@ -1,38 +1,65 @@
-//! The environment of the machine that runs the build.
+//! The environment of a build. The compiler is given it, and never looks at its own process.
 
+use pilotlight_source::files::{Disk, Unsaved};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-#[derive(Default)]
+/// The settings that make a build depend on who runs it.
+const PERSONAL: &[&str] = &["HOME", "CLOUD_USER", "CLOUD_GROUP", "CLOUD_PATHD", "CLOUD_PATH_PUB"];
+
+#[derive(Clone, Default)]
 pub struct Host {
     variables: BTreeMap<String, OsString>,
-    /// Where the running `pilotlight` is.
+    /// Variables that the build ignores. Local scripts still get them.
+    ignored: &'static [&'static str],
+    /// Where `pilotlight` is. The agent is looked for beside it.
     pub(crate) program: PathBuf,
+    unsaved: Unsaved,
 }
 
 impl Host {
-    pub fn current() -> Self {
-        let named =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
-        Self { variables: named.collect(), program: std::env::current_exe().unwrap_or_default() }
+    pub fn new(
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+        program: PathBuf,
+    ) -> Self {
+        let mut host = Self { program, ..Self::default() };
+        for (name, value) in variables {
+            if let Ok(name) = name.into_string() {
+                host.variables.insert(name, value);
+            }
+        }
+        host
     }
 
-    /// Without the settings that make a build depend on who runs it.
-    pub(crate) fn impersonal(mut self) -> Self {
-        for name in ["HOME", "CLOUD_USER", "CLOUD_GROUP", "CLOUD_PATHD", "CLOUD_PATH_PUB"] {
-            self.variables.remove(name);
-        }
+    /// Has the compiler read `content` in place of the file at `path`.
+    pub fn with_file(mut self, path: &Path, content: &[u8]) -> Self {
+        self.unsaved.insert(path, content);
         self
     }
 
+    /// The same host, on which everybody gets the same result.
+    pub(crate) fn impersonal(&self) -> Self {
+        Self { ignored: PERSONAL, ..self.clone() }
+    }
+
+    /// A reader with the whole of the limits ahead of it.
+    pub(crate) fn disk(&self) -> Disk {
+        Disk::with_unsaved(&self.unsaved)
+    }
+
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &OsStr)> {
+        self.script_variables().filter(|(name, _)| !self.ignored.contains(name))
+    }
+
+    pub(crate) fn script_variables(&self) -> impl Iterator<Item = (&str, &OsStr)> {
         self.variables.iter().map(|(name, value)| (name.as_str(), value.as_os_str()))
     }
 
     /// As in lok8s, an empty setting is no setting.
     pub(crate) fn setting(&self, name: &str) -> Option<&OsStr> {
-        self.variables.get(name).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        let value = self.variables.get(name)?;
+        if value.is_empty() || self.ignored.contains(&name) { None } else { Some(value) }
     }
 
     pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {

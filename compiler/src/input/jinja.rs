@@ -1,14 +1,14 @@
 //! cloud-init's Jinja templates.
 
 use super::{Context, cloud_config, skip};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::limits::{self, BoundedBuffer};
 use crate::node::Node;
 use crate::node::template::{self, Placeholder, Template};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Charset, Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Charset, Value, Yaml};
 use regex_lite::{Captures, Regex};
 use std::collections::{BTreeMap, HashSet};
 

@@ -1,7 +1,7 @@
 //! Merges cloud-config: maps deeply, lists additively, and the first scalar wins.
 
-use crate::diagnostic::{Code, Diagnostics};
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use std::collections::{HashMap, HashSet};
 
 pub fn merge(first: &mut Mapping, later: Mapping, found: &mut Diagnostics) {

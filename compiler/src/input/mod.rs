@@ -4,7 +4,7 @@ mod agent;
 mod choices;
 mod cloud_config;
 pub mod directory;
-pub mod disk;
+pub use pilotlight_source::files as disk;
 mod host;
 mod jinja;
 mod merge;
@@ -19,14 +19,14 @@ pub use host::Host;
 pub use jinja::{has_header as has_jinja_header, render_alone};
 pub use write_files::{from_base64, gunzip, is_mistaken_decimal};
 
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::history::History;
 use crate::node::{Node, keys};
 use crate::request::{Input, Request, Servers};
 use choices::Choices;
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::Yaml;
 use std::path::Path;
 
 /// What every part of loading needs.
@@ -46,7 +46,7 @@ pub fn load(
     found: &mut Diagnostics,
 ) -> Vec<(Option<String>, Node)> {
     let context =
-        &mut Context { request, host, disk: Disk::default(), history: History::default(), found };
+        &mut Context { request, host, disk: host.disk(), history: History::default(), found };
     let loaded = match &request.input {
         Input::Default => load_directory(host.path("CLOUD_PATH").as_deref(), context),
         Input::Path(path) if path.is_dir() => load_directory(Some(path), context),
@@ -74,7 +74,7 @@ pub fn node_of(root: Yaml) -> Node {
     let (request, host, found) =
         (&Request::default(), &Host::default(), &mut Diagnostics::default());
     let context =
-        &mut Context { request, host, disk: Disk::default(), history: History::default(), found };
+        &mut Context { request, host, disk: host.disk(), history: History::default(), found };
     let at = Location::new(root.at.file.clone());
     cloud_config::load(root, &at, context)
 }
@@ -82,7 +82,7 @@ pub fn node_of(root: Yaml) -> Node {
 pub fn is_spec(text: &str) -> bool {
     let has_header = cloud_config::has_header(text) || jinja::has_header(text);
     !has_header
-        && pilotlight_shared::yaml::read(text, &Location::new(""))
+        && pilotlight_source::yaml::read(text, &Location::new(""))
             .is_ok_and(|document| spec::is_spec(&document.root))
 }
 

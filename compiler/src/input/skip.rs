@@ -1,9 +1,9 @@
 //! `--skip`: drops keys by name, and says so.
 
 use super::Context;
-use crate::diagnostic::{Code, Diagnostics};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Value};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Value};
 
 /// A dotted key reaches into maps, and into each map of a list. `-` and `_` count as the same.
 pub fn apply(config: &mut Mapping, context: &mut Context<'_>) {

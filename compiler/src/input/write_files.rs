@@ -1,15 +1,15 @@
 //! Reads cloud-config's `write_files`, with cloud-init's meaning.
 
 use super::Context;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::limits;
 use crate::node::{self, File, fields};
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use flate2::read::MultiGzDecoder;
-use pilotlight_shared::file::{Mode, Owner};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_protocol::file::{Mode, Owner};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use std::io::Read;
 
 const FIELDS: &[&str] =

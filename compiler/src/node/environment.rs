@@ -1,8 +1,8 @@
 //! The `CLOUD_ENV_*` variables.
 
-use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
-use pilotlight_shared::location::Location;
+use pilotlight_source::diagnostic::{Code, Diagnostic};
+use pilotlight_source::location::Location;
 use std::collections::BTreeMap;
 
 pub const PREFIX: &str = "CLOUD_ENV_";

@@ -1,7 +1,7 @@
 //! How a node came to be, for `check` and `explain`.  A build leaves out what would cost it time.
 
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Yaml};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Yaml};
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;

@@ -1,6 +1,6 @@
 //! Chooses what runs a script. Naming the interpreter lets a script run from a `noexec` mount.
 
-use pilotlight_shared::plan::Invocation;
+use pilotlight_protocol::plan::Invocation;
 
 /// For `execute`. lok8s runs these under bash whatever they say, so `#!/bin/sh` means bash too.
 pub fn for_generator(script: &[u8], path: &str) -> Invocation {

@@ -3,25 +3,24 @@
 pub mod agent;
 pub mod device;
 pub mod environment;
-pub mod fields;
+pub use pilotlight_source::fields;
 pub mod history;
 pub mod interpreter;
 pub mod keys;
 pub mod password;
 pub mod plan;
-pub mod ssh_key;
 pub mod template;
 pub mod users;
 mod validate;
 
 pub use validate::validate;
 
-use crate::diagnostic::{Code, Diagnostic};
 use environment::Environment;
-use pilotlight_shared::file::{AccountName, BadMode, Mode, NodePath, Owner};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Yaml};
-use ssh_key::SshKey;
+use pilotlight_protocol::file::{AccountName, BadMode, Mode, NodePath, Owner};
+use pilotlight_source::diagnostic::{Code, Diagnostic};
+use pilotlight_source::location::Location;
+use pilotlight_source::ssh_key::SshKey;
+use pilotlight_source::yaml::{Mapping, Yaml};
 use std::net::IpAddr;
 use std::time::Duration;
 

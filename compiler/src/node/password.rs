@@ -1,8 +1,8 @@
 //! Password hashes, as `/etc/shadow` holds them.
 
-use crate::diagnostic::{Code, Diagnostic};
-use pilotlight_shared::digest::sha256;
-use pilotlight_shared::location::Location;
+use pilotlight_source::diagnostic::{Code, Diagnostic};
+use pilotlight_source::location::Location;
+use pilotlight_system::digest::sha256;
 use sha_crypt::{PasswordHasher, ShaCrypt};
 
 /// Hashing takes time that grows with the square of the length.

@@ -3,9 +3,9 @@
 use super::agent::Agent;
 use super::{File, Node, interpreter};
 use crate::limits;
-use pilotlight_shared::file::NodePath;
-use pilotlight_shared::plan::{Action, Generator, Invocation, NetworkFile, Plan, Step};
-use pilotlight_shared::versioned::Versioned;
+use pilotlight_protocol::file::NodePath;
+use pilotlight_protocol::plan::{Action, Generator, Invocation, NetworkFile, Plan, Step};
+use pilotlight_protocol::versioned::Versioned;
 use std::collections::BTreeMap;
 
 const TMPFILES_DIRECTORIES: &[&str] = &[

@@ -1,6 +1,6 @@
 //! Values that only the booted node knows.
 
-use crate::diagnostic::Diagnostic;
+use pilotlight_source::diagnostic::Diagnostic;
 
 /// What is left of the input's Jinja.
 #[derive(Clone)]

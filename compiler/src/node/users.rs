@@ -1,7 +1,7 @@
 //! Reads `users` and `groups`, in every form that cloud-init takes.
 
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 
 /// One entry of `users`.
 pub struct User {

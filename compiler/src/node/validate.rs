@@ -2,10 +2,10 @@
 
 use super::environment::PREFIX;
 use super::{File, Node, fields, users};
-use crate::diagnostic::{Code, Diagnostics, nearest};
 use crate::limits;
-use pilotlight_shared::file::OWN_DIRECTORY;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_protocol::file::OWN_DIRECTORY;
+use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use std::collections::{HashMap, HashSet};
 
 pub fn validate(node: &Node, found: &mut Diagnostics) {

@@ -8,7 +8,7 @@ mod snippets;
 mod trial;
 mod unpack;
 
-pub use check::{Check, check, check_alone};
+pub use check::{Check, Format, check, check_alone};
 pub use diff::diff;
 pub use explain::explain;
 pub use snippets::merged as merged_snippets;

@@ -1,7 +1,7 @@
 //! Finds what looks secret in text that users wrote, so that it can be reported and not shown.
 
 use crate::input::Host;
-use pilotlight_shared::redact::{self, MASK, Secrets};
+use pilotlight_system::redact::{self, MASK, Secrets};
 use regex_lite::Regex;
 use std::sync::LazyLock;
 
@@ -131,7 +131,7 @@ pub fn is_secret_name(name: &str) -> bool {
     !is_public
         && (redact::holds_secret(&name)
             || name == "auth"
-            || crate::nearest(&name, ["password"]).is_some()
+            || pilotlight_source::diagnostic::nearest(&name, ["password"]).is_some()
             || endings.iter().any(|ending| name.ends_with(ending)))
 }
 

@@ -1,11 +1,11 @@
 //! The compiler's part of `try`.
 
 use super::check::mention_mended;
-use crate::diagnostic::Diagnostics;
 use crate::input::{self, Host};
 use crate::pipeline;
 use crate::request::{AgentSource, Request};
 use crate::target::Artefact;
+use pilotlight_source::diagnostic::Diagnostics;
 
 /// The config for a guest that has the agent, and that agent.
 pub fn for_guest(

@@ -3,11 +3,11 @@
 use crate::node::File;
 use crate::node::agent::{Delivery, Installation};
 use crate::shell::{quote, without_comments};
-use pilotlight_shared::digest::sha256;
-use pilotlight_shared::file::{Mode, NodePath};
-use pilotlight_shared::http;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::plan::{CA_PATH, PLAN_PATH, Plan, SETTINGS_PATH, STEP_PATH};
+use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_protocol::plan::{CA_PATH, PLAN_PATH, Plan, SETTINGS_PATH, STEP_PATH};
+use pilotlight_source::location::Location;
+use pilotlight_system::digest::sha256;
+use pilotlight_system::http;
 
 const BINARY_PATH: &str = "/opt/bin/pilotlight-agent";
 pub const LAUNCHER_PATH: &str = "/var/lib/pilotlight/agent.sh";

@@ -2,13 +2,13 @@
 
 use super::open_syntax::OpenSyntax;
 use super::work::{Phase, Work};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::fields;
 use crate::shell::{self, without_comments};
-use pilotlight_shared::duration;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::plan::Step;
-use pilotlight_shared::yaml::{Value, Yaml};
+use pilotlight_protocol::plan::Step;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Value, Yaml};
+use pilotlight_system::duration;
 
 /// A target's look at one command.
 pub type Inspect = fn(&str, &Location, &mut Diagnostics);

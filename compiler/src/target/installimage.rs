@@ -5,8 +5,8 @@ use super::unpack;
 use crate::node::File;
 use crate::node::agent::{Agent, Delivery};
 use crate::shell::without_comments;
-use pilotlight_shared::file::{Mode, NodePath};
-use pilotlight_shared::location::Location;
+use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_source::location::Location;
 
 pub const SEED_PATH: &str = "/var/lib/cloud/seed/nocloud/user-data";
 

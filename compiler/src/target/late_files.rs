@@ -1,11 +1,11 @@
 //! Files that a step puts in place, from a stored copy.
 
 use super::work::{Phase, Work};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::{File, fields};
 use crate::shell;
-use pilotlight_shared::file::{Mode, NodePath};
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::yaml::Yaml;
 
 pub struct LateFile {
     pub file: File,

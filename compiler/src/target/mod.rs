@@ -23,14 +23,14 @@ pub use nocloud::{SEED_FILES, image as seed_image, read_image as read_seed_image
 pub use plan_shell::SCRIPT_PATH as PLAN_SCRIPT_PATH;
 pub use provider::check_raw_size;
 
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
 use crate::node::agent::Agent;
 use crate::request::{Request, Target};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Charset, Yaml};
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Charset, Yaml};
 
 pub enum Artefact {
     File { bytes: Vec<u8>, mode: Mode, extension: &'static str },

@@ -1,14 +1,14 @@
 //! The NoCloud target: a seed, as a directory or as a `cidata` image.
 
-use crate::diagnostic::{Code, Diagnostic};
 use crate::limits;
 use hadris_fs::sync::Volume;
 use hadris_fs::{Content, MountOptions, Node, OpenOptions, Tree};
 use hadris_iso::sync::IsoFs;
 use hadris_iso::{IsoId, IsoOptions};
 use hadris_storage::{BlockSize, MemDevice};
-use pilotlight_shared::digest::sha256;
-use pilotlight_shared::location::Location;
+use pilotlight_source::diagnostic::{Code, Diagnostic};
+use pilotlight_source::location::Location;
+use pilotlight_system::digest::sha256;
 use std::error::Error;
 use std::io::Read;
 

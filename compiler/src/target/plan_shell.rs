@@ -1,12 +1,12 @@
 //! Renders the Plan as shell, for nodes without the agent.
 
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::{File, Node};
 use crate::shell::{self, quote, without_comments};
-use pilotlight_shared::file::{Mode, NodePath};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::plan::{Action, Invocation, Plan, RETRY_PAUSE_SECONDS, STEP_PATH, Step};
-use pilotlight_shared::process::GRACE;
+use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_protocol::plan::{Action, Invocation, Plan, RETRY_PAUSE_SECONDS, STEP_PATH, Step};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_system::process::GRACE;
 use std::net::IpAddr;
 
 pub const SCRIPT_PATH: &str = "/var/lib/pilotlight/plan.sh";

@@ -2,13 +2,13 @@
 
 use super::cloud_config::UserData;
 use super::gzip::gzip;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
 use crate::node::agent::{Agent, Delivery, Installation};
 use crate::request::Provider;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Charset};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Charset};
 use std::fmt::Write;
 
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! sshd's settings, for the targets that write them without cloud-init.
 
-use crate::diagnostic::Diagnostics;
 use crate::node::fields;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_source::diagnostic::Diagnostics;
+use pilotlight_source::yaml::Yaml;
 
 /// `None` leaves the image's own setting.
 pub fn switch(value: &Yaml, key: &str, found: &mut Diagnostics) -> Option<bool> {

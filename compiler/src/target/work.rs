@@ -2,9 +2,9 @@
 
 use crate::node::{File, plan};
 use crate::shell::without_comments;
-use pilotlight_shared::file::{Mode, NodePath};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::plan::{Action, Invocation, Plan, Step};
+use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_protocol::plan::{Action, Invocation, Plan, Step};
+use pilotlight_source::location::Location;
 
 /// When a step runs, in cloud-init's order where that matters.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,10 +4,12 @@ mod network;
 mod running;
 
 use crate::{Error, Flavour, Guest, REBOOTED, host};
-use pilotlight_shared::report::{Report, Verdict};
-use pilotlight_shared::text::{self, printable};
-use pilotlight_shared::versioned::Versioned;
-use pilotlight_shared::{duration, table};
+use pilotlight_protocol::report::{Report, Verdict};
+use pilotlight_protocol::table;
+use pilotlight_protocol::terminal::printable;
+use pilotlight_protocol::versioned::Versioned;
+use pilotlight_source::text;
+use pilotlight_system::duration;
 use running::{Interrupt, Running};
 use std::fs;
 use std::io::{self, Write};
@@ -76,7 +78,7 @@ impl Trial {
         let bytes = fs::read(path).map_err(Error::doing(format!("read {}", path.display())))?;
         let script = text::decode(
             &bytes,
-            &pilotlight_shared::location::Location::new(path.to_string_lossy()),
+            &pilotlight_source::location::Location::new(path.to_string_lossy()),
         );
         let script = script.map_err(|error| Error::Failed(format!("{}: {error}", error.at)))?;
         Ok(Some(if script.starts_with("#!") {
@@ -192,7 +194,7 @@ impl Trial {
             table::render(&report)
         };
         if is_last || !self.json {
-            pilotlight_shared::stdout::print(text)?;
+            pilotlight_system::stdout::print(text)?;
         }
         let units = exchange.read("failed-units");
         for unit in units

@@ -4,7 +4,7 @@ use crate::live::Live;
 use crate::manifest::is_public_key;
 use crate::sops::{self, Secrets, Shelf};
 use crate::wire::sshkeys;
-use pilotlight_shared::digest::sha256;
+use pilotlight_system::digest::sha256;
 use std::collections::{BTreeMap, HashMap};
 
 /// The name of each entry that holds one key, by that key's line.

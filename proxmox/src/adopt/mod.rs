@@ -10,10 +10,10 @@ use crate::options::Adopt;
 use crate::sops::Secrets;
 use crate::{Error, Outcome, console, manifest, parallel, wire};
 use describe::Description;
-use pilotlight_shared::atomic;
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Charset};
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Charset};
+use pilotlight_system::atomic;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -122,7 +122,7 @@ fn checked(
 
 fn deliver(text: &str, name: &str, live: &Live, directory: Option<&Path>) -> Result<(), String> {
     let Some(directory) = directory else {
-        return pilotlight_shared::stdout::print(format!("---\n{text}"))
+        return pilotlight_system::stdout::print(format!("---\n{text}"))
             .map_err(|error| error.to_string());
     };
     let directory = directory.join(if live.is_template() { "templatevm" } else { "vm" });

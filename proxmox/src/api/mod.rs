@@ -141,7 +141,7 @@ impl Client {
         let (storage, name) =
             volume.split_once(":iso/").ok_or_else(|| ApiError::unexpected(volume))?;
         // No content holds its own hash.
-        let boundary = pilotlight_shared::digest::sha256(image);
+        let boundary = pilotlight_system::digest::sha256(image);
         let part = format!("--{boundary}\r\nContent-Disposition: form-data");
         let head = format!(
             "{part}; name=\"content\"\r\n\r\niso\r\n\

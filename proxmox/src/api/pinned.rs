@@ -1,7 +1,7 @@
 //! TLS that trusts one certificate, by its fingerprint. ureq has no setting for that.
 
-use pilotlight_shared::digest::hex;
-use pilotlight_shared::http::cryptography;
+use pilotlight_system::digest::hex;
+use pilotlight_system::http::cryptography;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};

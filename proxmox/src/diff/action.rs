@@ -3,7 +3,7 @@
 use crate::limits;
 use crate::seed::Seed;
 use crate::wire::{size, sshkeys};
-use pilotlight_compiler::SshKey;
+use pilotlight_source::ssh_key::SshKey;
 use serde::{Serialize, Serializer};
 use std::fmt;
 

@@ -2,7 +2,8 @@
 
 use super::section::Section;
 use crate::desired::{Role, Source, Vm};
-use pilotlight_compiler::{Assignment, Input, Login, Request, Target, fields};
+use pilotlight_compiler::{Assignment, Input, Login, Request, Target};
+use pilotlight_source::fields;
 use std::path::Path;
 
 pub fn read(spec: &Section<'_>, vm: &mut Vm, base: &Path) {
@@ -68,8 +69,15 @@ pub fn read(spec: &Section<'_>, vm: &mut Vm, base: &Path) {
             salt: vm.to_string(),
             at: spec.at("cloud-init-data"),
         };
-        let user_data =
-            pilotlight_compiler::user_data(&request, &login, &mut spec.found.borrow_mut());
+        let user_data = pilotlight_compiler::user_data(
+            &request,
+            &login,
+            &pilotlight_compiler::Host::new(
+                std::env::vars_os(),
+                std::env::current_exe().unwrap_or_default(),
+            ),
+            &mut spec.found.borrow_mut(),
+        );
         vm.source = Source::Seed { storage, user_data: user_data.unwrap_or_default() };
     }
 }

@@ -5,8 +5,9 @@ use super::{References, devices};
 use crate::desired::{Password, Setting, Vm};
 use crate::sops::{self, Shelf};
 use crate::wire::{self, sshkeys};
-use pilotlight_compiler::{Code, NotAKey, SshKey};
-use pilotlight_shared::location::Location;
+use pilotlight_source::diagnostic::Code;
+use pilotlight_source::location::Location;
+use pilotlight_source::ssh_key::{NotAKey, SshKey};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 pub fn read(data: &Section<'_>, vm: &mut Vm, references: &References<'_>) {

@@ -4,7 +4,7 @@ use super::References;
 use super::section::Section;
 use crate::desired::{Disk, Setting, Source, Vm};
 use crate::wire::{self, Properties, size};
-use pilotlight_compiler::Code;
+use pilotlight_source::diagnostic::Code;
 
 pub fn read(spec: &Section<'_>, vm: &mut Vm, references: &References<'_>) {
     for (index, entry) in spec.children("disks").iter().enumerate() {

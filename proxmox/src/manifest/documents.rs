@@ -1,9 +1,10 @@
 //! Finds the YAML documents that the arguments name.
 
 use crate::limits;
-use pilotlight_compiler::{Code, Diagnostic, Diagnostics, Disk};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::files::Disk;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Yaml};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;

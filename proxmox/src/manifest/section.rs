@@ -1,9 +1,10 @@
 //! One map of a manifest. When it is dropped, each field that nobody asked for is named.
 
 use crate::wire::{self, size};
-use pilotlight_compiler::{Code, Diagnostics, fields, nearest};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
+use pilotlight_source::fields;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Yaml};
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
 

@@ -4,8 +4,9 @@ use super::section::Section;
 use super::{References, config, data, devices};
 use crate::desired::{Role, Setting, Source, Vm};
 use crate::wire::{self, UNFINISHED, size};
-use pilotlight_compiler::{Code, fields};
-use pilotlight_shared::yaml::Value;
+use pilotlight_source::diagnostic::Code;
+use pilotlight_source::fields;
+use pilotlight_source::yaml::Value;
 use std::collections::BTreeMap;
 use std::path::Path;
 

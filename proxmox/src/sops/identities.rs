@@ -4,9 +4,10 @@ use super::SopsError;
 use super::cipher::DataKey;
 use age::armor::ArmoredReader;
 use age::{Decryptor, Identity, IdentityFile};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::Yaml;
-use pilotlight_shared::{process, text};
+use pilotlight_source::location::Location;
+use pilotlight_source::text;
+use pilotlight_source::yaml::Yaml;
+use pilotlight_system::process;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -78,7 +79,7 @@ impl Keyring {
     }
 
     fn add_file(&mut self, source: &str, path: &Path) {
-        match pilotlight_compiler::Disk::default().read_stream(path) {
+        match pilotlight_source::files::Disk::default().read_stream(path) {
             Ok(file) => self.add(source, &file.bytes),
             Err(_) => self.problem(source, "cannot be read"),
         }

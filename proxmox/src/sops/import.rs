@@ -3,9 +3,9 @@
 use super::selectors::Selectors;
 use super::{Secrets, Shelf, SopsError, cipher};
 use crate::Error;
-use pilotlight_shared::atomic;
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::yaml::Yaml;
+use pilotlight_system::atomic;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;

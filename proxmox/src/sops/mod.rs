@@ -7,10 +7,10 @@ mod selectors;
 
 use crate::Error;
 use cipher::DataKey;
-use pilotlight_compiler::Disk;
-use pilotlight_shared::digest::hex;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Value, Yaml};
+use pilotlight_source::files::Disk;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Value, Yaml};
+use pilotlight_system::digest::hex;
 use selectors::Selectors;
 use sha2::{Digest, Sha256, Sha512};
 use std::collections::BTreeMap;

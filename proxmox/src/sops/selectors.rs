@@ -1,7 +1,7 @@
 //! Which values a file's metadata says are encrypted.
 
 use super::SopsError;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_source::yaml::Yaml;
 use regex_lite::Regex;
 
 pub enum Selectors {

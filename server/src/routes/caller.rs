@@ -81,7 +81,7 @@ impl Caller {
     /// its own name there. Such a request bears that name.
     pub fn is_local(&self) -> bool {
         self.header("host")
-            .is_none_or(|host| pilotlight_shared::http::is_loopback(&format!("http://{host}")))
+            .is_none_or(|host| pilotlight_system::http::is_loopback(&format!("http://{host}")))
     }
 
     pub fn require_admin(&self, app: &App) -> Result<(), Refusal> {

@@ -8,9 +8,9 @@ use crate::store::Sighting;
 use crate::{log, snippets};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::snippet;
-use pilotlight_shared::yaml::{self, Charset, Yaml};
+use pilotlight_protocol::snippet;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Charset, Yaml};
 use std::io::ErrorKind;
 
 const NO_OP: &str = "#cloud-config\n{}\n";

@@ -9,8 +9,8 @@ use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use pilotlight_shared::fleet::{Fleet, Summary};
-use pilotlight_shared::report::Report;
+use pilotlight_protocol::fleet::{Fleet, Summary};
+use pilotlight_protocol::report::Report;
 use serde_json::{Value, json};
 
 fn store<'a>(caller: &Caller, app: &'a App) -> Result<&'a Store, Refusal> {

@@ -9,10 +9,10 @@ use crate::{fleet, limits, log};
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
-use pilotlight_shared::digest::sha256;
-use pilotlight_shared::fleet::{JOIN_HEADER, Submission, Summary, is_node_name, is_same_host};
-use pilotlight_shared::report::{Outcome, Report, Verdict};
-use pilotlight_shared::versioned::{FormatError, Versioned};
+use pilotlight_protocol::fleet::{JOIN_HEADER, Submission, Summary, is_node_name, is_same_host};
+use pilotlight_protocol::report::{Outcome, Report, Verdict};
+use pilotlight_protocol::versioned::{FormatError, Versioned};
+use pilotlight_system::digest::sha256;
 
 const SHORTEST_KEY: usize = 32;
 

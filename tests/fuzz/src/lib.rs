@@ -1,12 +1,13 @@
 //! Each target takes any bytes, and must not panic. Some also check a property of what they read.
 
-use pilotlight_shared::location::Location;
-use pilotlight_shared::netplan::Network;
-use pilotlight_shared::plan::Plan;
-use pilotlight_shared::report::Report;
-use pilotlight_shared::versioned::Versioned;
-use pilotlight_shared::yaml::{self, Charset, Yaml};
-use pilotlight_shared::{table, text};
+use pilotlight_protocol::plan::Plan;
+use pilotlight_protocol::report::Report;
+use pilotlight_protocol::table;
+use pilotlight_protocol::versioned::Versioned;
+use pilotlight_source::location::Location;
+use pilotlight_source::netplan::Network;
+use pilotlight_source::text;
+use pilotlight_source::yaml::{self, Charset, Yaml};
 
 pub type Target = fn(&[u8]);
 

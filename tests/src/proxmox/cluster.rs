@@ -27,7 +27,7 @@ impl Vm {
     }
 
     pub fn digest(&self) -> String {
-        pilotlight_shared::digest::sha256(format!("{:?}", self.config).as_bytes())[..40].to_owned()
+        pilotlight_system::digest::sha256(format!("{:?}", self.config).as_bytes())[..40].to_owned()
     }
 }
 

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 pub fn tls(certificate: &Path, key: &Path) -> Arc<ServerConfig> {
-    let builder = ServerConfig::builder_with_provider(pilotlight_shared::http::cryptography());
+    let builder = ServerConfig::builder_with_provider(pilotlight_system::http::cryptography());
     let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
     let chain = vec![CertificateDer::from_pem_file(certificate).unwrap()];
     Arc::new(builder.with_single_cert(chain, PrivateKeyDer::from_pem_file(key).unwrap()).unwrap())

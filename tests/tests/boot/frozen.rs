@@ -1,8 +1,8 @@
 //! What version 1 left on a node opens whole.
 
 use super::REPORT;
-use pilotlight_shared::plan::Plan;
-use pilotlight_shared::versioned::Versioned;
+use pilotlight_protocol::plan::Plan;
+use pilotlight_protocol::versioned::Versioned;
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::{assert_keeps, frozen};
 use serde_json::{Value, json};

@@ -1,8 +1,8 @@
 //! Netplan files are tried, checked, and kept or rolled back. VLANs are in the QEMU tests.
 
 use super::{BAKED, REPORT, guest_for, scripts};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::netplan::Network;
+use pilotlight_source::location::Location;
+use pilotlight_source::netplan::Network;
 use pilotlight_tests::guest::{Guest, Observed};
 use pilotlight_tests::project::Project;
 use pilotlight_tests::{assert_contains, assert_lacks};
@@ -231,7 +231,7 @@ fn the_translation_is_what_netplan_generates() {
         })
         .collect();
     let network =
-        Network::read([pilotlight_shared::yaml::read(EVERYTHING, &Location::new("test"))
+        Network::read([pilotlight_source::yaml::read(EVERYTHING, &Location::new("test"))
             .unwrap()
             .root]);
     assert!(network.untranslatable.is_empty(), "{:?}", network.untranslatable);

@@ -153,7 +153,7 @@ fn sops_reads_what_adopt_secrets_wrote_with_each_recipient() {
             let hashed =
                 format!("sshpki\0{}", key.split(' ').take(2).collect::<Vec<_>>().join("\0"));
             expected["cloud-init"]["ssh-keys"]
-                [format!("adopted-{:.16}", pilotlight_shared::digest::sha256(hashed.as_bytes()))] =
+                [format!("adopted-{:.16}", pilotlight_system::digest::sha256(hashed.as_bytes()))] =
                 key.into();
         }
         assert_eq!(

@@ -2,13 +2,13 @@
 
 use super::layers::Layer;
 use super::lists;
-use crate::diagnostic::{Code, Diagnostic, suggest};
-use crate::input::disk::{SourceFile, is_stray};
 use crate::input::merge::merge;
 use crate::input::{Context, cloud_config, skip};
 use crate::node::{self, File};
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::yaml::{Mapping, Yaml};
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::{Code, Diagnostic, suggest};
+use pilotlight_source::files::{SourceFile, is_stray};
+use pilotlight_source::yaml::{Mapping, Yaml};
 
 const SOURCE_FIELDS: &[&str] = &["source", "key", "keyid", "keyserver", "filename", "append"];
 

@@ -4,8 +4,8 @@ use super::layers;
 use crate::input::choices::Choices;
 use crate::input::{Context, skip};
 use crate::node::Node;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 
 pub fn implied(node: &Node, choices: &Choices, context: &mut Context<'_>) -> Mapping {
     let at = Location::new(layers::BUILT_IN);

@@ -1,12 +1,12 @@
 //! Fills in `$NAME` and `${NAME}` as GNU envsubst does. Any other `$` stays as it is.
 
-use crate::diagnostic::{Code, Diagnostics};
 use crate::input::Host;
 use crate::limits;
 use crate::node::environment::{Environment, PREFIX, is_name_byte};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::redact::{Secrets, is_reserved_variable};
-use pilotlight_shared::text::is_utf16;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::text::is_utf16;
+use pilotlight_system::redact::{Secrets, is_reserved_variable};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 #[derive(Debug, PartialEq)]

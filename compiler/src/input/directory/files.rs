@@ -3,13 +3,13 @@
 use super::envsubst::Variables;
 use super::local_script;
 use super::stat::{self, Stat};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::input::Context;
 use crate::input::choices::Choices;
-use crate::input::disk::{Listing, SourceFile, is_stray};
 use crate::node::{self, Execution, File, interpreter};
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::text::{UTF8_BOM, is_utf16};
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::files::{Listing, SourceFile, is_stray};
+use pilotlight_source::text::{UTF8_BOM, is_utf16};
 use std::collections::{BTreeMap, HashMap};
 
 /// Where a generator waits on the node. Programs that read `*.yaml` or `*.conf` pass it by.
@@ -171,6 +171,7 @@ fn make_content(
         let printed = context.found.take(local_script::run(
             source,
             stat,
+            context.host,
             &choices.environment,
             &variables.secrets(),
         ))?;

@@ -1,13 +1,13 @@
 //! Finds a config's layers, strongest first: each module (the cluster's, then the library's), then
 //! the root.
 
-use crate::diagnostic::{Code, Diagnostics, nearest, suggest};
 use crate::input::Context;
 use crate::input::choices::{Choices, Given};
-use crate::input::disk::{self, Listing, SourceFile};
 use include_dir::{Dir, DirEntry, include_dir};
 use indexmap::IndexSet;
-use pilotlight_shared::location::Location;
+use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
+use pilotlight_source::files::{self, Listing, SourceFile};
+use pilotlight_source::location::Location;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -132,7 +132,7 @@ fn module(
 
 fn known_modules(bases: [Option<&Path>; 2]) -> IndexSet<String> {
     let listed =
-        bases.into_iter().flatten().filter_map(|base| disk::list(&base.join("cloud.d")).ok());
+        bases.into_iter().flatten().filter_map(|base| files::list(&base.join("cloud.d")).ok());
     let on_disk = listed.flatten().filter(|entry| entry.path.is_dir()).map(|entry| entry.name);
     let mut built_in: Vec<String> =
         BUILT_IN_MODULES.dirs().map(|dir| dir.path().display().to_string()).collect();
@@ -143,11 +143,11 @@ fn known_modules(bases: [Option<&Path>; 2]) -> IndexSet<String> {
 fn read(directory: &Path, label: String, context: &mut Context<'_>) -> Layer {
     let is_root = label.is_empty();
     let mut layer = Layer { label, ..Layer::default() };
-    let entries = context.found.take(disk::list(directory)).unwrap_or_default();
+    let entries = context.found.take(files::list(directory)).unwrap_or_default();
     if is_root && !entries.iter().any(|entry| PARTS.contains(&entry.name.as_str())) {
         let message = format!("this directory has none of: {}", PARTS.join(", "));
         let fix = "check that it is the config directory";
-        context.found.warning(Code::UnknownInput, &disk::location(directory), message, fix);
+        context.found.warning(Code::UnknownInput, &files::location(directory), message, fix);
     }
     for entry in entries {
         if let Some(part) = layer.file_part(&entry.name) {
@@ -161,8 +161,8 @@ fn read(directory: &Path, label: String, context: &mut Context<'_>) -> Layer {
     layer
 }
 
-fn mention_unread(entry: &disk::Entry, found: &mut Diagnostics) {
-    let at = disk::location(&entry.path);
+fn mention_unread(entry: &files::Entry, found: &mut Diagnostics) {
+    let at = files::location(&entry.path);
     let name = entry.name.to_ascii_lowercase();
     let stem = name.split('.').next().unwrap_or_default();
     let likely =

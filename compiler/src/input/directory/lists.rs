@@ -1,11 +1,11 @@
 //! The `packages` and `nameservers` files.
 
-use crate::diagnostic::{Code, Diagnostics};
-use crate::input::disk::SourceFile;
 use crate::input::merge::keep_first_of_each;
 use crate::node::Node;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::files::SourceFile;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Value, Yaml};
 use std::collections::HashSet;
 use std::net::IpAddr;
 

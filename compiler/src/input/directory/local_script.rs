@@ -1,15 +1,16 @@
 //! `execute: true`: runs a script on the build machine, for its output.
 
 use super::stat::Stat;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::input::disk::{self, SourceFile};
+use crate::input::Host;
 use crate::limits::{self, BoundedBuffer};
 use crate::node::environment::Environment;
 use crate::node::interpreter;
-use pilotlight_shared::log::Log;
-use pilotlight_shared::plan::RETRY_PAUSE_SECONDS;
-use pilotlight_shared::process::{self, Ending};
-use pilotlight_shared::redact::Secrets;
+use pilotlight_protocol::plan::RETRY_PAUSE_SECONDS;
+use pilotlight_source::diagnostic::{Code, Diagnostic};
+use pilotlight_source::files::{self, SourceFile};
+use pilotlight_system::log::Log;
+use pilotlight_system::process::{self, Ending};
+use pilotlight_system::redact::Secrets;
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -21,7 +22,7 @@ pub const NOT_RUN: &str = "# the output of the local script ";
 
 /// It changes when the script does.
 pub fn placeholder(script: &SourceFile) -> Vec<u8> {
-    format!("{NOT_RUN}{:.12}\n", pilotlight_shared::digest::sha256(&script.bytes)).into_bytes()
+    format!("{NOT_RUN}{:.12}\n", pilotlight_system::digest::sha256(&script.bytes)).into_bytes()
 }
 
 pub struct Printed {
@@ -33,15 +34,16 @@ pub struct Printed {
 pub fn run(
     script: &SourceFile,
     stat: &Stat,
+    host: &Host,
     environment: &Environment,
     secrets: &Secrets,
 ) -> Result<Printed, Diagnostic> {
     let timeout = stat.timeout.unwrap_or(limits::LOCAL_TIMEOUT);
     let mut retries = stat.retries.unwrap_or(0);
     loop {
-        let (ending, printed) =
-            attempt(script, timeout, environment, secrets).map_err(|error| match error.kind() {
-                io::ErrorKind::FileTooLarge => disk::file_too_large(&script.at),
+        let (ending, printed) = attempt(script, timeout, host, environment, secrets).map_err(
+            |error| match error.kind() {
+                io::ErrorKind::FileTooLarge => files::file_too_large(&script.at),
                 _ => {
                     let fix =
                         "check that the interpreter on its first line, or bash, is installed here";
@@ -52,7 +54,8 @@ pub fn run(
                         fix,
                     )
                 }
-            })?;
+            },
+        )?;
         let fix = match ending {
             Ending::Exited(0) => return Ok(printed),
             Ending::TimedOut(_) => {
@@ -80,6 +83,7 @@ pub fn run(
 fn attempt(
     script: &SourceFile,
     timeout: Duration,
+    host: &Host,
     environment: &Environment,
     secrets: &Secrets,
 ) -> io::Result<(Ending, Printed)> {
@@ -92,7 +96,11 @@ fn attempt(
 
     let invocation = interpreter::for_generator(&script.bytes, &path);
     let mut command = Command::new(invocation.program);
-    command.args(invocation.arguments).envs(environment.prefixed());
+    command
+        .args(invocation.arguments)
+        .env_clear()
+        .envs(host.script_variables())
+        .envs(environment.prefixed());
     let (mut stdout, mut no_echo) = (BoundedBuffer::default(), io::sink());
     let mut log = Log::new(secrets, &mut no_echo);
     let ending = process::run(command, timeout, Some(&mut stdout), &mut log)?;

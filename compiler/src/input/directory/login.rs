@@ -1,14 +1,14 @@
 //! The configured user, and the SSH keys that let people in.
 
-use crate::diagnostic::{Code, Diagnostics};
 use crate::input::choices::{Choices, Given};
-use crate::input::disk::SourceFile;
 use crate::input::merge::merge;
 use crate::input::{Context, skip};
-use crate::node::ssh_key::{NotAKey, SshKey};
 use crate::node::{Node, users};
-use pilotlight_shared::file::Owner;
-use pilotlight_shared::yaml::{Mapping, Yaml};
+use pilotlight_protocol::file::Owner;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::files::SourceFile;
+use pilotlight_source::ssh_key::{NotAKey, SshKey};
+use pilotlight_source::yaml::{Mapping, Yaml};
 use std::collections::HashSet;
 use std::path::Path;
 

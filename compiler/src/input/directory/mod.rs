@@ -17,8 +17,8 @@ use super::merge::merge;
 use super::{Context, cloud_config, disk, jinja, skip};
 use crate::node::{File, Node};
 use layers::Layer;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Yaml};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Yaml};
 
 pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Node> {
     let layers = layers::resolve(choices, context)?;

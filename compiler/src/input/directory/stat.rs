@@ -2,14 +2,14 @@
 
 use super::envsubst::Selection;
 use super::lists;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, suggest};
-use crate::input::disk::SourceFile;
 use crate::limits;
 use crate::node::environment::is_name_byte;
 use crate::node::{self, fields};
-use pilotlight_shared::duration;
-use pilotlight_shared::file::{Mode, Owner};
-use pilotlight_shared::location::Location;
+use pilotlight_protocol::file::{Mode, Owner};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, suggest};
+use pilotlight_source::files::SourceFile;
+use pilotlight_source::location::Location;
+use pilotlight_system::duration;
 use std::time::Duration;
 
 const KEYS: &[&str] =

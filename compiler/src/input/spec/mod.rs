@@ -4,14 +4,13 @@ mod variables;
 
 use super::choices::{Choices, Given, Stated};
 use super::directory::{self, envsubst::Variables};
-use super::disk::Disk;
 use super::{Context, Loaded, cloud_config};
-use crate::diagnostic::{Code, Diagnostics, nearest, suggest};
 use crate::node::fields;
 use crate::request::Servers;
 use indexmap::IndexMap;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use std::path::{Path, PathBuf};
 
 const CLOUD_INIT_FIELDS: &[&str] = &["path", "modules", "user", "group", "sshPubPath"];
@@ -64,7 +63,7 @@ pub fn load(root: &Yaml, text: &str, base: &Path, context: &mut Context<'_>) -> 
             stated.modules = modules(server, "#cloud.d", context.found).or(stated.modules);
             stated.variables.extend(variables::of_server(server, &config, context.found));
         }
-        context.disk = Disk::default();
+        context.disk = context.host.disk();
         let choices = Choices::settle(stated, context);
         Some((name.map(str::to_owned), directory::load(&choices, context)?))
     });

@@ -1,10 +1,10 @@
 //! Turns the fields of a provider config and of its servers into `CLOUD_ENV_*`.
 
-use crate::diagnostic::{Code, Diagnostics};
 use crate::input::choices::Given;
 use crate::node::environment::PREFIX;
-use pilotlight_shared::redact::holds_secret;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
+use pilotlight_system::redact::holds_secret;
 use std::collections::HashMap;
 
 type Variables = Vec<(String, Given<String>)>;

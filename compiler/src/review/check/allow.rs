@@ -1,8 +1,8 @@
 //! `# pilotlight: allow CODE` on a line or above it, and `# pilotlight: allow-file CODE` anywhere.
 
 use super::sources::Sources;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use pilotlight_shared::location::Location;
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::location::Location;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 

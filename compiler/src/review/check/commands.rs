@@ -1,11 +1,11 @@
 //! Mistakes in `runcmd`, `bootcmd` and the scripts that they run.
 
 use super::calls::{Call, calls};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::{File, Node};
 use crate::shell;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::Yaml;
 use std::collections::HashSet;
 
 /// Each entry of `key` as shell text.

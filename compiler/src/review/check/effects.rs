@@ -1,6 +1,6 @@
 //! What each finding would mean on the node.
 
-use crate::diagnostic::{Code, Diagnostic, Severity};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Severity};
 
 pub fn of(finding: &Diagnostic) -> &'static str {
     let is_error = finding.severity == Severity::Error;

@@ -2,11 +2,11 @@
 
 use super::calls::calls;
 use super::commands;
-use crate::diagnostic::{Code, Diagnostics};
 use crate::input::NOT_RUN;
 use crate::node::{File, Node, users};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::text::UTF8_BOM;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::text::UTF8_BOM;
 use std::collections::{HashMap, HashSet};
 
 /// Accounts that Debian-like and Red Hat-like images have from the start.
@@ -100,7 +100,11 @@ pub fn check_owners(node: &Node, found: &mut Diagnostics) {
         let is_expected = IN_THE_IMAGE.contains(&name)
             || DEFAULT_USERS.contains(&name)
             || name.starts_with("systemd-")
-            || crate::nearest(name, declared.iter().map(|user| user.name.as_str())).is_some()
+            || pilotlight_source::diagnostic::nearest(
+                name,
+                declared.iter().map(|user| user.name.as_str()),
+            )
+            .is_some()
             || packages
                 .iter()
                 .any(|package| package.spelling().is_none_or(|package| package.contains(name)))

@@ -1,11 +1,11 @@
 //! What goes wrong before cloud-init reads any key.
 
 use super::{Route, files};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::input::SourceFile;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::text::{UTF8_BOM, is_utf16};
-use pilotlight_shared::yaml::{self, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::text::{UTF8_BOM, is_utf16};
+use pilotlight_source::yaml::{self, Yaml};
 use regex_lite::Regex;
 
 const HEADER: &str = "#cloud-config";

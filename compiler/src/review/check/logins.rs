@@ -1,12 +1,12 @@
 //! Whether anybody could log in.
 
 use super::commands;
-use crate::diagnostic::{Code, Diagnostics};
-use crate::node::ssh_key::{NotAKey, SshKey};
 use crate::node::users::{self, User};
 use crate::node::{Node, fields, password};
 use crate::request::Provider;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::ssh_key::{NotAKey, SshKey};
+use pilotlight_source::yaml::Yaml;
 
 const PASSWORDS: [&str; 3] = ["passwd", "hashed_passwd", "plain_text_passwd"];
 

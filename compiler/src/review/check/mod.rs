@@ -15,14 +15,14 @@ mod values;
 
 use super::secrets::Veil;
 use super::snippets;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Severity};
 use crate::input::{self, Disk, Host, SourceFile};
 use crate::node::Node;
 use crate::node::agent::Agent;
 use crate::request::{Input, Request, Servers, Target};
 use crate::{pipeline, target};
-use pilotlight_shared::file::OWN_DIRECTORY;
-use pilotlight_shared::location::Location;
+use pilotlight_protocol::file::OWN_DIRECTORY;
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, Severity};
+use pilotlight_source::location::Location;
 use sources::Sources;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -30,33 +30,22 @@ use std::path::{Path, PathBuf};
 pub(super) use header::{Kind, kind};
 pub(super) use logins::check_lock_out;
 
-#[derive(clap::Args)]
 pub struct Check {
-    /// Config directories, specs and cloud-config files, or - for stdin
-    #[arg(value_name = "INPUT", required_unless_present = "snippets")]
-    inputs: Vec<PathBuf>,
-    /// A directory of snippets for `serve`, checked one by one and as they merge
-    #[arg(long, value_name = "DIR")]
-    snippets: Option<PathBuf>,
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    /// The same as --format json
-    #[arg(long, conflicts_with = "format")]
-    json: bool,
-    /// Report nothing of this code
-    #[arg(long, value_name = "CODE", value_delimiter = ',')]
-    allow: Vec<Code>,
-    /// Treat warnings as errors
-    #[arg(long)]
-    strict: bool,
+    /// Config directories, specs and cloud-config files. `-` is stdin.
+    pub inputs: Vec<PathBuf>,
+    /// A directory of snippets for `serve`.
+    pub snippets: Option<PathBuf>,
+    pub format: Format,
+    /// Nothing of these codes is reported.
+    pub allow: Vec<Code>,
+    /// Warnings count as errors.
+    pub strict: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
-    #[default]
     Text,
     Json,
-    /// Annotations for GitHub Actions
     Github,
 }
 
@@ -107,8 +96,7 @@ pub fn check(options: &Check, request: &Request, host: &Host) -> (String, bool) 
     }
     findings.sort_by(|one, other| one.at.cmp(&other.at));
     let passed = findings.iter().all(|finding| finding.severity != Severity::Error);
-    let format = if options.json { Format::Json } else { options.format };
-    (render::report(&findings, format, &mut sources, &Veil::new(host)), passed)
+    (render::report(&findings, options.format, &mut sources, &Veil::new(host)), passed)
 }
 
 /// Whoever tries a file may go on to upload that file, and not what `build` makes of it.

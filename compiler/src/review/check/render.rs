@@ -2,10 +2,10 @@
 
 use super::sources::Sources;
 use super::{Format, effects};
-use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::review::secrets::Veil;
-use pilotlight_shared::redact::MASK;
-use pilotlight_shared::text::printable;
+use pilotlight_protocol::terminal::printable;
+use pilotlight_source::diagnostic::{Code, Diagnostic, Severity};
+use pilotlight_system::redact::MASK;
 use serde_json::{Value, json};
 
 /// Of a long line, this many characters show on each side of the place.

@@ -1,6 +1,6 @@
 //! The forms that a value may have.
 
-use pilotlight_shared::yaml::Value;
+use pilotlight_source::yaml::Value;
 use regex_lite::Regex;
 
 pub type Fields = &'static [(&'static str, Shape)];

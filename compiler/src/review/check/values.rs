@@ -4,10 +4,10 @@
 use super::Route;
 use super::schema;
 use super::shape::{Fields, Shape, shape_of};
-use crate::diagnostic::{Code, Diagnostics, nearest};
 use crate::input::is_mistaken_decimal;
 use crate::node::{Node, fields, keys};
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use std::collections::HashSet;
 
 pub fn check(node: &Node, route: Route, found: &mut Diagnostics) {

@@ -5,12 +5,12 @@ mod steps;
 
 use super::secrets::Veil;
 use super::unpack::{self, Meaning};
-use crate::diagnostic::{Diagnostics, Severity};
 use crate::input::{Disk, Host, SourceFile, disk};
 use crate::pipeline;
 use crate::request::{Input, Request, Target};
 use crate::target::{Artefact, SEED_FILES};
-use pilotlight_shared::file::Mode;
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::{Diagnostics, Severity};
 use std::path::{Path, PathBuf};
 
 enum Side {
@@ -45,9 +45,13 @@ pub fn diff(
         let mut own = Diagnostics::default();
         let meaning = artefact(side, path, &request, host, &mut own)
             .map(|artefact| Meaning::of(artefact, &disk::location(path), &mut own));
-        let matters = |finding: &crate::Diagnostic| {
+        let matters = |finding: &pilotlight_source::diagnostic::Diagnostic| {
             finding.severity == Severity::Error
-                || matches!(finding.code, crate::Code::Unchecked | crate::Code::Skipped)
+                || matches!(
+                    finding.code,
+                    pilotlight_source::diagnostic::Code::Unchecked
+                        | pilotlight_source::diagnostic::Code::Skipped
+                )
         };
         own.into_vec().into_iter().filter(matters).for_each(|finding| found.push(finding));
         meaning.map(|meaning| steps::unfold(meaning, &mut veil))

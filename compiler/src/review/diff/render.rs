@@ -3,9 +3,9 @@
 use super::steps::Unfolded;
 use crate::review::secrets::{Veil, is_secret_name};
 use crate::review::unpack::Item;
-use pilotlight_shared::digest::sha256;
-use pilotlight_shared::redact::{self, MASK};
-use pilotlight_shared::text::printable;
+use pilotlight_protocol::terminal::printable;
+use pilotlight_system::digest::sha256;
+use pilotlight_system::redact::{self, MASK};
 use similar::{ChangeTag, TextDiff};
 use std::collections::BTreeSet;
 use std::time::Duration;

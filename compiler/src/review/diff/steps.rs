@@ -4,7 +4,7 @@ use crate::review::secrets::Veil;
 use crate::review::unpack::{Item, Meaning};
 use crate::shell::{self, unquote};
 use crate::target::PLAN_SCRIPT_PATH;
-use pilotlight_shared::plan::{Action, PLAN_PATH, Plan, Step};
+use pilotlight_protocol::plan::{Action, PLAN_PATH, Plan, Step};
 
 pub struct Unfolded {
     pub meaning: Meaning,

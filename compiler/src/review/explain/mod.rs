@@ -5,14 +5,14 @@ mod timing;
 
 use super::secrets::Veil;
 use super::unpack::Meaning;
-use crate::diagnostic::{Code, Diagnostics, suggest};
 use crate::input::{self, Host};
 use crate::node::agent::{Agent, Delivery, Installation};
 use crate::pipeline;
 use crate::request::Request;
 use crate::target::{self, Artefact};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::text::printable;
+use pilotlight_protocol::terminal::printable;
+use pilotlight_source::diagnostic::{Code, Diagnostics, suggest};
+use pilotlight_source::location::Location;
 use rows::{Row, Subject};
 use serde_json::json;
 

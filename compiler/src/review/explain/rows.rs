@@ -7,10 +7,10 @@ use crate::review::secrets::{Veil, is_secret_name};
 use crate::review::unpack::Meaning;
 use crate::shell;
 use crate::target::final_settings;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::plan::{Action, Step};
-use pilotlight_shared::redact::MASK;
-use pilotlight_shared::yaml::{self, Charset, Mapping, Value, Yaml};
+use pilotlight_protocol::plan::{Action, Step};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Charset, Mapping, Value, Yaml};
+use pilotlight_system::redact::MASK;
 use serde::Serialize;
 use std::collections::HashMap;
 

@@ -3,7 +3,7 @@
 use crate::node::File;
 use crate::request::Target;
 use crate::review::unpack::Meaning;
-use pilotlight_shared::plan::Step;
+use pilotlight_protocol::plan::Step;
 
 const BY_SCRIPT: &str = "when the script runs";
 const BY_IGNITION: &str = "by Ignition, before the system starts";

@@ -3,9 +3,9 @@
 //! A part is merged under its own `merge_how`; no earlier part's counts. The type of the *earlier*
 //! value chooses the merger, and a type with no merger keeps the earlier value.
 
-use crate::diagnostic::{Code, Diagnostics};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 
 const APPEND: &str = "merge_how: dict(recurse_array,no_replace)+list(append)";
 

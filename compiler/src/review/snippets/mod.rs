@@ -4,14 +4,14 @@ mod merge;
 
 use super::check::{self, Kind};
 use super::secrets::{self, Veil};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::input::{self, Disk, Host, SourceFile, disk};
 use crate::limits::SNIPPETS;
 use crate::target::write_yaml;
-use pilotlight_shared::redact::MASK;
-use pilotlight_shared::snippet::{self, is_valid_name};
-use pilotlight_shared::text::{UTF8_BOM, is_utf16};
-use pilotlight_shared::yaml::{self, Charset, Mapping, Value, Yaml};
+use pilotlight_protocol::snippet::{self, is_valid_name};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::text::{UTF8_BOM, is_utf16};
+use pilotlight_source::yaml::{self, Charset, Mapping, Value, Yaml};
+use pilotlight_system::redact::MASK;
 use std::path::{Path, PathBuf};
 
 /// `directory` is one profile's, or holds profiles, or is the server's static directory.

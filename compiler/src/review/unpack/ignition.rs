@@ -1,10 +1,10 @@
 //! Ignition and Butane, which mean the same once their keys are spelt alike.
 
 use super::{Meaning, damaged};
-use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::input::{SourceFile, from_base64};
 use percent_encoding::percent_decode_str;
-use pilotlight_shared::yaml::{self, Mapping, Value, Yaml};
+use pilotlight_source::diagnostic::{Diagnostic, Diagnostics};
+use pilotlight_source::yaml::{self, Mapping, Value, Yaml};
 
 pub fn read(file: &SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
     let Some(text) = found.take(file.text()) else { return };

@@ -4,14 +4,14 @@ mod ignition;
 mod script;
 mod user_data;
 
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::input::{Disk, SourceFile, gunzip};
 use crate::request::Target;
 use crate::target::{Artefact, write_yaml};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::plan::{PLAN_PATH, Plan};
-use pilotlight_shared::versioned::Versioned;
-use pilotlight_shared::yaml::{Charset, Mapping, Value, Yaml};
+use pilotlight_protocol::plan::{PLAN_PATH, Plan};
+use pilotlight_protocol::versioned::Versioned;
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Charset, Mapping, Value, Yaml};
 use std::collections::BTreeMap;
 
 #[derive(Default)]

@@ -1,10 +1,10 @@
 //! The files inside a post-install or an SSH script, as `target::unpack` wrote them.
 
 use super::{Meaning, user_data};
-use crate::diagnostic::Diagnostics;
 use crate::input::{SourceFile, from_base64};
 use crate::shell::unquote;
 use crate::target::SEED_PATH;
+use pilotlight_source::diagnostic::Diagnostics;
 
 pub fn read(file: &SourceFile, meaning: &mut Meaning, found: &mut Diagnostics) {
     let text = String::from_utf8_lossy(&file.bytes);

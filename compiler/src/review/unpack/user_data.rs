@@ -1,10 +1,10 @@
 //! User-data, plain or in any of the forms that `--provider` packs it into.
 
 use super::{Meaning, damaged};
-use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::input::{self, SourceFile, from_base64, gunzip};
 use crate::node::template::Template;
 use crate::review::check::{Kind, kind};
+use pilotlight_source::diagnostic::{Diagnostic, Diagnostics};
 
 const GZIP: &[u8] = b"\x1f\x8b";
 const GZIP_IN_BASE64: &[u8] = b"H4sI";

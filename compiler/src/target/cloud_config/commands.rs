@@ -4,12 +4,12 @@
 //! failure past whatever the author, or a later part of the user-data, runs after it.
 
 use super::prepend;
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::Node;
 use crate::target::agent_files::{LAUNCHER_PATH, UNIT_NAME};
 use crate::target::plan_shell;
-use pilotlight_shared::plan::Plan;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_protocol::plan::Plan;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 
 const KEEP_FAILURE: &str = "|| trap 'exit 1' EXIT";
 

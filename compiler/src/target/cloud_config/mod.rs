@@ -10,12 +10,12 @@ pub use write_files::with_deferral;
 use super::agent_files::{self, Wait};
 use super::plan_shell::{self, Memory};
 use super::work::Work;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, suggest};
 use crate::node::agent::Agent;
 use crate::node::{File, Node, keys, plan};
 use crate::request::{Request, Target};
-use pilotlight_shared::file::{Mode, NodePath};
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, suggest};
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 
 fn assemble(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnostics) -> Yaml {
     for (key, _) in node.settings.iter() {

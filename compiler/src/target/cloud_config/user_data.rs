@@ -1,13 +1,13 @@
 //! User-data as text.
 
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::Node;
 use crate::node::agent::Agent;
 use crate::node::template::{Placeholder, Template};
 use crate::request::Request;
 use crate::target::write_yaml;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Charset, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Charset, Yaml};
 
 pub enum UserData {
     Config(Yaml, Vec<&'static Placeholder>),

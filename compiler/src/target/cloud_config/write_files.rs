@@ -1,11 +1,11 @@
 //! The `write_files` list.
 
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::{File, Node, users};
 use crate::target::gzip::gzip;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pilotlight_shared::file::{NodePath, Owner};
-use pilotlight_shared::yaml::{Value, Yaml};
+use pilotlight_protocol::file::{NodePath, Owner};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::yaml::{Value, Yaml};
 use std::collections::HashSet;
 
 /// Each file, and whether it has to wait until users and packages exist.

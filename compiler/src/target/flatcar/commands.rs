@@ -1,13 +1,13 @@
 //! `bootcmd`, `runcmd`, `final_message` and `power_state`.
 
 use super::{Lowering, Phase, image};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::{fields, template};
 use crate::shell::{quote, without_comments};
 use crate::target::commands;
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Charset, Value, Yaml};
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Charset, Value, Yaml};
 
 pub fn lower(lowering: &mut Lowering<'_>) {
     let mut calls_cloud_init_per = false;

@@ -1,8 +1,8 @@
 //! What Ignition is to do: the part of its spec that we use.
 
 use crate::node::File;
-use pilotlight_shared::file::{NodePath, Owner};
-use pilotlight_shared::location::Location;
+use pilotlight_protocol::file::{NodePath, Owner};
+use pilotlight_source::location::Location;
 
 #[derive(Default)]
 pub struct Config {

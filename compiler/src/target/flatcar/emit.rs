@@ -1,14 +1,14 @@
 //! Writes the lowered config as Butane 1.0.0 or as Ignition 3.3.0, which every supported Flatcar reads.
 
 use super::config::{Config, Filesystem, Unit, User};
-use crate::diagnostic::Diagnostic;
 use crate::node::File;
 use crate::target::gzip::gzip;
 use crate::target::write_yaml;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pilotlight_shared::file::{AccountName, Owner};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{self, Charset};
+use pilotlight_protocol::file::{AccountName, Owner};
+use pilotlight_source::diagnostic::Diagnostic;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Charset};
 use serde_json::{Value, json};
 
 /// Below this, gzip saves less than it costs to try.

@@ -2,12 +2,12 @@
 
 use super::accounts::Accounts;
 use super::{Lowering, Phase, image, paths, systemd};
-use crate::diagnostic::Code;
 use crate::node::File;
 use crate::target::late_files::{self, LateFile};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexMap;
-use pilotlight_shared::file::{Mode, NodePath, Owner};
+use pilotlight_protocol::file::{Mode, NodePath, Owner};
+use pilotlight_source::diagnostic::Code;
 use std::collections::BTreeMap;
 
 pub const UNIT_DIRECTORY: &str = "/etc/systemd/system";

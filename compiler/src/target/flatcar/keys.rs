@@ -1,10 +1,10 @@
 //! What becomes of each top-level key on Flatcar. `docs/keys.md` is this table for users.
 
 use super::{Lowering, image};
-use crate::diagnostic::{Code, Diagnostics, nearest};
 use crate::node::{fields, keys};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Value, Yaml};
 
 #[derive(Clone, Copy)]
 enum Fate {

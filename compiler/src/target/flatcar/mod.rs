@@ -19,15 +19,15 @@ mod system;
 mod systemd;
 
 use super::work::{Phase, Work};
-use crate::diagnostic::Diagnostics;
 use crate::node::agent::Agent;
 use crate::node::template::Template;
 use crate::node::{File, Node};
 use crate::request::Request;
 use config::Config;
-use pilotlight_shared::file::{Mode, NodePath};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_source::diagnostic::Diagnostics;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::Yaml;
 
 pub fn lower(
     node: &Node,

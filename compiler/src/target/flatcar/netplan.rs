@@ -1,10 +1,11 @@
 //! Flatcar has no netplan. The agent translates netplan files for networkd there.
 
 use super::Lowering;
-use crate::diagnostic::Code;
 use crate::node::agent::Agent;
-use pilotlight_shared::netplan::Network;
-use pilotlight_shared::{text, yaml};
+use pilotlight_source::diagnostic::Code;
+use pilotlight_source::netplan::Network;
+use pilotlight_source::text;
+use pilotlight_source::yaml;
 
 /// Refuses now what the agent would refuse on the node.
 pub fn check(lowering: &mut Lowering<'_>) {
@@ -23,7 +24,7 @@ pub fn check(lowering: &mut Lowering<'_>) {
             && !super::placeholders::has_token(&file.content)
         {
             let at = if file.inline {
-                pilotlight_shared::location::Location::new(format!("{} ({})", file.at, file.path))
+                pilotlight_source::location::Location::new(format!("{} ({})", file.at, file.path))
             } else {
                 file.at.clone()
             };

@@ -1,10 +1,10 @@
 //! `ntp`, for the time client that the platform runs.
 
 use super::{Lowering, keys};
-use crate::diagnostic::Code;
 use crate::node::fields;
 use crate::request::Provider;
-use pilotlight_shared::file::Mode;
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::Code;
 use std::net::IpAddr;
 
 /// Flatcar runs ntpd on AWS and GCE, chronyd on Azure, and timesyncd elsewhere. Without

@@ -3,10 +3,10 @@
 use super::accounts::Accounts;
 use super::files::{RULES_PATH, UNIT_DIRECTORY};
 use super::{Lowering, image};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::File;
-use pilotlight_shared::file::NodePath;
-use pilotlight_shared::location::Location;
+use pilotlight_protocol::file::NodePath;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
 use std::collections::HashMap;
 
 pub fn is_writable(file: &File, accounts: &Accounts, found: &mut Diagnostics) -> bool {

@@ -3,12 +3,12 @@
 
 use super::files::UNIT_DIRECTORY;
 use super::{Lowering, Phase};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::Node;
 use crate::node::template::{self, Placeholder, TOKEN_START, Template};
 use crate::shell::{self, without_comments};
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Value, Yaml};
 use std::borrow::Cow;
 
 /// The keys whose values end up in files, where they can be filled in.

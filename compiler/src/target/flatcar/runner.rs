@@ -6,7 +6,7 @@ use crate::node::agent::Agent;
 use crate::node::plan;
 use crate::target::agent_files::{self, Wait};
 use crate::target::plan_shell::{self, Memory};
-use pilotlight_shared::plan::MAIN_UNIT;
+use pilotlight_protocol::plan::MAIN_UNIT;
 
 const EARLY_UNIT: &str = "pilotlight-early.service";
 

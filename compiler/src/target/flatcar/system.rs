@@ -4,11 +4,11 @@ use super::config::Link;
 use super::ntp::is_host_name;
 use super::placeholders::has_token;
 use super::{Lowering, Phase, keys};
-use crate::diagnostic::{Code, suggest};
 use crate::node::fields;
 use crate::shell;
-use pilotlight_shared::file::{Mode, NodePath};
-use pilotlight_shared::yaml::{Value, Yaml};
+use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_source::diagnostic::{Code, suggest};
+use pilotlight_source::yaml::{Value, Yaml};
 use std::net::IpAddr;
 
 pub fn lower(lowering: &mut Lowering<'_>) {

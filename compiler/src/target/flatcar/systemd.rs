@@ -1,6 +1,6 @@
 //! Keeps users' text as text in systemd's files.
 
-use pilotlight_shared::file::NodePath;
+use pilotlight_protocol::file::NodePath;
 
 fn escape(text: &str, is_plain: impl Fn(usize, u8) -> bool) -> String {
     let piece = |(index, byte): (usize, u8)| {

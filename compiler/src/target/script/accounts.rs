@@ -1,14 +1,14 @@
 //! Users, groups, keys and sshd, on a running host.
 
 use super::refuse_other_fields;
-use crate::diagnostic::{Code, Diagnostics};
-use crate::node::ssh_key::SshKey;
 use crate::node::users::{self, User};
 use crate::node::{self, Node, fields, password};
 use crate::shell;
 use crate::target::sshd;
 use crate::target::work::{Phase, Work};
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::ssh_key::SshKey;
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 
 #[rustfmt::skip]
 const FIELDS: &[&str] = &[

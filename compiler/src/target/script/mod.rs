@@ -8,14 +8,14 @@ use super::late_files::{self, LateFile};
 use super::plan_shell::{self, Memory};
 use super::work::{Phase, Work};
 use super::{cloud_config, commands, unpack};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::agent::Agent;
 use crate::node::template::Template;
 use crate::node::{File, Node, plan};
 use crate::request::Request;
 use crate::shell::without_comments;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::Mapping;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::Mapping;
 
 /// `docs/keys.md` lists these for users.
 #[rustfmt::skip]

@@ -1,14 +1,14 @@
 //! Mounts, names, apt sources and packages, on a running host.
 
 use super::{refuse, refuse_other_fields};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::{self, File, device, fields};
 use crate::shell;
 use crate::target::work::{Phase, Work};
-use pilotlight_shared::disk::partition_path;
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::{Mapping, Yaml};
+use pilotlight_protocol::disk::partition_path;
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Yaml};
 
 const FUNCTIONS: &str = include_str!("shell/system.sh");
 

@@ -53,7 +53,7 @@ fn directory_of(files: usize) -> Project {
     let project = Project::new(&[]);
     for index in 0..files {
         let path = format!("config/write_files/etc/app{}/file{index}.conf", index / 50);
-        let noise = pilotlight_shared::digest::hex(&pilotlight_tests::noise(16, index as u64));
+        let noise = pilotlight_system::digest::hex(&pilotlight_tests::noise(16, index as u64));
         let content: String = (0..16)
             .map(|line| format!("{:<63}\n", format!("option_{line} = \"{noise}\" # why")))
             .collect();

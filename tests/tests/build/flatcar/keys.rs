@@ -133,7 +133,7 @@ fn the_agent_is_embedded_or_pinned_and_must_be_static() {
     let pinned = convert("runcmd: [a]", &["--agent", "https://a.example/agent"]).ignition();
     assert_contains(
         &pinned.content("/var/lib/pilotlight/agent.sh"),
-        &pilotlight_shared::digest::sha256(&agent),
+        &pilotlight_system::digest::sha256(&agent),
     );
     let project = Project::new(&[("script", "#!/bin/sh\n")]);
     for (binary, problem) in [

@@ -1,13 +1,13 @@
 //! Creates groups and adds memberships. No membership that the image has is ever replaced.
 
 use super::{Accounts, is_image_group};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::{self, users};
 use crate::shell;
 use crate::target::flatcar::{Lowering, image};
 use indexmap::IndexSet;
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::yaml::Yaml;
 
 /// A user's `groups` field.
 pub fn of_user(value: &Yaml, found: &mut Diagnostics) -> IndexSet<String> {

@@ -6,11 +6,11 @@ mod ssh;
 mod user;
 
 use super::{Lowering, Phase, config, image};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::File;
 use indexmap::IndexMap;
-use pilotlight_shared::file::Owner;
-use pilotlight_shared::location::Location;
+use pilotlight_protocol::file::Owner;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
 use std::collections::HashSet;
 
 /// Everyone whom the config names, by name.

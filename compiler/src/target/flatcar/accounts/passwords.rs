@@ -1,14 +1,14 @@
 //! Passwords. Only hashes reach the output, and no message shows either.
 
 use super::{Account, Accounts};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::password as shadow;
 use crate::node::{Node, fields};
 use crate::shell;
 use crate::target::flatcar::{Lowering, image};
-use pilotlight_shared::digest::sha256;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::Mapping;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::Mapping;
+use pilotlight_system::digest::sha256;
 
 enum Password<'a> {
     Hash(&'a str),

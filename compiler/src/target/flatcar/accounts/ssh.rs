@@ -1,13 +1,13 @@
 //! Keys and sshd's drop-ins. sshd takes the first value that it reads, so ours sort before Flatcar's.
 
 use super::Accounts;
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::fields;
 use crate::target::flatcar::Lowering;
 use crate::target::sshd;
 use indexmap::IndexSet;
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::yaml::Yaml;
 
 pub fn keys(value: &Yaml, found: &mut Diagnostics) -> Vec<String> {
     let items = value

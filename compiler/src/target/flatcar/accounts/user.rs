@@ -1,13 +1,13 @@
 //! One entry of `users`.
 
 use super::{Account, Accounts, passwords};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::users::{self, User};
 use crate::node::{self, fields};
 use crate::shell;
 use crate::target::flatcar::{Lowering, image, keys};
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 
 #[rustfmt::skip]
 const FIELDS: &[&str] = &[

@@ -4,11 +4,11 @@ mod units;
 
 use super::config::Unit;
 use super::{Lowering, keys, systemd};
-use crate::diagnostic::Code;
 use crate::node::template::{self, Placeholder};
 use crate::node::{File, fields};
-use pilotlight_shared::file::{Mode, NodePath};
-use pilotlight_shared::yaml::{Mapping, Yaml};
+use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_source::diagnostic::Code;
+use pilotlight_source::yaml::{Mapping, Yaml};
 
 /// Services that Flatcar no longer ships.
 const RETIRED: &[&str] = &["etcd", "etcd2", "fleet"];

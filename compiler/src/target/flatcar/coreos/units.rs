@@ -1,13 +1,13 @@
 //! `coreos.units`.
 
 use super::{RETIRED, underscored};
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::fields;
 use crate::shell;
 use crate::target::flatcar::config::Unit;
 use crate::target::flatcar::{Lowering, Phase, placeholders};
-use pilotlight_shared::file::Mode;
-use pilotlight_shared::yaml::{Mapping, Yaml};
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::yaml::{Mapping, Yaml};
 
 const UNIT_TYPES: &[&str] = &[
     "service",

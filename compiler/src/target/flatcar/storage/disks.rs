@@ -2,19 +2,19 @@
 //! cannot, so nearly all of this goes to the agent.
 
 use super::Device;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::node::agent::Agent;
 use crate::node::device::is_partition;
 use crate::node::fields;
 use crate::target::flatcar::config::Filesystem;
 use crate::target::flatcar::{Lowering, Phase};
 use crate::target::plan_shell::needs_agent;
-use pilotlight_shared::disk::{
+use pilotlight_protocol::disk::{
     Formatting, Layout, Part, Partitioning, Place, Table, partition_path,
 };
-use pilotlight_shared::location::Location;
-use pilotlight_shared::plan::Action;
-use pilotlight_shared::yaml::{Mapping, Value, Yaml};
+use pilotlight_protocol::plan::Action;
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{Mapping, Value, Yaml};
 
 /// Each MBR code with its GPT type.
 const TYPES: &[(&str, &str)] = &[

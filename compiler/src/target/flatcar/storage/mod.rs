@@ -5,11 +5,11 @@ mod mounts;
 mod swap;
 
 use super::Lowering;
-use crate::diagnostic::Code;
 use crate::node::device;
-use pilotlight_shared::file::NodePath;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_protocol::file::NodePath;
+use pilotlight_source::diagnostic::Code;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::Yaml;
 
 /// Returns the mount points.
 pub fn lower(lowering: &mut Lowering<'_>) -> Vec<NodePath> {

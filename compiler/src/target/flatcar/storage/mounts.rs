@@ -1,16 +1,16 @@
 //! `mounts`, as plain units. Ignition's own `filesystems` would format a blank device.
 
 use super::Device;
-use crate::diagnostic::Code;
 use crate::node::device;
 use crate::node::fields;
 use crate::shell::{self, quote};
 use crate::target::flatcar::config::Unit;
 use crate::target::flatcar::{Lowering, Phase, image, systemd};
-use pilotlight_shared::disk::partition_path;
-use pilotlight_shared::file::NodePath;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_protocol::disk::partition_path;
+use pilotlight_protocol::file::NodePath;
+use pilotlight_source::diagnostic::Code;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::Yaml;
 
 /// systemd mounts these itself, and refuses a unit for them.
 const API_MOUNTS: &[&str] = &["/dev", "/dev/pts", "/dev/shm", "/proc", "/run", "/run/lock", "/sys"];

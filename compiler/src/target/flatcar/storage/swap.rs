@@ -1,11 +1,11 @@
 //! `swap`: a file that a step makes, and a unit that turns it on.
 
-use crate::diagnostic::{Code, Diagnostics};
 use crate::node::fields;
 use crate::shell;
 use crate::target::flatcar::config::Unit;
 use crate::target::flatcar::{Lowering, Phase, systemd};
-use pilotlight_shared::yaml::Yaml;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::yaml::Yaml;
 
 pub fn lower(lowering: &mut Lowering<'_>) -> Option<()> {
     let value = lowering.get("swap")?;

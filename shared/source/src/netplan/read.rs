@@ -2,9 +2,9 @@
 //! left is named as untranslatable.
 
 use super::{Device, Group, Kind, Match, Network, Problem, Route};
-use crate::facts::Prefix;
 use crate::location::Location;
 use crate::yaml::{Mapping, Value, Yaml};
+use pilotlight_protocol::facts::Prefix;
 use std::net::{IpAddr, Ipv4Addr};
 
 /// netplan's name, networkd's, and the unit of a bare number.

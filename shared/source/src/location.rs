@@ -3,11 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
-/// A file (or a flag, or a variable) and, where known, a position in it.
+/// A file (or a flag, or a variable) and, where known, a place in it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Location {
     pub file: Arc<str>,
+    /// Where the value starts.
     pub position: Option<Position>,
+    /// Just after the value's last character. A place that is only a point has no end.
+    pub end: Option<Position>,
 }
 
 /// Both count from 1; columns count characters.
@@ -19,17 +22,22 @@ pub struct Position {
 
 impl Location {
     pub fn new(file: impl Into<Arc<str>>) -> Self {
-        Self { file: file.into(), position: None }
+        Self { file: file.into(), position: None, end: None }
     }
 
     pub fn at(&self, line: usize, column: usize) -> Self {
-        Self { file: self.file.clone(), position: Some(Position { line, column }) }
+        Self { file: self.file.clone(), position: Some(Position { line, column }), end: None }
     }
 
     /// The position just after `prefix`, the text that starts this file.
     pub fn after(&self, prefix: &str) -> Self {
         let last_line = prefix.rsplit('\n').next().unwrap_or_default();
         self.at(prefix.matches('\n').count() + 1, last_line.chars().count() + 1)
+    }
+
+    /// The same place without its end.
+    pub fn start(&self) -> Self {
+        Self { end: None, ..self.clone() }
     }
 }
 
@@ -39,5 +47,18 @@ impl fmt::Display for Location {
             Some(Position { line, column }) => write!(f, "{}:{line}:{column}", self.file),
             None => f.write_str(&self.file),
         }
+    }
+}
+
+/// A value, with the line, flag or variable that gave it.
+#[derive(Clone, Debug)]
+pub struct Located<T> {
+    pub value: T,
+    pub at: Location,
+}
+
+impl<T> Located<T> {
+    pub fn new(value: impl Into<T>, at: &Location) -> Self {
+        Self { value: value.into(), at: at.clone() }
     }
 }

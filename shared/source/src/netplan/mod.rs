@@ -5,8 +5,8 @@ mod read;
 
 pub use networkd::file_stem;
 
-use crate::facts::Prefix;
 use crate::location::Location;
+use pilotlight_protocol::facts::Prefix;
 use std::net::IpAddr;
 
 #[derive(Debug, Default)]

@@ -2,7 +2,7 @@
 
 use crate::facts::Facts;
 use crate::report::{Report, StepReport};
-use crate::text::printable;
+use crate::terminal::printable;
 
 const LOG_LINES: usize = 20;
 

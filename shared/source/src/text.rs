@@ -40,19 +40,6 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16, file: &Location) -> Result<Stri
     text.ok().filter(|_| odd_byte.is_empty()).ok_or_else(|| NotText { at: file.clone() })
 }
 
-/// Makes text from elsewhere safe to show on a terminal.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() && c != '\n' && c != '\t' {
-            shown.extend(c.escape_default());
-        } else {
-            shown.push(c);
-        }
-    }
-    shown
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

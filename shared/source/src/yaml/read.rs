@@ -2,7 +2,7 @@
 
 use super::syntax::{self, MAX_DEPTH};
 use super::{Mapping, Value, Yaml, YamlError, scalar};
-use crate::location::Location;
+use crate::location::{Location, Position};
 use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use std::collections::HashMap;
 
@@ -56,6 +56,7 @@ pub fn read_all(text: &str, file: &Location) -> Result<Vec<Document>, YamlError>
         duplicates: Vec::new(),
         values: 0,
         copied: 0,
+        written_up_to: None,
     };
     let mut documents = Vec::new();
     loop {
@@ -83,13 +84,21 @@ struct Reader<'a> {
     duplicates: Vec<DuplicateKey>,
     values: usize,
     copied: usize,
+    /// The end of the last scalar, alias or bracket. A block list or map ends with its last value,
+    /// and not where the parser notices that, which may be many comments later.
+    written_up_to: Option<Position>,
 }
 
 impl<'a> Reader<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Location), YamlError> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => {
-                Ok((event, self.file.at(span.start.line(), span.start.col() + 1)))
+                let mut at = self.file.at(span.start.line(), span.start.col() + 1);
+                at.end = Some(Position { line: span.end.line(), column: span.end.col() + 1 });
+                if is_written(&event, &at) {
+                    self.written_up_to = at.end;
+                }
+                Ok((event, at))
             }
             Some(Err(error)) => Err(syntax::explain(&error, self.text, self.file)),
             None => Err(YamlError::syntax(self.file, "the YAML ends early", "complete the file")),
@@ -113,11 +122,13 @@ impl<'a> Reader<'a> {
             }
             Event::SequenceStart { tag, .. } => {
                 check_collection_tag(tag.as_deref(), "seq", &at)?;
-                Yaml::new(self.list(depth)?, &at)
+                let items = self.list(depth)?;
+                Yaml::new(items, &Location { end: self.written_up_to, ..at })
             }
             Event::MappingStart { tag, .. } => {
                 check_collection_tag(tag.as_deref(), "map", &at)?;
-                Yaml::new(self.map(depth)?, &at)
+                let map = self.map(depth)?;
+                Yaml::new(map, &Location { end: self.written_up_to, ..at })
             }
             _ => return Err(YamlError::syntax(&at, "a value is missing here", "add one")),
         };
@@ -192,6 +203,12 @@ impl<'a> Reader<'a> {
         map.insert(key, value);
         Ok(())
     }
+}
+
+/// Whether the event stands for characters of a value, and not only for a change of indentation.
+fn is_written(event: &Event<'_>, at: &Location) -> bool {
+    let is_closing = matches!(event, Event::SequenceEnd { .. } | Event::MappingEnd { .. });
+    event.is_node() || (is_closing && at.end != at.position)
 }
 
 fn is_bare(event: &Event<'_>, text: &str) -> bool {
@@ -269,5 +286,22 @@ fn read_scalar(
         Ok(Some(Value::Null)) => Ok(Yaml { value: Value::Null, at, spelling: None }),
         Ok(Some(value)) => Ok(Yaml { value, at, spelling: Some(text.into()) }),
         Err(problem) => Err(YamlError::syntax(&at, format!("this value {problem}"), "quote it")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_value_has_a_start_and_an_end() {
+        let text = "a: 'é x' # no\nb: [1, {c: d}]\ne:\n- f\n- gh\n\n# no\ni: j\n";
+        let root = read(text, &Location::new("f")).unwrap().root;
+        let span = |key: &str| {
+            let at = &root.get(key).unwrap().at;
+            let (start, end) = (at.position.unwrap(), at.end.unwrap());
+            format!("{}:{}-{}:{}", start.line, start.column, end.line, end.column)
+        };
+        assert_eq!(["a", "b", "e", "i"].map(span), ["1:4-1:9", "2:4-2:15", "4:1-5:5", "8:4-8:5"]);
     }
 }

@@ -3,12 +3,14 @@
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::limits;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::text::{self, NotText};
+use crate::location::Location;
+use crate::text::{self, NotText};
+use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct SourceFile {
@@ -29,16 +31,48 @@ pub fn location(path: &Path) -> Location {
     Location::new(path.to_string_lossy())
 }
 
+/// Files whose content is in memory, such as an editor's unsaved buffers. Each is read in place of
+/// the file at its path. One that is not on the disk can be read by name, but no directory lists it.
+#[derive(Clone, Default)]
+pub struct Unsaved(HashMap<PathBuf, Arc<[u8]>>);
+
+impl Unsaved {
+    pub fn insert(&mut self, path: &Path, content: &[u8]) {
+        self.0.insert(identity(path), content.into());
+    }
+
+    fn get(&self, path: &Path) -> Option<Arc<[u8]>> {
+        // A build has none, and should not pay for resolving each path.
+        if self.0.is_empty() {
+            return None;
+        }
+        self.0.get(&identity(path)).cloned()
+    }
+}
+
+/// One name for a file, by whatever path it is reached.
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
+}
+
 /// Counts what one node's input has used of the limits.
 #[derive(Default)]
 pub struct Disk {
+    unsaved: Unsaved,
     bytes: usize,
     entries: usize,
 }
 
 impl Disk {
+    pub fn with_unsaved(unsaved: &Unsaved) -> Self {
+        Self { unsaved: unsaved.clone(), ..Self::default() }
+    }
+
     /// A file named on the command line, which may be a pipe.
     pub fn read_stream(&mut self, path: &Path) -> Result<SourceFile, Diagnostic> {
+        if let Some(content) = self.unsaved.get(path) {
+            return self.read_from(&*content, path);
+        }
         let file = File::open(path).map_err(|error| explain(path, &error))?;
         self.read_from(file, path)
     }
@@ -53,7 +87,7 @@ impl Disk {
     }
 
     pub fn read(&mut self, path: &Path) -> Result<SourceFile, Diagnostic> {
-        if !metadata(path)?.is_file() {
+        if self.unsaved.get(path).is_none() && !metadata(path)?.is_file() {
             return Err(special(path));
         }
         self.read_stream(path)
@@ -145,8 +179,8 @@ impl Walk<'_> {
     }
 
     fn enter(&mut self, path: &Path) -> Result<Vec<Entry>, Diagnostic> {
-        let identity = metadata(path).map(|metadata| (metadata.dev(), metadata.ino()))?;
-        if self.above.contains(&identity) {
+        let inode = metadata(path).map(|metadata| (metadata.dev(), metadata.ino()))?;
+        if self.above.contains(&inode) {
             return Err(symlink_loop(path));
         }
         let entries = list(path)?;
@@ -161,7 +195,7 @@ impl Walk<'_> {
             let fix = "look for a symlink to a large tree, or ship an archive";
             return Err(Diagnostic::error(Code::Limit, &location(path), message, fix));
         }
-        self.above.push(identity);
+        self.above.push(inode);
         Ok(entries)
     }
 

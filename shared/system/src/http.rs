@@ -1,6 +1,6 @@
 //! A client for the control plane, and the settings that every client of ours has.
 
-use crate::fleet::JOIN_HEADER;
+use pilotlight_protocol::fleet::JOIN_HEADER;
 use rustls::crypto::CryptoProvider;
 use std::net::IpAddr;
 use std::path::Path;
@@ -170,7 +170,7 @@ impl Http {
                 .to_owned();
             return Err(HttpError::Status(
                 status.as_u16(),
-                crate::text::printable(&format!("{said:.200}")),
+                pilotlight_protocol::terminal::printable(&format!("{said:.200}")),
             ));
         }
         body.map_err(transport)

@@ -1,6 +1,6 @@
 //! Replaces a file whole or not at all: write, sync, rename.
 
-use crate::file::Mode;
+use pilotlight_protocol::file::Mode;
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;

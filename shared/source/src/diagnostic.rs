@@ -1,9 +1,10 @@
 //! Findings, each with a place, a stable code and a fix.
 
+use crate::location::Location;
+use crate::text::NotText;
+use crate::yaml::{Yaml, YamlError, YamlErrorKind};
 use indexmap::IndexSet;
-use pilotlight_shared::location::Location;
-use pilotlight_shared::text::{NotText, printable};
-use pilotlight_shared::yaml::{Yaml, YamlError, YamlErrorKind};
+use pilotlight_protocol::terminal::printable;
 use std::fmt;
 
 macro_rules! codes {
@@ -295,7 +296,7 @@ mod tests {
 
     #[test]
     fn the_manual_lists_every_code() {
-        let page = include_str!("../../docs/diagnostics.md");
+        let page = include_str!("../../../docs/diagnostics.md");
         let rows = page.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
         let mut codes: Vec<_> = Code::ALL.iter().map(|code| code.name()).collect();
         codes.sort_unstable();

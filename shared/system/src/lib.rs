@@ -1,0 +1,14 @@
+//! What our programs need of the system that they run on: processes, atomic files, HTTP, masking.
+//!
+//! This crate is internal to the workspace. The stable interfaces are the binaries and the
+//! versioned JSON formats.
+#![doc(hidden)]
+
+pub mod atomic;
+pub mod digest;
+pub mod duration;
+pub mod http;
+pub mod log;
+pub mod process;
+pub mod redact;
+pub mod stdout;
