@@ -1,9 +1,10 @@
 //! The ways in for `tests/fuzz`. None of them touches the disk or runs a script.
 
-use crate::input::{self, Host, SourceFile};
+use crate::input::{self, Host};
 use crate::request::{Input, Request, Target};
 use crate::{pipeline, review};
 use pilotlight_source::diagnostic::Diagnostics;
+use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Location;
 
 fn file(bytes: &[u8]) -> SourceFile {
@@ -17,7 +18,7 @@ pub fn stat(bytes: &[u8]) {
 pub fn envsubst(bytes: &[u8]) {
     use input::directory::envsubst::{Selection, Variables};
     let (at, mut environment) =
-        (Location::new("fuzz"), crate::node::environment::Environment::default());
+        (Location::new("fuzz"), crate::model::environment::Environment::default());
     let _ = environment.set("A", "$CLOUD_ENV_A", &at);
     let filled = Variables::new(&Host::default(), &environment).substitute(
         bytes,
@@ -43,4 +44,11 @@ pub fn check(bytes: &[u8]) {
         };
         pipeline::compile(&request, &host, &mut Diagnostics::default());
     }
+}
+
+/// Shell text as a script, and with each of its lines as an entry of `runcmd`.
+pub fn shell(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    crate::shell::parse(&text);
+    crate::shell::Entries::parse(&text.lines().collect::<Vec<_>>());
 }

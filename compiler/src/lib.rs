@@ -1,24 +1,28 @@
 //! Compiles one description of a node to the formats that first-boot tools read.
 //!
-//! `input` loads a `Node` from disk and the environment. `target` turns it into bytes, as a pure
-//! function. This crate is internal to the workspace: the stable interface is the command line.
+//! `input` loads a `Document` from files and the environment. `model` parses it into a `Node`.
+//! `lower` turns that into files, units and a Plan, and `emit` turns those into bytes. This crate is
+//! internal to the workspace: the stable interface is the command line.
 #![doc(hidden)]
 
+mod emit;
 pub mod fuzz;
+mod image;
 mod input;
 mod limits;
-mod node;
+mod lower;
+mod model;
 mod output;
 mod pipeline;
 mod request;
 mod review;
 mod seeded;
 mod shell;
-mod target;
 
+pub use emit::{Artefact, seed_image};
 pub use input::Host;
-pub use pipeline::build;
+pub use output::Built;
+pub use pipeline::{build, compile};
 pub use request::{AgentSource, Assignment, Input, Provider, Request, Servers, Target, WebUrl};
 pub use review::{Check, Format, check, diff, explain, for_guest, merged_snippets};
 pub use seeded::{Login, user_data};
-pub use target::seed_image;

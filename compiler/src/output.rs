@@ -1,7 +1,7 @@
 //! Puts finished artefacts where the user asked.
 
+use crate::emit::Artefact;
 use crate::request::{Request, Servers};
-use crate::target::Artefact;
 use pilotlight_protocol::file::Mode;
 use pilotlight_source::diagnostic::{Code, Diagnostic};
 use pilotlight_source::location::Location;
@@ -11,44 +11,59 @@ use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-/// Each artefact comes with the name of its server, if it has one.
-pub fn write(
-    request: &Request,
-    artefacts: &[(Option<String>, Artefact)],
-) -> Result<(), Diagnostic> {
+pub struct Built {
+    /// The node's name in its spec, if it has one.
+    pub server: Option<String>,
+    pub artefact: Artefact,
+}
+
+struct OutputFile<'a> {
+    path: PathBuf,
+    bytes: &'a [u8],
+    mode: Mode,
+}
+
+pub fn write(request: &Request, built: &[Built]) -> Result<(), Diagnostic> {
     let output = request.output.clone().unwrap_or_default();
-    let mut files: Vec<(PathBuf, &[u8], Mode)> = Vec::new();
-    for (server, artefact) in artefacts {
+    let mut files = Vec::new();
+    for Built { server, artefact } in built {
         let server = server.as_ref().filter(|_| request.servers == Servers::All);
-        match (artefact, server) {
-            (Artefact::File { bytes, .. }, _) if request.output.is_none() => print(bytes)?,
-            (Artefact::File { bytes, mode, .. }, None) => {
-                files.push((output.clone(), bytes, *mode))
+        match artefact {
+            Artefact::File { bytes, .. } if request.output.is_none() => print(bytes)?,
+            Artefact::File { bytes, mode, extension } => {
+                let mut path = output.clone();
+                if let Some(name) = server {
+                    make_directory(&output)?;
+                    path.push(format!("{name}.{extension}"));
+                }
+                files.push(OutputFile { path, bytes, mode: *mode });
             }
-            (Artefact::File { bytes, mode, extension }, Some(name)) => {
-                make_directory(&output)?;
-                files.push((output.join(format!("{name}.{extension}")), bytes, *mode));
-            }
-            (Artefact::Directory(entries), _) => {
+            Artefact::Directory(entries) => {
                 let directory = server.map_or(output.clone(), |name| output.join(name));
                 make_directory(&directory)?;
-                files.extend(
-                    entries.iter().map(|(name, bytes)| {
-                        (directory.join(name), bytes.as_slice(), Mode::PRIVATE)
-                    }),
-                );
+                for (name, bytes) in entries {
+                    files.push(OutputFile {
+                        path: directory.join(name),
+                        bytes,
+                        mode: Mode::PRIVATE,
+                    });
+                }
             }
         }
     }
     // Every file is written in full before the first one replaces anything.
     let mut drafts = Vec::new();
-    for (path, bytes, mode) in files {
-        let draft = prepare(&path, bytes).map_err(|error| cannot_write(&path, &error))?;
-        drafts.extend(draft.map(|draft| (draft, path, mode)));
+    for file in &files {
+        drafts.push(
+            prepare(&file.path, file.bytes).map_err(|error| cannot_write(&file.path, &error))?,
+        );
     }
-    drafts.into_iter().try_for_each(|(draft, path, mode)| {
-        draft.commit(mode).map_err(|error| cannot_write(&path, &error))
-    })
+    for (file, draft) in files.iter().zip(drafts) {
+        if let Some(draft) = draft {
+            draft.commit(file.mode).map_err(|error| cannot_write(&file.path, &error))?;
+        }
+    }
+    Ok(())
 }
 
 fn make_directory(path: &Path) -> Result<(), Diagnostic> {

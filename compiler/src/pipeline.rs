@@ -1,42 +1,88 @@
-//! Load, validate, compile, write.
+//! Load, parse, lower, emit, write.
 
-use crate::input::{self, Host};
-use crate::node::Node;
-use crate::node::agent::Agent;
+use crate::emit::{self, Artefact};
+use crate::input::{self, Host, Loaded};
+use crate::lower::{self, Lowered};
+use crate::model::agent::Agent;
+use crate::model::document::Settings;
+use crate::model::history::History;
+use crate::model::{self, Document, Node, Parsed, Platform};
+use crate::output::{self, Built};
 use crate::request::Request;
-use crate::target::Artefact;
-use crate::{node, output, target};
 use pilotlight_source::diagnostic::Diagnostics;
+
+/// One node at each stage of the way, for the commands that look at more than its bytes.
+pub struct Compiled {
+    pub server: Option<String>,
+    pub node: Node,
+    pub settings: Settings,
+    pub history: History,
+    pub lowered: Lowered,
+    pub artefact: Artefact,
+}
 
 /// Writes the artefacts unless there is an error.
 pub fn build(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<()> {
-    let artefacts = compile(request, host, found);
+    let built = compile(request, host, found);
     if request.strict {
         found.promote_warnings();
     }
-    if found.has_errors() { None } else { found.take(output::write(request, &artefacts)) }
+    if found.has_errors() {
+        return None;
+    }
+    found.take(output::write(request, &built))
 }
 
-/// Each artefact comes with the name of its server, if it has one.
-pub fn compile(
-    request: &Request,
-    host: &Host,
-    found: &mut Diagnostics,
-) -> Vec<(Option<String>, Artefact)> {
-    let mut artefacts = Vec::new();
+/// One artefact for each node of the input. None of them may be used if `found` has an error.
+pub fn compile(request: &Request, host: &Host, found: &mut Diagnostics) -> Vec<Built> {
     let agent = input::load_agent(request, host, found);
-    for (server, mut node) in input::load(request, host, found) {
-        prepare(&mut node, &agent, found);
-        let artefact = target::compile(&node, server.as_deref(), &agent, request, found);
-        artefacts.extend(artefact.map(|artefact| (server, artefact)));
+    let mut built = Vec::new();
+    for loaded in input::load(request, host, found) {
+        if let Some(Compiled { server, artefact, .. }) =
+            compile_loaded(loaded, &agent, request, found)
+        {
+            built.push(Built { server, artefact });
+        }
     }
-    artefacts
+    built
 }
 
-/// What stands between loading and any target.
-pub fn prepare(node: &mut Node, agent: &Agent, found: &mut Diagnostics) {
-    node::validate(node, found);
-    if !matches!(agent, Agent::None) {
-        node.hold_netplan_files();
+/// For an input with one node.
+pub fn compile_one(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<Compiled> {
+    let agent = input::load_agent(request, host, found);
+    let loaded = input::load(request, host, found).pop()?;
+    compile_loaded(loaded, &agent, request, found)
+}
+
+pub fn compile_loaded(
+    loaded: Loaded,
+    agent: &Agent,
+    request: &Request,
+    found: &mut Diagnostics,
+) -> Option<Compiled> {
+    let Loaded { server, document } = loaded;
+    let Parsed { node, problems, settings, history } = parse(document, agent, request, found);
+    problems.for_build(request.target.platform(), found);
+    let lowered = lower::lower(&node, agent, request, found)?;
+    let job =
+        emit::Job { node: &node, settings: &settings, server: server.as_deref(), agent, request };
+    let artefact = emit::emit(&lowered.body, &job, found)?;
+    Some(Compiled { server, node, settings, history, lowered, artefact })
+}
+
+/// Parses the document as its target and its agent need it.
+pub fn parse(
+    mut document: Document,
+    agent: &Agent,
+    request: &Request,
+    found: &mut Diagnostics,
+) -> Parsed {
+    let platform = request.target.platform();
+    if platform == Platform::Flatcar {
+        input::mark_coreos_variables(&mut document, found);
     }
+    if agent.is_present() {
+        model::files::hold_netplan_files(&mut document.files);
+    }
+    model::parse(document, platform)
 }

@@ -1,5 +1,6 @@
 //! What the user asked to build.
 
+use crate::model::Platform;
 use pilotlight_source::files::SourceFile;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -71,6 +72,16 @@ pub enum Target {
     Installimage,
     Script,
     Nocloud,
+}
+
+impl Target {
+    pub(crate) fn platform(self) -> Platform {
+        match self {
+            Self::CloudConfig | Self::Installimage | Self::Nocloud => Platform::CloudInit,
+            Self::Butane | Self::Ignition => Platform::Flatcar,
+            Self::Script => Platform::Script,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,12 +1,15 @@
 //! User-data for a VM whose hypervisor's manifest says who may log in.
 
+use crate::emit::Artefact;
 use crate::input::{self, Host};
-use crate::node::{Node, password, users};
-use crate::request::Request;
-use crate::{pipeline, target};
+use crate::model::template::Template;
+use crate::model::users::Users;
+use crate::model::{Document, hash};
+use crate::pipeline;
+use crate::request::{Request, Target};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
-use pilotlight_source::yaml::{Value, Yaml};
+use pilotlight_source::yaml::Yaml;
 
 pub struct Login<'a> {
     pub user: Option<&'a str>,
@@ -27,65 +30,50 @@ pub fn user_data(
 ) -> Option<String> {
     let host = host.impersonal();
     let agent = input::load_agent(request, &host, found);
-    let (_, mut node) = input::load(request, &host, found).pop()?;
-    add_login(&mut node, login, found);
-    pipeline::prepare(&mut node, &agent, found);
-    let user_data = target::UserData::assemble(&node, &agent, request, found)?;
-    if matches!(user_data, target::UserData::Verbatim(..)) {
+    let mut loaded = input::load(request, &host, found).pop()?;
+    add_login(&mut loaded.document, login, found);
+    if matches!(loaded.document.template, Template::Unresolved { .. }) {
         let message = "this template needs the node's own data, so nothing can be added to it";
-        found.error(Code::Template, &node.at, message, "use a config directory");
+        found.error(Code::Template, &loaded.document.at, message, "use a config directory");
     }
-    found.take(user_data.text())
+    let plain = Request { target: Target::CloudConfig, provider: None, ..request.clone() };
+    match pipeline::compile_loaded(loaded, &agent, &plain, found)?.artefact {
+        Artefact::File { bytes, .. } => String::from_utf8(bytes).ok(),
+        Artefact::Directory(_) => None,
+    }
 }
 
 /// The keys that Proxmox's own drive would carry.
-fn add_login(
-    node: &mut Node,
-    Login { user, has_keys, password, salt, at }: &Login<'_>,
-    found: &mut Diagnostics,
-) {
-    let mut own: Vec<(&str, Value)> = Vec::new();
-    node.defaults.set("manage_etc_hosts", Yaml::new(true, at));
-    let drops_default =
-        node.settings.get("users").filter(|_| !users::keeps_default(&node.settings));
-    if let Some(list) =
-        drops_default.filter(|_| user.is_none() && (*has_keys || password.is_some()))
+fn add_login(document: &mut Document, login: &Login<'_>, found: &mut Diagnostics) {
+    let Login { user, has_keys, password, salt, at } = login;
+    document.defaults.set("manage_etc_hosts", Yaml::new(true, at));
+    if user.is_none()
+        && (*has_keys || password.is_some())
+        && let Some(list) = Users::in_settings(&document.settings, at).drops_default
     {
         let message =
             format!("this leaves out the default user, whom the keys and password at {at} are for");
-        found.error(
-            Code::UnknownAccount,
-            &list.at,
-            message,
-            "add `default` here, or `ci-user` there",
-        );
+        found.error(Code::UnknownAccount, &list, message, "add `default` here, or `ci-user` there");
     }
     if let Some(user) = *user {
-        own.push(("user", Yaml::map([("name", user.into())], at).into()));
-        node.defaults.set("disable_root", Yaml::new(user != "root", at));
+        set(document, "user", Yaml::map([("name", user.into())], at), found);
+        document.defaults.set("disable_root", Yaml::new(user != "root", at));
     }
     if let Some(text) = *password {
-        let hash = if password::is_hash(text) {
-            Some(text.to_owned())
-        } else {
-            password::hash(text, salt)
-        };
-        own.extend(
-            found
-                .take(hash.ok_or_else(|| password::too_long(at)))
-                .map(|hash| ("password", hash.into())),
-        );
-        node.defaults.set("chpasswd", Yaml::map([("expire", false.into())], at));
-    }
-    for (key, value) in own {
-        match node.settings.get(key) {
-            Some(theirs) => found.error(
-                Code::MergeConflict,
-                &theirs.at,
-                format!("`{key}` is also set by the cloud-init data at {at}"),
-                "keep one of the two",
-            ),
-            None => node.settings.set(key, Yaml::new(value, at)),
+        let hash = if hash::is_hash(text) { Some(text.to_owned()) } else { hash::hash(text, salt) };
+        if let Some(hash) = found.take(hash.ok_or_else(|| hash::too_long(at))) {
+            set(document, "password", Yaml::new(hash, at), found);
         }
+        document.defaults.set("chpasswd", Yaml::map([("expire", false.into())], at));
+    }
+}
+
+fn set(document: &mut Document, key: &str, value: Yaml, found: &mut Diagnostics) {
+    match document.settings.get(key) {
+        Some(theirs) => {
+            let message = format!("`{key}` is also set by the cloud-init data at {}", value.at);
+            found.error(Code::MergeConflict, &theirs.at, message, "keep one of the two");
+        }
+        None => document.settings.set(key, value),
     }
 }

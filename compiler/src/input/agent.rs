@@ -1,14 +1,17 @@
 //! Reads the agent's binary, where the output carries it or its hash.
 
 use super::Host;
-use crate::node::agent::{Agent, Binary, Delivery, Installation};
+use crate::model::agent::{Agent, Binary, Delivery, Installation, Setting};
+use crate::model::certificates::is_pem_certificate;
 use crate::request::{AgentSource, Request, Target, WebUrl};
+use object::LittleEndian;
+use object::elf::{EM_AARCH64, EM_RISCV, EM_X86_64, FileHeader64, PT_INTERP};
+use object::read::elf::{FileHeader, ProgramHeader};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::files;
 use pilotlight_source::location::Location;
 use pilotlight_system::http::{self, JOIN_TOKEN};
 use std::path::Path;
-
-const PROGRAM_INTERPRETER: u64 = 3;
 
 /// After an error this still gives an agent, so that the rest of the input is checked as for one.
 pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Agent {
@@ -44,11 +47,7 @@ pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Agent {
     Agent::Present(Installation { delivery, settings: settings(request, host, found), report_ca })
 }
 
-fn settings(
-    request: &Request,
-    host: &Host,
-    found: &mut Diagnostics,
-) -> Vec<(&'static str, String)> {
+fn settings(request: &Request, host: &Host, found: &mut Diagnostics) -> Vec<Setting> {
     let Some(WebUrl(url)) = &request.report_url else { return Vec::new() };
     let at = Location::new(JOIN_TOKEN);
     let token = http::token(
@@ -82,16 +81,16 @@ fn settings(
             found.warning(Code::NoJoinToken, &at, message, "export the server's join token");
         }
     }
-    [("PILOTLIGHT_REPORT_URL", url.clone())]
-        .into_iter()
-        .chain(token.map(|token| (JOIN_TOKEN, token)))
-        .collect()
+    let mut settings = vec![Setting { variable: "PILOTLIGHT_REPORT_URL", value: url.clone() }];
+    if let Some(token) = token {
+        settings.push(Setting { variable: JOIN_TOKEN, value: token });
+    }
+    settings
 }
 
 fn certificate(path: &Path, host: &Host) -> Result<String, Diagnostic> {
     let file = host.disk().read_stream(path)?;
-    let pem = Some(file.text()?)
-        .filter(|pem| pem.contains("-----BEGIN CERTIFICATE-----") && !pem.contains("PRIVATE KEY"));
+    let pem = Some(file.text()?).filter(|pem| is_pem_certificate(pem));
     pem.ok_or_else(|| {
         Diagnostic::error(
             Code::BadValue,
@@ -108,37 +107,37 @@ pub fn binary(request: &Request, host: &Host) -> Result<Binary, Diagnostic> {
         .clone()
         .unwrap_or_else(|| host.program.with_file_name("pilotlight-agent"));
     let fix = "install pilotlight-agent beside pilotlight, or name one that is built for Linux with --agent-binary";
-    let refuse = |problem: &str| {
-        Diagnostic::error(Code::BadAgent, &super::disk::location(&path), problem, fix)
-    };
+    let refuse =
+        |problem: &str| Diagnostic::error(Code::BadAgent, &files::location(&path), problem, fix);
     if !path.exists() {
         return Err(refuse("there is no agent here"));
     }
     let bytes = host.disk().read(&path)?.bytes;
-    match inspect(&bytes) {
-        Some((architecture, false)) => Ok(Binary { bytes, architecture }),
-        Some((_, true)) => {
-            Err(refuse("this program is dynamically linked, so a node may lack its libraries"))
-        }
-        None => Err(refuse("this is no Linux program for x86_64, aarch64 or riscv64")),
+    let Some(program) = inspect(&bytes) else {
+        return Err(refuse("this is no Linux program for x86_64, aarch64 or riscv64"));
+    };
+    if program.needs_loader {
+        return Err(refuse("this program is dynamically linked, so a node may lack its libraries"));
     }
+    Ok(Binary { bytes, architecture: program.architecture })
 }
 
-/// The architecture of a 64-bit little-endian ELF file, and whether it asks for a dynamic loader.
-fn inspect(elf: &[u8]) -> Option<(&'static str, bool)> {
-    let number = |offset: u64, size: usize| {
-        let bytes = elf.get(usize::try_from(offset).ok()?..)?.get(..size)?;
-        Some(bytes.iter().rev().fold(0, |sum: u64, byte| sum << 8 | u64::from(*byte)))
-    };
-    elf.strip_prefix(b"\x7fELF\x02\x01")?;
-    let architecture = match number(18, 2)? {
-        62 => "x86_64",
-        183 => "aarch64",
-        243 => "riscv64",
+struct Program {
+    /// As `uname -m` prints it.
+    architecture: &'static str,
+    needs_loader: bool,
+}
+
+fn inspect(elf: &[u8]) -> Option<Program> {
+    let header = FileHeader64::<LittleEndian>::parse(elf).ok()?;
+    let endian = header.endian().ok()?;
+    let architecture = match header.e_machine(endian) {
+        EM_X86_64 => "x86_64",
+        EM_AARCH64 => "aarch64",
+        EM_RISCV => "riscv64",
         _ => return None,
     };
-    let (headers, header_size, count) = (number(32, 8)?, number(54, 2)?, number(56, 2)?);
-    let kinds: Option<Vec<u64>> =
-        (0..count).map(|index| number(headers.checked_add(index * header_size)?, 4)).collect();
-    Some((architecture, kinds?.contains(&PROGRAM_INTERPRETER)))
+    let segments = header.program_headers(endian, elf).ok()?;
+    let needs_loader = segments.iter().any(|segment| segment.p_type(endian) == PT_INTERP);
+    Some(Program { architecture, needs_loader })
 }

@@ -1,63 +1,51 @@
 //! Settles how a directory is built: flags win over the spec, and the spec over `CLOUD_*`.
 
-use super::{Context, disk};
-use crate::node::environment::{Environment, PREFIX};
-use crate::node::parse_account;
+use super::Context;
+use crate::model::environment::{Environment, PREFIX};
+use crate::model::groups::parse_account;
 use pilotlight_protocol::file::{AccountName, Owner};
 use pilotlight_source::diagnostic::{Code, Diagnostic};
-use pilotlight_source::location::Location;
+use pilotlight_source::files;
+use pilotlight_source::location::{Located, Location};
 use std::path::{Path, PathBuf};
 
-/// A value, and the flag, variable or line that gave it.
-#[derive(Clone)]
-pub struct Given<T> {
-    pub value: T,
-    pub at: Location,
-}
-
-impl Given<PathBuf> {
-    /// The path, which has to be a directory.
-    pub fn directory(&self) -> Result<&Path, Diagnostic> {
-        if self.value.is_dir() {
-            return Ok(&self.value);
-        }
-        let problem = if self.value.exists() { "is not a directory" } else { "does not exist" };
-        let fix = "correct the path; in a file, a relative path starts from that file's directory";
-        Err(Diagnostic::error(
-            Code::MissingPath,
-            &self.at,
-            format!("{} {problem}", self.value.display()),
-            fix,
-        ))
+/// The path, which has to be a directory.
+pub fn directory(path: &Located<PathBuf>) -> Result<&Path, Diagnostic> {
+    if path.value.is_dir() {
+        return Ok(&path.value);
     }
+    let problem = if path.value.exists() { "is not a directory" } else { "does not exist" };
+    let message = format!("{} {problem}", path.value.display());
+    let fix = "correct the path; in a file, a relative path starts from that file's directory";
+    Err(Diagnostic::error(Code::MissingPath, &path.at, message, fix))
 }
 
 /// What a spec says.
 #[derive(Clone, Default)]
 pub struct Stated {
-    pub path: Option<Given<PathBuf>>,
-    pub modules: Option<Given<String>>,
-    pub user: Option<Given<String>>,
-    pub group: Option<Given<String>>,
-    pub ssh_pub_path: Option<Given<PathBuf>>,
+    pub path: Option<Located<PathBuf>>,
+    pub modules: Option<Located<String>>,
+    pub user: Option<Located<String>>,
+    pub group: Option<Located<String>>,
+    pub ssh_pub_path: Option<Located<PathBuf>>,
     /// By name without the prefix; a later one wins.
-    pub variables: Vec<(String, Given<String>)>,
+    pub variables: Vec<(String, Located<String>)>,
 }
 
 pub struct Choices {
     /// The built-in default if there is none.
-    pub path: Option<Given<PathBuf>>,
-    pub library: Option<Given<PathBuf>>,
-    pub modules: Option<Given<String>>,
-    pub owner: Given<Owner>,
+    pub path: Option<Located<PathBuf>>,
+    pub library: Option<Located<PathBuf>>,
+    pub modules: Option<Located<String>>,
+    pub owner: Located<Owner>,
     /// `~/.ssh` if there is none.
-    pub ssh_pub_path: Option<Given<PathBuf>>,
+    pub ssh_pub_path: Option<Located<PathBuf>>,
     pub environment: Environment,
 }
 
 impl Choices {
     pub fn for_directory(path: Option<&Path>, context: &mut Context<'_>) -> Self {
-        let path = path.map(|path| Given { value: path.to_owned(), at: disk::location(path) });
+        let path = path.map(|path| Located { value: path.to_owned(), at: files::location(path) });
         Self::settle(Stated { path, ..Stated::default() }, context)
     }
 
@@ -76,7 +64,7 @@ impl Choices {
         let group = given(request.group.clone(), "--group")
             .or(stated.group)
             .or_else(|| text("CLOUD_GROUP"));
-        let mut account = |name: &Option<Given<String>>| {
+        let mut account = |name: &Option<Located<String>>| {
             let parsed = name
                 .as_ref()
                 .and_then(|name| context.found.take(parse_account(&name.value, &name.at)));
@@ -89,7 +77,7 @@ impl Choices {
             modules: given(request.modules.clone(), "--modules")
                 .or(stated.modules)
                 .or_else(|| text("CLOUD_PATHD")),
-            owner: Given {
+            owner: Located {
                 value: owner,
                 at: user.map_or_else(|| Location::new("--user"), |user| user.at),
             },
@@ -101,11 +89,11 @@ impl Choices {
     }
 }
 
-fn given<T>(value: Option<T>, source: &str) -> Option<Given<T>> {
-    value.map(|value| Given { value, at: Location::new(source) })
+fn given<T>(value: Option<T>, source: &str) -> Option<Located<T>> {
+    value.map(|value| Located { value, at: Location::new(source) })
 }
 
-pub fn environment(stated: &[(String, Given<String>)], context: &mut Context<'_>) -> Environment {
+pub fn environment(stated: &[(String, Located<String>)], context: &mut Context<'_>) -> Environment {
     let mut environment = Environment::default();
     for (full_name, value) in context.host.variables() {
         let Some(name) = full_name.strip_prefix(PREFIX) else { continue };
@@ -122,7 +110,7 @@ pub fn environment(stated: &[(String, Given<String>)], context: &mut Context<'_>
             value.to_str().ok_or_else(not_text).and_then(|value| environment.set(name, value, &at)),
         );
     }
-    for (name, Given { value, at }) in stated {
+    for (name, Located { value, at }) in stated {
         context.found.take(environment.set(name, value, at));
     }
     for assignment in &context.request.variables {

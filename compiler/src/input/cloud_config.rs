@@ -1,7 +1,7 @@
 //! Reads cloud-config, as the whole input or as one layer's `cloud-config.yaml`.
 
-use super::{Context, choices, skip, write_files};
-use crate::node::{File, Node};
+use super::{Context, choices, skip};
+use crate::model::{Document, File, write_files};
 use pilotlight_source::diagnostic::{Code, Diagnostic};
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{self, Mapping, Value, Yaml};
@@ -39,7 +39,7 @@ pub fn has_header(text: &str) -> bool {
     preamble.any(|line| line.eq_ignore_ascii_case("#cloud-config"))
 }
 
-pub fn load(root: Yaml, at: &Location, context: &mut Context<'_>) -> Node {
+pub fn load(root: Yaml, at: &Location, context: &mut Context<'_>) -> Document {
     let request = context.request;
     let directory_flags = [
         ("--modules", request.modules.is_some()),
@@ -57,7 +57,7 @@ pub fn load(root: Yaml, at: &Location, context: &mut Context<'_>) -> Node {
     let (settings, files) = split(root, context);
     let (environment, history) =
         (choices::environment(&[], context), std::mem::take(&mut context.history));
-    Node { settings, files, environment, history, ..Node::empty(at) }
+    Document { settings, files, environment, history, ..Document::empty(at) }
 }
 
 /// Takes the files out of a cloud-config, and returns them with the other keys.
@@ -68,7 +68,7 @@ pub fn split(root: Yaml, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
     let entries = settings.remove("write_files");
     let files = entries
         .as_ref()
-        .map(|entries| write_files::read(entries, is_coreos, context))
+        .map(|entries| write_files::parse(entries, is_coreos, &mut context.disk, context.found))
         .unwrap_or_default();
     context.history.file_lists.extend(entries.filter(|_| context.request.keeps_history));
     (settings, files)

@@ -2,8 +2,8 @@
 
 use super::{Context, cloud_config, skip};
 use crate::limits::{self, BoundedBuffer};
-use crate::node::Node;
-use crate::node::template::{self, Placeholder, Template};
+use crate::model::Document;
+use crate::model::template::{self, Placeholder, Template};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
@@ -23,7 +23,7 @@ pub fn has_header(text: &str) -> bool {
     first_line.eq_ignore_ascii_case("##template:jinja")
 }
 
-pub fn load(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Node> {
+pub fn load(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Document> {
     let (rendered, placeholders) = if context.request.instance_data.is_some() {
         (render_with_instance_data(text, at, context)?, Vec::new())
     } else {
@@ -31,7 +31,7 @@ pub fn load(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Node
             Ok(rendered) => rendered,
             Err(problem) => {
                 let template = Template::Unresolved { text: text.to_owned(), problem };
-                return Some(Node {
+                return Some(Document {
                     template,
                     ..cloud_config::load(Yaml::new(Value::Null, at), at, context)
                 });
@@ -41,7 +41,7 @@ pub fn load(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Node
     let lines_moved = rendered.lines().count() != text.lines().count();
     let at = if lines_moved { Location::new(format!("{at} (rendered)")) } else { at.clone() };
     let root = cloud_config::parse(&rendered, &at, context)?;
-    Some(Node {
+    Some(Document {
         template: Template::Rendered(placeholders),
         ..cloud_config::load(root, &at, context)
     })

@@ -39,17 +39,31 @@ fn merge_values(first: &mut Yaml, later: Yaml, key: &Yaml, found: &mut Diagnosti
     }
 }
 
+/// The entry of `users` that another of this name would be merged into.
+pub fn named_user<'a>(settings: &'a Mapping, name: &str) -> Option<&'a Yaml> {
+    settings.get("users")?.as_list()?.iter().find(|user| name_of(user) == Some(name))
+}
+
+fn name_of(user: &Yaml) -> Option<&str> {
+    user.get("name")?.as_str()
+}
+
 /// Entries with one name are one user.
 fn merge_users(first: &mut Vec<Yaml>, later: Vec<Yaml>, found: &mut Diagnostics) {
-    let name = |user: &Yaml| user.get("name").and_then(Yaml::as_str).map(str::to_owned);
-    let places: HashMap<String, usize> =
-        first.iter().enumerate().filter_map(|(index, user)| Some((name(user)?, index))).collect();
+    let mut places: HashMap<String, usize> = HashMap::new();
+    for (index, user) in first.iter().enumerate() {
+        if let Some(name) = name_of(user) {
+            places.insert(name.to_owned(), index);
+        }
+    }
     for user in later {
-        let earlier = name(&user).and_then(|name| first.get_mut(*places.get(&name)?));
+        let earlier = name_of(&user).and_then(|name| first.get_mut(*places.get(name)?));
         match (earlier.map(|earlier| &mut earlier.value), user.value) {
             (Some(Value::Map(earlier)), Value::Map(fields)) => {
                 merge(earlier, fields, found);
-                earlier.get_mut("groups").into_iter().for_each(keep_first_of_each);
+                if let Some(groups) = earlier.get_mut("groups") {
+                    keep_first_of_each(groups);
+                }
             }
             (_, value) => first.push(Yaml::new(value, &user.at)),
         }

@@ -1,29 +1,30 @@
-//! Loads nodes from the disk, the environment and local scripts.
+//! Loads documents from the disk, the environment and local scripts.
 
 mod agent;
 mod choices;
 mod cloud_config;
+mod coreos_variables;
 pub mod directory;
-pub use pilotlight_source::files as disk;
 mod host;
 mod jinja;
+mod kind;
 mod merge;
 mod skip;
 mod spec;
-mod write_files;
 
 pub use agent::{binary as agent_binary, load as load_agent};
+pub use coreos_variables::mark as mark_coreos_variables;
 pub use directory::NOT_RUN;
-pub use disk::{Disk, SourceFile};
 pub use host::Host;
 pub use jinja::{has_header as has_jinja_header, render_alone};
-pub use write_files::{from_base64, gunzip, is_mistaken_decimal};
+pub use kind::{HEADER, JINJA_HEADER, Kind, kind};
 
-use crate::node::history::History;
-use crate::node::{Node, keys};
+use crate::model::history::History;
+use crate::model::{Document, keys};
 use crate::request::{Input, Request, Servers};
 use choices::Choices;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::files::{Disk, SourceFile};
 
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::Yaml;
@@ -39,12 +40,14 @@ struct Context<'a> {
     found: &'a mut Diagnostics,
 }
 
-/// One node, or one for each server, with that server's name.
-pub fn load(
-    request: &Request,
-    host: &Host,
-    found: &mut Diagnostics,
-) -> Vec<(Option<String>, Node)> {
+pub struct Loaded {
+    /// The node's name in its spec, if it has one.
+    pub server: Option<String>,
+    pub document: Document,
+}
+
+/// One document, or one for each server.
+pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Vec<Loaded> {
     let context =
         &mut Context { request, host, disk: host.disk(), history: History::default(), found };
     let loaded = match &request.input {
@@ -64,13 +67,13 @@ pub fn load(
 }
 
 /// A cloud-config file with no flag or variable applied to it.
-pub fn load_as_it_is(file: SourceFile, found: &mut Diagnostics) -> Option<Node> {
+pub fn load_as_it_is(file: SourceFile, found: &mut Diagnostics) -> Option<Document> {
     let request = Request { input: Input::Read(file, Default::default()), ..Request::default() };
-    load(&request, &Host::default(), found).pop().map(|(_, node)| node)
+    load(&request, &Host::default(), found).pop().map(|loaded| loaded.document)
 }
 
 /// The same from a tree, leaving out whatever is malformed.
-pub fn node_of(root: Yaml) -> Node {
+pub fn document_of(root: Yaml) -> Document {
     let (request, host, found) =
         (&Request::default(), &Host::default(), &mut Diagnostics::default());
     let context =
@@ -86,20 +89,22 @@ pub fn is_spec(text: &str) -> bool {
             .is_ok_and(|document| spec::is_spec(&document.root))
 }
 
-type Loaded = Option<Vec<(Option<String>, Node)>>;
+fn alone(document: Document) -> Option<Vec<Loaded>> {
+    Some(vec![Loaded { server: None, document }])
+}
 
-fn load_directory(path: Option<&Path>, context: &mut Context<'_>) -> Loaded {
+fn load_directory(path: Option<&Path>, context: &mut Context<'_>) -> Option<Vec<Loaded>> {
     refuse_server_flags(context);
     let choices = Choices::for_directory(path, context);
-    Some(vec![(None, directory::load(&choices, context)?)])
+    alone(directory::load(&choices, context)?)
 }
 
 /// `base` is the directory that the document's relative paths start from.
-fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> Loaded {
+fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> Option<Vec<Loaded>> {
     let text = context.found.take(file.text())?;
     if jinja::has_header(&text) {
         refuse_server_flags(context);
-        return Some(vec![(None, jinja::load(&text, &file.at, context)?)]);
+        return alone(jinja::load(&text, &file.at, context)?);
     }
     let root = cloud_config::parse(&text, &file.at, context)?;
     let has_header = cloud_config::has_header(&text);
@@ -118,7 +123,7 @@ fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> L
         );
     }
     refuse_server_flags(context);
-    Some(vec![(None, cloud_config::load(root, &file.at, context))])
+    alone(cloud_config::load(root, &file.at, context))
 }
 
 fn check_headerless(root: &Yaml, at: &Location) -> Result<(), Diagnostic> {
@@ -131,11 +136,8 @@ fn check_headerless(root: &Yaml, at: &Location) -> Result<(), Diagnostic> {
             fix,
         ));
     }
-    if keys::CLOUD_INIT
-        .iter()
-        .chain(&["coreos"])
-        .any(|key| *key != "version" && root.get(key).is_some())
-    {
+    // Many other formats have a `version` too.
+    if keys::KEYS.iter().any(|key| key.name != "version" && root.get(key.name).is_some()) {
         return Ok(());
     }
     let message = "this is no cloud-config, cluster spec or provider config";

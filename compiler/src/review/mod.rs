@@ -1,9 +1,10 @@
 //! Looks at a node before it boots: `check`, `explain`, `diff` and `try`.
 
 mod check;
+mod contents;
 mod diff;
 mod explain;
-mod secrets;
+mod mask;
 mod snippets;
 mod trial;
 mod unpack;

@@ -1,10 +1,10 @@
 //! The compiler's part of `try`.
 
 use super::check::mention_mended;
+use crate::emit::Artefact;
 use crate::input::{self, Host};
 use crate::pipeline;
 use crate::request::{AgentSource, Request};
-use crate::target::Artefact;
 use pilotlight_source::diagnostic::Diagnostics;
 
 /// The config for a guest that has the agent, and that agent.
@@ -17,8 +17,8 @@ pub fn for_guest(
     let request =
         &Request { agent: Some(AgentSource::Baked), agent_binary: None, ..request.clone() };
     mention_mended(request, host, found);
-    match pipeline::compile(request, host, found).pop()? {
-        (_, Artefact::File { bytes, .. }) => Some((bytes, agent?.bytes)),
-        (_, Artefact::Directory(_)) => None,
+    match pipeline::compile(request, host, found).pop()?.artefact {
+        Artefact::File { bytes, .. } => Some((bytes, agent?.bytes)),
+        Artefact::Directory(_) => None,
     }
 }

@@ -204,6 +204,12 @@ impl Diagnostics {
         self.found.insert(diagnostic);
     }
 
+    pub fn extend(&mut self, other: Self) {
+        for diagnostic in other.found {
+            self.push(diagnostic);
+        }
+    }
+
     pub fn error(
         &mut self,
         code: Code,
@@ -253,6 +259,11 @@ impl Diagnostics {
         result.map_err(|error| self.push(error.into())).ok()
     }
 
+    /// Whether this mistake has been named at this place already.
+    pub fn has(&self, code: Code, at: &Location) -> bool {
+        self.found.iter().any(|finding| finding.code == code && finding.at == *at)
+    }
+
     pub fn has_errors(&self) -> bool {
         self.failed
     }
@@ -264,6 +275,10 @@ impl Diagnostics {
             }
             self.push(diagnostic);
         }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.found.iter()
     }
 
     pub fn into_vec(self) -> Vec<Diagnostic> {

@@ -88,6 +88,11 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// A field's name as it would be asked for.
+    pub fn usual_spelling(&self, name: &str) -> String {
+        if self.takes_dashes { name.replace('-', "_") } else { name.to_owned() }
+    }
+
     fn spells(&self, key: &Yaml, name: &str) -> bool {
         let written = key.spelling().unwrap_or_default();
         written == name
@@ -205,12 +210,4 @@ pub fn line<'a>(value: &'a Yaml, name: &str, found: &mut Diagnostics) -> Option<
 pub fn lines<'a>(value: &'a Yaml, name: &str, found: &mut Diagnostics) -> Vec<&'a str> {
     let items = value.as_list().unwrap_or(std::slice::from_ref(value));
     items.iter().filter(|item| !item.is_null()).filter_map(|item| line(item, name, found)).collect()
-}
-
-pub fn not_a_command(entry: &Yaml, key: &str) -> Diagnostic {
-    Diagnostic::wrong_type(
-        entry,
-        &format!("{key} entry"),
-        "a string or a list; quote a command that contains `: `",
-    )
 }

@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 pub mod diagnostic;
+pub mod excerpt;
 pub mod fields;
 pub mod files;
 pub mod limits;

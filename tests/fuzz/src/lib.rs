@@ -18,6 +18,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("netplan", netplan),
     ("plan", plan),
     ("sops", pilotlight_proxmox::fuzz),
+    ("shell", pilotlight_compiler::fuzz::shell),
     ("stat", pilotlight_compiler::fuzz::stat),
     ("state", state),
     ("yaml", yaml),

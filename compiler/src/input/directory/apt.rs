@@ -4,13 +4,11 @@ use super::layers::Layer;
 use super::lists;
 use crate::input::merge::merge;
 use crate::input::{Context, cloud_config, skip};
-use crate::node::{self, File};
+use crate::model::files::{File, parse_path};
 use pilotlight_protocol::file::Mode;
-use pilotlight_source::diagnostic::{Code, Diagnostic, suggest};
+use pilotlight_source::diagnostic::{Code, Diagnostic};
 use pilotlight_source::files::{SourceFile, is_stray};
 use pilotlight_source::yaml::{Mapping, Yaml};
-
-const SOURCE_FIELDS: &[&str] = &["source", "key", "keyid", "keyserver", "filename", "append"];
 
 /// The layer's `apt` key, and the sources that only a file can carry.
 pub fn read(layer: &Layer, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
@@ -91,7 +89,7 @@ fn read_source(name: &str, file: &SourceFile, context: &mut Context<'_>) -> Opti
         let stem = name.trim_end_matches(".sources").trim_end_matches(".list");
         let path = context
             .found
-            .take(node::parse_path(&format!("/etc/apt/sources.list.d/{stem}.sources"), &file.at))?;
+            .take(parse_path(&format!("/etc/apt/sources.list.d/{stem}.sources"), &file.at))?;
         let text = context.found.take(file.text())?;
         return Some(Source::Deb822(Box::new(File::plain(path, text, Mode::PUBLIC, &file.at))));
     }
@@ -104,15 +102,6 @@ fn read_source(name: &str, file: &SourceFile, context: &mut Context<'_>) -> Opti
                 field,
                 "a string, in quotes if need be",
             ));
-        }
-        if !SOURCE_FIELDS.contains(&field) {
-            let message = format!("an apt source has no field `{field}`");
-            context.found.warning(
-                Code::UnknownKey,
-                &key.at,
-                message,
-                suggest(field, SOURCE_FIELDS),
-            );
         }
     }
     Some(Source::Entry(entry))

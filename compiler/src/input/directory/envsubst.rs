@@ -2,7 +2,7 @@
 
 use crate::input::Host;
 use crate::limits;
-use crate::node::environment::{Environment, PREFIX, is_name_byte};
+use crate::model::environment::{Environment, PREFIX, is_name_byte};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
 use pilotlight_source::text::is_utf16;

@@ -5,7 +5,8 @@ use super::local_script;
 use super::stat::{self, Stat};
 use crate::input::Context;
 use crate::input::choices::Choices;
-use crate::node::{self, Execution, File, interpreter};
+use crate::model::files::{Execution, File, parse_path};
+use crate::model::interpreter;
 use pilotlight_protocol::file::Mode;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::files::{Listing, SourceFile, is_stray};
@@ -214,9 +215,8 @@ fn make_file(
             "use `permissions: 0755` or 0700",
         );
     }
-    let node_path = found.take(node::parse_path(path, at))?;
-    let staged =
-        stat.execute_remotely.then(|| node::parse_path(&format!("{path}{STAGED_SUFFIX}"), at));
+    let node_path = found.take(parse_path(path, at))?;
+    let staged = stat.execute_remotely.then(|| parse_path(&format!("{path}{STAGED_SUFFIX}"), at));
     let generator = found.take(staged.transpose())?;
     let owner = stat.owner.unwrap_or_else(|| choices.owner.value.clone());
     Some(File {

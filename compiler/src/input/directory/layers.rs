@@ -2,7 +2,7 @@
 //! the root.
 
 use crate::input::Context;
-use crate::input::choices::{Choices, Given};
+use crate::input::choices::{self, Choices};
 use include_dir::{Dir, DirEntry, include_dir};
 use indexmap::IndexSet;
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
@@ -76,8 +76,8 @@ pub fn module_names(choices: &Choices) -> IndexSet<&str> {
 }
 
 pub fn resolve(choices: &Choices, context: &mut Context<'_>) -> Option<Vec<Layer>> {
-    let root = context.found.take(choices.path.as_ref().map(Given::directory).transpose());
-    let library = context.found.take(choices.library.as_ref().map(Given::directory).transpose());
+    let root = context.found.take(choices.path.as_ref().map(choices::directory).transpose());
+    let library = context.found.take(choices.library.as_ref().map(choices::directory).transpose());
     let (root, library) = (root?, library?);
     let names = module_names(choices);
 

@@ -1,7 +1,7 @@
 //! The `packages` and `nameservers` files.
 
 use crate::input::merge::keep_first_of_each;
-use crate::node::Node;
+use crate::model::Document;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Location;
@@ -85,17 +85,17 @@ pub fn nameservers(file: &SourceFile, found: &mut Diagnostics) -> Vec<IpAddr> {
 }
 
 /// Both lists are unions, in order of first mention. So the first pinned version of a package wins.
-pub fn deduplicate(node: &mut Node, found: &mut Diagnostics) {
+pub fn deduplicate(document: &mut Document, found: &mut Diagnostics) {
     let mut addresses = HashSet::new();
-    node.nameservers.retain(|address| addresses.insert(*address));
-    if node.nameservers.len() > 3 {
+    document.nameservers.retain(|address| addresses.insert(*address));
+    if document.nameservers.len() > 3 {
         found.note(
             Code::Ignored,
-            &node.at,
+            &document.at,
             "without systemd-resolved, a node asks only the first three nameservers",
         );
     }
-    let Some(packages) = node.settings.get_mut("packages") else { return };
+    let Some(packages) = document.settings.get_mut("packages") else { return };
     keep_first_of_each(packages);
     let Value::List(items) = &mut packages.value else { return };
     let mut pinned = HashSet::new();

@@ -3,8 +3,8 @@
 use super::stat::Stat;
 use crate::input::Host;
 use crate::limits::{self, BoundedBuffer};
-use crate::node::environment::Environment;
-use crate::node::interpreter;
+use crate::model::environment::Environment;
+use crate::model::interpreter;
 use pilotlight_protocol::plan::RETRY_PAUSE_SECONDS;
 use pilotlight_source::diagnostic::{Code, Diagnostic};
 use pilotlight_source::files::{self, SourceFile};

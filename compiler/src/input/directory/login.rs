@@ -1,26 +1,29 @@
 //! The configured user, and the SSH keys that let people in.
 
-use crate::input::choices::{Choices, Given};
-use crate::input::merge::merge;
+use crate::input::choices::{self, Choices};
+use crate::input::merge::{merge, named_user};
 use crate::input::{Context, skip};
-use crate::node::{Node, users};
+use crate::model::Document;
+use crate::model::users::Users;
 use pilotlight_protocol::file::Owner;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::fields::Fields;
 use pilotlight_source::files::SourceFile;
+use pilotlight_source::location::Located;
 use pilotlight_source::ssh_key::{NotAKey, SshKey};
 use pilotlight_source::yaml::{Mapping, Yaml};
 use std::collections::HashSet;
 use std::path::Path;
 
-pub fn add(node: &mut Node, choices: &Choices, context: &mut Context<'_>) {
+pub fn add(document: &mut Document, choices: &Choices, context: &mut Context<'_>) {
     let default_directory = context.host.expand_home(Path::new("~/.ssh"));
     let directory = match &choices.ssh_pub_path {
-        Some(given) => context.found.take(given.directory()),
+        Some(given) => context.found.take(choices::directory(given)),
         None => Some(default_directory.as_path()).filter(|directory| directory.is_dir()),
     };
     let files =
         directory.map(|directory| context.disk.read_matching(directory, ".pub", context.found));
-    let Given { value: Owner { user, .. }, at } = &choices.owner;
+    let Located { value: Owner { user, .. }, at } = &choices.owner;
 
     if skip::takes(if user.is_root() { "ssh_authorized_keys" } else { "users" }, at, context) {
         return;
@@ -40,19 +43,14 @@ pub fn add(node: &mut Node, choices: &Choices, context: &mut Context<'_>) {
         }
     }
     if user.is_root() {
-        node.root_keys = keys;
+        document.root_keys = keys;
         return;
     }
 
-    let has_keys = |declared: &users::User| {
-        let own_keys = declared.fields.get("ssh_authorized_keys").and_then(Yaml::as_list);
-        own_keys.is_some_and(|keys| !keys.is_empty())
-            || declared.fields.get("ssh_import_id").is_some()
-    };
-    let declared = users::declared(&node.settings);
-    if keys.is_empty()
-        && !declared.iter().any(|declared| declared.name == user.as_str() && has_keys(declared))
-    {
+    let has_own_keys = Users::in_settings(&document.settings, at)
+        .declared()
+        .any(|own| own.name == user.as_str() && (!own.ssh_keys.is_empty() || own.imports_keys));
+    if keys.is_empty() && !has_own_keys {
         let searched =
             choices.ssh_pub_path.as_ref().map_or(&default_directory, |given| &given.value);
         let message = format!(
@@ -62,17 +60,17 @@ pub fn add(node: &mut Node, choices: &Choices, context: &mut Context<'_>) {
         let fix = "put a *.pub file there, or name another directory with --ssh-pub-path";
         context.found.error(Code::NoSshKey, at, message, fix);
     }
-    add_user(&mut node.settings, &choices.owner, &keys, context.found);
+    add_user(&mut document.settings, &choices.owner, &keys, context.found);
 }
 
 /// An entry of the same name in `cloud-config.yaml` is merged over ours.
 fn add_user(
     settings: &mut Mapping,
-    owner: &Given<Owner>,
+    owner: &Located<Owner>,
     keys: &[SshKey],
     found: &mut Diagnostics,
 ) {
-    let Given { value: Owner { user, group }, at } = owner;
+    let Located { value: Owner { user, group }, at } = owner;
     let mut groups = vec!["docker"];
     if !group.is_root() && group != user && !groups.contains(&group.as_str()) {
         groups.push(group.as_str());
@@ -88,10 +86,13 @@ fn add_user(
     }
 
     // `sudo: null` or a string of groups is the author's whole word on that field.
-    if let Some(own) = users::listed(settings).iter().find(|own| own.name == user.as_str()) {
-        let is_stated =
-            |key: &str| own.fields.entry(key).is_some_and(|(_, value)| value.as_list().is_none());
-        entry.retain(|key, _| key.as_str().is_some_and(|key| key == "name" || !is_stated(key)));
+    if let Some(own) = named_user(settings, user.as_str()) {
+        let own = Fields::new(own.as_map(), "users", at).with_dashes();
+        for field in own.all() {
+            if field.name() != "name" && field.value.as_list().is_none() {
+                entry.remove(&own.usual_spelling(field.name()));
+            }
+        }
     }
     let mut ours = Mapping::default();
     ours.set("users", Yaml::list([entry], at));

@@ -14,19 +14,21 @@ pub use local_script::NOT_RUN;
 
 use super::choices::Choices;
 use super::merge::merge;
-use super::{Context, cloud_config, disk, jinja, skip};
-use crate::node::{File, Node};
+use super::{Context, cloud_config, jinja, skip};
+use crate::model::{Document, File};
 use layers::Layer;
+use pilotlight_source::files::location;
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{Mapping, Yaml};
 
-pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Node> {
+pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Document> {
     let layers = layers::resolve(choices, context)?;
     let at = choices
         .path
         .as_ref()
-        .map_or_else(|| Location::new(layers::BUILT_IN), |path| disk::location(&path.value));
-    let mut node = Node { environment: choices.environment.clone(), ..Node::empty(&at) };
+        .map_or_else(|| Location::new(layers::BUILT_IN), |path| location(&path.value));
+    let mut document =
+        Document { environment: choices.environment.clone(), ..Document::empty(&at) };
 
     let mut trees = Vec::new();
     for layer in layers {
@@ -35,12 +37,12 @@ pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Node>
             context.history.settings.push(settings.clone());
             context.history.modules.extend(layer.module_files());
         }
-        merge(&mut node.settings, settings, context.found);
+        merge(&mut document.settings, settings, context.found);
         if let Some(file) =
             layer.nameservers.as_ref().filter(|file| !skip::takes("nameservers", &file.at, context))
         {
             for address in lists::nameservers(file, context.found) {
-                node.nameservers.push(address);
+                document.nameservers.push(address);
                 context.history.nameservers.entry(address).or_insert_with(|| file.at.clone());
             }
         }
@@ -51,12 +53,12 @@ pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Node>
         let tree = if skipped { Vec::new() } else { layer.write_files };
         trees.push(files::LayerFiles { label: layer.label, tree, declared });
     }
-    lists::deduplicate(&mut node, context.found);
-    node.files = files::resolve(trees, choices, context);
-    login::add(&mut node, choices, context);
-    node.defaults = defaults::implied(&node, choices, context);
-    node.history = std::mem::take(&mut context.history);
-    Some(node)
+    lists::deduplicate(&mut document, context.found);
+    document.files = files::resolve(trees, choices, context);
+    login::add(&mut document, choices, context);
+    document.defaults = defaults::implied(&document, choices, context);
+    document.history = std::mem::take(&mut context.history);
+    Some(document)
 }
 
 /// What one layer says in cloud-config's terms. Its own files come before its `cloud-config.yaml`.

@@ -3,10 +3,11 @@
 use super::envsubst::Selection;
 use super::lists;
 use crate::limits;
-use crate::node::environment::is_name_byte;
-use crate::node::{self, fields};
+use crate::model::environment::is_name_byte;
+use crate::model::files::{bad_mode, parse_owner};
 use pilotlight_protocol::file::{Mode, Owner};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, suggest};
+use pilotlight_source::fields;
 use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Location;
 use pilotlight_system::duration;
@@ -95,12 +96,12 @@ impl Stat {
         };
         match key {
             "owner" if value.is_empty() => Err(bad("write it as user:group, such as root:root")),
-            "owner" => set_once(&mut self.owner, node::parse_owner(value, at)?, key, at),
+            "owner" => set_once(&mut self.owner, parse_owner(value, at)?, key, at),
             "permissions" => {
                 self.mode_at = Some(at.clone());
                 set_once(
                     &mut self.mode,
-                    Mode::from_octal(value).map_err(|_| node::bad_mode(value, at))?,
+                    Mode::from_octal(value).map_err(|_| bad_mode(value, at))?,
                     key,
                     at,
                 )

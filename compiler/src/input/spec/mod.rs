@@ -2,14 +2,14 @@
 
 mod variables;
 
-use super::choices::{Choices, Given, Stated};
+use super::choices::{Choices, Stated};
 use super::directory::{self, envsubst::Variables};
 use super::{Context, Loaded, cloud_config};
-use crate::node::fields;
 use crate::request::Servers;
 use indexmap::IndexMap;
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
-use pilotlight_source::location::Location;
+use pilotlight_source::fields;
+use pilotlight_source::location::{Located, Location};
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,12 @@ pub fn is_spec(root: &Yaml) -> bool {
     ["spec", "cloudInit", "server", "cluster_name"].into_iter().any(has)
 }
 
-pub fn load(root: &Yaml, text: &str, base: &Path, context: &mut Context<'_>) -> Loaded {
+pub fn load(
+    root: &Yaml,
+    text: &str,
+    base: &Path,
+    context: &mut Context<'_>,
+) -> Option<Vec<Loaded>> {
     warn_of_commented_modules(text, &root.at, context.found);
     let (config, base) = provider_config(root, text, base, context)?;
     let mut common = cloud_init(&config, &base, context);
@@ -65,7 +70,10 @@ pub fn load(root: &Yaml, text: &str, base: &Path, context: &mut Context<'_>) -> 
         }
         context.disk = context.host.disk();
         let choices = Choices::settle(stated, context);
-        Some((name.map(str::to_owned), directory::load(&choices, context)?))
+        Some(Loaded {
+            server: name.map(str::to_owned),
+            document: directory::load(&choices, context)?,
+        })
     });
     Some(nodes.collect())
 }
@@ -196,9 +204,9 @@ fn warn_of_commented_modules(text: &str, at: &Location, found: &mut Diagnostics)
     }
 }
 
-fn text(map: &Mapping, key: &str, found: &mut Diagnostics) -> Option<Given<String>> {
+fn text(map: &Mapping, key: &str, found: &mut Diagnostics) -> Option<Located<String>> {
     let value = fields::text(map, key, found).filter(|text| !text.is_empty())?;
-    Some(Given { value: value.to_owned(), at: map.get(key)?.at.clone() })
+    Some(Located { value: value.to_owned(), at: map.get(key)?.at.clone() })
 }
 
 fn path(
@@ -206,8 +214,8 @@ fn path(
     key: &str,
     base: &Path,
     context: &mut Context<'_>,
-) -> Option<Given<PathBuf>> {
-    let Some(Given { value, at }) = text(map, key, context.found) else {
+) -> Option<Located<PathBuf>> {
+    let Some(Located { value, at }) = text(map, key, context.found) else {
         if let Some((name, _)) =
             map.entry(key).filter(|(_, value)| value.is_null() || value.as_str() == Some(""))
         {
@@ -217,16 +225,16 @@ fn path(
         return None;
     };
     let joined = base.join(context.host.expand_home(Path::new(&value)));
-    Some(Given { value: joined.components().collect(), at })
+    Some(Located { value: joined.components().collect(), at })
 }
 
 /// A colon-separated string or a list. An empty one counts: it selects no module.
-fn modules(map: &Mapping, key: &str, found: &mut Diagnostics) -> Option<Given<String>> {
+fn modules(map: &Mapping, key: &str, found: &mut Diagnostics) -> Option<Located<String>> {
     let value = map.get(key)?;
     let items = value.as_list().unwrap_or(std::slice::from_ref(value));
     let names: Vec<&str> =
         items.iter().filter_map(|item| fields::scalar(item, key, found)).collect();
-    Some(Given { value: names.join(":"), at: value.at.clone() })
+    Some(Located { value: names.join(":"), at: value.at.clone() })
 }
 
 fn servers<'a>(config: &'a Mapping, found: &mut Diagnostics) -> IndexMap<&'a str, &'a Mapping> {

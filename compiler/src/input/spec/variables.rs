@@ -1,13 +1,13 @@
 //! Turns the fields of a provider config and of its servers into `CLOUD_ENV_*`.
 
-use crate::input::choices::Given;
-use crate::node::environment::PREFIX;
+use crate::model::environment::PREFIX;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Located;
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use pilotlight_system::redact::holds_secret;
 use std::collections::HashMap;
 
-type Variables = Vec<(String, Given<String>)>;
+type Variables = Vec<(String, Located<String>)>;
 
 /// A provider's API token belongs on the build machine, and not in every node's user-data.
 pub fn of_config(config: &Mapping, found: &mut Diagnostics) -> Variables {
@@ -74,7 +74,7 @@ fn named(fields: Vec<(&Yaml, String)>, found: &mut Diagnostics) -> Variables {
                 format!("this field and the one at {} both become {PREFIX}{name}", other.at);
             found.error(Code::BadVariable, &key.at, message, "rename one");
         }
-        let given = Given { value, at: key.at.clone() };
+        let given = Located { value, at: key.at.clone() };
         if name.contains(|c: char| c.is_ascii_digit()) {
             digitless.push((name.replace(|c: char| c.is_ascii_digit(), "_"), given.clone()));
         }

@@ -12,7 +12,7 @@ type Allowances = HashSet<(Code, Option<usize>)>;
 pub fn filter(
     mut findings: Vec<Diagnostic>,
     everywhere: &[Code],
-    sources: &mut Sources,
+    sources: &mut Sources<'_>,
 ) -> Vec<Diagnostic> {
     let files: BTreeSet<Arc<str>> =
         findings.iter().map(|finding| finding.at.file.clone()).chain(sources.names()).collect();

@@ -1,42 +1,17 @@
 //! What goes wrong before cloud-init reads any key.
 
-use super::{Route, files};
-use crate::input::SourceFile;
+use super::route::Route;
+use super::{commands, files};
+use crate::input::{HEADER, JINJA_HEADER, Kind, kind};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Location;
 use pilotlight_source::text::{UTF8_BOM, is_utf16};
 use pilotlight_source::yaml::{self, Yaml};
 use regex_lite::Regex;
 
-const HEADER: &str = "#cloud-config";
-const JINJA: &str = "## template: jinja";
-
-/// What cloud-init takes a text for, by its start.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    CloudConfig,
-    Template,
-    Script,
-    /// Something else that it knows.
-    Other,
-    Unknown,
-}
-
-pub fn kind(text: &str) -> Kind {
-    let start = format!("{:.32}", text.trim_start()).to_lowercase();
-    let others = [
-        "#cloud-config-archive",
-        "#cloud-config-jsonp",
-        "#include",
-        "#cloud-boothook",
-        "#part-handler",
-        "content-type:",
-        "mime-version:",
-    ];
-    let kinds = [(HEADER, Kind::CloudConfig), (JINJA, Kind::Template), ("#!", Kind::Script)];
-    let mut kinds = others.map(|other| (other, Kind::Other)).into_iter().chain(kinds);
-    kinds.find(|(mark, _)| start.starts_with(mark)).map_or(Kind::Unknown, |(_, kind)| kind)
-}
+/// cloud-init's own variables, then two names that another engine may have too, then a statement.
+const JINJA: &str = r"\{[{%](?:[^}]*[^}\w.])?(ds[.\[]|v1[.\[]|merged_(system_)?cfg\b)|(\{\{-?\s*(local_hostname|instance_id)\b)|(^\s*\{%)";
 
 /// Whether the rest can be checked as cloud-config.
 pub fn check(file: &SourceFile, route: Route, found: &mut Diagnostics) -> bool {
@@ -73,7 +48,7 @@ pub fn check(file: &SourceFile, route: Route, found: &mut Diagnostics) -> bool {
         match kind(body) {
             Kind::Script => {
                 files::check_line_endings(&file.bytes, &first, true, found);
-                super::commands::check_deadlock(body, &first, true, found);
+                commands::check_script(body, &first, true, found);
                 return false;
             }
             Kind::Other => {
@@ -107,14 +82,12 @@ pub fn check(file: &SourceFile, route: Route, found: &mut Diagnostics) -> bool {
     }
     check_start(&text, body, &file.at, found);
     match document {
-        Ok(_) => yaml::stray_tabs(&text, &file.at).iter().for_each(|at| {
-            found.error(
-                Code::Tab,
-                at,
-                "cloud-init's YAML reader takes no tab here",
-                "use spaces, or put the value in quotes",
-            );
-        }),
+        Ok(_) => {
+            for at in yaml::stray_tabs(&text, &file.at) {
+                let message = "cloud-init's YAML reader takes no tab here";
+                found.error(Code::Tab, &at, message, "use spaces, or put the value in quotes");
+            }
+        }
         Err(error) if error.kind == yaml::YamlErrorKind::Stricter => {
             return unchecked(
                 found,
@@ -161,7 +134,7 @@ fn check_start(text: &str, body: &str, file: &Location, found: &mut Diagnostics)
         |line: &str, word: &str| line.len() < 40 && strsim::osa_distance(&letters(line), word) <= 1;
     let skipped = start.position.map_or(0, |position| position.line - 1);
     let near = text.lines().enumerate().skip(skipped).take(200).find_map(|(index, line)| {
-        let wanted = [("cloudconfig", HEADER), ("templatejinja", JINJA)]
+        let wanted = [("cloudconfig", HEADER), ("templatejinja", JINJA_HEADER)]
             .into_iter()
             .find(|(word, _)| is_like(line, word))?
             .1;
@@ -197,8 +170,13 @@ fn check_jinja(text: &str, is_yaml: bool, file: &Location, found: &mut Diagnosti
     if !text.contains("{{") && !text.contains("{%") {
         return;
     }
-    let pattern = r"\{[{%](?:[^}]*[^}\w.])?(ds[.\[]|v1[.\[]|merged_(system_)?cfg\b)|(\{\{-?\s*(local_hostname|instance_id)\b)|(^\s*\{%)";
-    let Ok(pattern) = Regex::new(pattern) else { return };
+    let pattern = match Regex::new(JINJA) {
+        Ok(pattern) => pattern,
+        Err(error) => {
+            let message = format!("the search for Jinja failed: {error}");
+            return found.warning(Code::Unchecked, file, message, "look for it yourself");
+        }
+    };
     let mut own_lines = text
         .lines()
         .enumerate()
@@ -215,7 +193,7 @@ fn check_jinja(text: &str, is_yaml: bool, file: &Location, found: &mut Diagnosti
     if let Some((at, may_be_anothers)) = first {
         let (message, fix) = (
             "this is Jinja, in a file that is no template",
-            format!("make `{JINJA}` the first line, above `{HEADER}`"),
+            format!("make `{JINJA_HEADER}` the first line, above `{HEADER}`"),
         );
         found.finding(!may_be_anothers, Code::JinjaWithoutHeader, &at, message, fix);
     }

@@ -1,53 +1,56 @@
 //! Findings as text, JSON or GitHub annotations.
 
+use super::effects;
 use super::sources::Sources;
-use super::{Format, effects};
-use crate::review::secrets::Veil;
+use crate::review::mask::Mask;
 use pilotlight_protocol::terminal::printable;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Severity};
+use pilotlight_source::excerpt::Excerpt;
 use pilotlight_system::redact::MASK;
 use serde_json::{Value, json};
 
-/// Of a long line, this many characters show on each side of the place.
-const CONTEXT: usize = 60;
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Json,
+    Github,
+}
 
-struct Excerpt {
-    line: String,
-    /// In characters, from 0.
-    start: usize,
-    length: usize,
+/// A finding with its secrets masked.
+struct Shown {
+    finding: Diagnostic,
+    excerpt: Option<Excerpt>,
 }
 
 /// `findings` are sorted by place.
 pub fn report(
     findings: &[Diagnostic],
     format: Format,
-    sources: &mut Sources,
-    veil: &Veil,
+    sources: &mut Sources<'_>,
+    mask: &Mask,
 ) -> String {
-    let mut shown: Vec<(Diagnostic, Option<Excerpt>)> = Vec::new();
+    let mut shown = Vec::new();
     for of_one_file in findings.chunk_by(|one, other| one.at.file == other.at.file) {
         let Some(last) = of_one_file.last() else { continue };
         let needed = last.at.position.map_or(0, |position| position.line);
-        let lines: Vec<String> = veil.lines(sources.text(&last.at.file)).take(needed).collect();
-        let masked = |finding: &Diagnostic| Diagnostic {
-            message: veil.mask_known(&finding.message),
-            ..finding.clone()
-        };
-        shown.extend(of_one_file.iter().map(|finding| (masked(finding), excerpt(finding, &lines))));
+        let lines: Vec<String> = mask.lines(sources.text(&last.at.file)).take(needed).collect();
+        for finding in of_one_file {
+            let masked =
+                Diagnostic { message: mask.mask_known(&finding.message), ..finding.clone() };
+            shown.push(Shown { finding: masked, excerpt: excerpt(finding, &lines) });
+        }
     }
     let count =
         |severity: Severity| findings.iter().filter(|finding| finding.severity == severity).count();
     let (errors, warnings) = (count(Severity::Error), count(Severity::Warning));
-    let each = shown.iter().map(|(finding, excerpt)| (finding, excerpt.as_ref()));
     let plural = |count: usize| if count == 1 { "" } else { "s" };
     let summary =
         format!("{errors} error{}, {warnings} warning{}\n", plural(errors), plural(warnings));
     match format {
-        Format::Text => printable(&each.map(as_text).collect::<String>()) + &summary,
-        Format::Github => each.map(as_annotation).collect::<String>() + &summary,
+        Format::Text => printable(&shown.iter().map(as_text).collect::<String>()) + &summary,
+        Format::Github => shown.iter().map(as_annotation).collect::<String>() + &summary,
         Format::Json => {
-            let findings: Vec<Value> = each.map(as_json).collect();
+            let findings: Vec<Value> = shown.iter().map(as_json).collect();
             format!(
                 "{:#}\n",
                 json!({"version": 1, "errors": errors, "warnings": warnings, "findings": findings})
@@ -58,42 +61,35 @@ pub fn report(
 
 fn excerpt(finding: &Diagnostic, lines: &[String]) -> Option<Excerpt> {
     let position = finding.at.position?;
-    let mut line: Vec<char> = lines.get(position.line.checked_sub(1)?)?.chars().collect();
-    let start = position.column.saturating_sub(1).min(line.len());
-    if matches!(finding.code, Code::PlainPassword | Code::PublicSecret | Code::BadEncoding) {
-        line.splice(start.., MASK.chars());
-    }
-    let rest: String = line.iter().skip(start).take(CONTEXT).collect();
-    let is_of_a_key = matches!(
+    let start = position.column.saturating_sub(1);
+    let mut line = lines.get(position.line.checked_sub(1)?)?.clone();
+    let rest: String = line.chars().skip(start).collect();
+    let mut length = match finding.at.end {
+        Some(end) if end.line == position.line => end.column.saturating_sub(position.column),
+        // A value of several lines, or a place without an end, is underlined up to any comment.
+        _ => rest.split(" #").next()?.split('\t').next()?.trim_end().chars().count(),
+    };
+    if matches!(
         finding.code,
         Code::UnknownKey | Code::MisplacedKey | Code::DuplicateKey | Code::Deprecated
-    );
-    let is_in_brackets = line.iter().take(start).any(|c| matches!(c, '[' | '{'));
-    let ends =
-        |c: char| (is_of_a_key && c == ':') || (is_in_brackets && ",]}".contains(c)) || c == '\t';
-    let token = rest.split(" #").next()?.split(ends).next()?.trim_end();
-    let cut = start.saturating_sub(CONTEXT);
-    let visible =
-        line.iter().skip(cut).take(2 * CONTEXT).map(|c| if c.is_control() { '→' } else { *c });
-    Some(Excerpt {
-        line: visible.collect(),
-        start: start - cut,
-        length: token.chars().count().max(1),
-    })
+    ) {
+        // These are about a key, and not about what follows it.
+        length = length.min(rest.chars().take_while(|c| *c != ':').count());
+    }
+    if matches!(finding.code, Code::PlainPassword | Code::PublicSecret | Code::BadEncoding) {
+        line = line.chars().take(start).chain(MASK.chars()).collect();
+    }
+    // The underline must not give a secret's length away.
+    if line.chars().skip(start).take(MASK.len()).eq(MASK.chars()) {
+        length = MASK.len();
+    }
+    Some(Excerpt::new(&line, position.line, start..start + length))
 }
 
-type Shown<'a> = (&'a Diagnostic, Option<&'a Excerpt>);
-
-fn as_text((finding, excerpt): Shown<'_>) -> String {
+fn as_text(Shown { finding, excerpt }: &Shown) -> String {
     let mut text = format!("{}\n", Diagnostic { fix: None, ..finding.clone() });
-    if let Some((Excerpt { line, start, length }, position)) = excerpt.zip(finding.at.position) {
-        text += &format!(
-            "{:>6} | {line}\n{:>6} | {:start$}{}\n",
-            position.line,
-            "",
-            "",
-            "^".repeat(*length)
-        );
+    if let Some(excerpt) = excerpt {
+        text += &excerpt.draw();
     }
     if let Some(fix) = &finding.fix {
         text += &format!("  on the node: {}\n  fix: {fix}\n", effects::of(finding));
@@ -101,36 +97,32 @@ fn as_text((finding, excerpt): Shown<'_>) -> String {
     text + "\n"
 }
 
-fn as_json((finding, excerpt): Shown<'_>) -> Value {
+fn as_json(Shown { finding, excerpt }: &Shown) -> Value {
     json!({
         "code": finding.code.name(),
         "severity": finding.severity.name(),
         "file": &*finding.at.file,
         "line": finding.at.position.map(|position| position.line),
         "column": finding.at.position.map(|position| position.column),
-        "excerpt": excerpt.map(|excerpt| &excerpt.line),
+        "excerpt": excerpt.as_ref().map(|excerpt| &excerpt.text),
         "message": finding.message,
         "effect": finding.fix.as_ref().map(|_| effects::of(finding)),
         "fix": finding.fix,
     })
 }
 
-fn as_annotation((finding, excerpt): Shown<'_>) -> String {
+fn as_annotation(Shown { finding, excerpt }: &Shown) -> String {
     let escape = |text: &str| printable(text).replace('%', "%25").replace('\n', "%0A");
     let level = if finding.severity == Severity::Note { "notice" } else { finding.severity.name() };
-    let file = escape(&finding.at.file).replace(':', "%3A").replace(',', "%2C");
-    let place = finding.at.position.map(|position| {
-        let end = position.column + excerpt.map_or(1, |excerpt| excerpt.length);
-        format!(",line={},col={},endColumn={end}", position.line, position.column)
-    });
-    let advice = finding
-        .fix
-        .as_ref()
-        .map(|fix| format!("\nOn the node: {}\nFix: {fix}", effects::of(finding)));
-    let message = escape(&format!("{}{}", finding.message, advice.unwrap_or_default()));
-    format!(
-        "::{level} file={file}{},title={}::{message}\n",
-        place.unwrap_or_default(),
-        finding.code.name()
-    )
+    let mut place =
+        format!("file={}", escape(&finding.at.file).replace(':', "%3A").replace(',', "%2C"));
+    if let Some(position) = finding.at.position {
+        let end = position.column + excerpt.as_ref().map_or(1, Excerpt::width);
+        place += &format!(",line={},col={},endColumn={end}", position.line, position.column);
+    }
+    let mut message = finding.message.clone();
+    if let Some(fix) = &finding.fix {
+        message += &format!("\nOn the node: {}\nFix: {fix}", effects::of(finding));
+    }
+    format!("::{level} {place},title={}::{}\n", finding.code.name(), escape(&message))
 }

@@ -1,26 +1,33 @@
 //! The text of the files that findings point into.
 
-use crate::input::{Disk, SourceFile};
+use crate::input::Host;
+use pilotlight_source::files::SourceFile;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-#[derive(Default)]
-pub struct Sources(HashMap<Arc<str>, String>);
+pub struct Sources<'a> {
+    host: &'a Host,
+    texts: HashMap<Arc<str>, String>,
+}
 
-impl Sources {
+impl<'a> Sources<'a> {
+    pub fn new(host: &'a Host) -> Self {
+        Self { host, texts: HashMap::new() }
+    }
+
     /// A pipe cannot be read again.
     pub fn keep(&mut self, file: &SourceFile) {
-        self.0.insert(file.at.file.clone(), file.text().unwrap_or_default());
+        self.texts.insert(file.at.file.clone(), file.text().unwrap_or_default());
     }
 
     /// Empty if there is no such text file.
     pub fn text(&mut self, name: &str) -> &str {
-        let read = || Disk::default().read(Path::new(name)).ok()?.text().ok();
-        self.0.entry(name.into()).or_insert_with(|| read().unwrap_or_default())
+        let read = || self.host.disk().read(Path::new(name)).ok()?.text().ok();
+        self.texts.entry(name.into()).or_insert_with(|| read().unwrap_or_default())
     }
 
     pub fn names(&self) -> Vec<Arc<str>> {
-        self.0.keys().cloned().collect()
+        self.texts.keys().cloned().collect()
     }
 }

@@ -1,249 +1,231 @@
-//! Holds each value against its shape. cloud-init only warns of a bad shape, and goes on, so a
-//! finding is an error only where the value is then lost or changed.
+//! Holds each value against the shape that the table of keys gives it.
 
-use super::Route;
-use super::schema;
-use super::shape::{Fields, Shape, shape_of};
-use crate::input::is_mistaken_decimal;
-use crate::node::{Node, fields, keys};
+use super::route::Route;
+use super::wrong_values::{Place, wrong_type, wrong_word};
+use crate::model::key::Origin;
+use crate::model::shape::{FieldShapes, Quirk, Shape, shape_of};
+use crate::model::{keys, write_files};
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
+use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use std::collections::HashSet;
 
-pub fn check(node: &Node, route: Route, found: &mut Diagnostics) {
-    let mut walk = Walk { top: &node.settings, is_built: route == Route::Built, found };
-    for list in &node.history.file_lists {
-        walk.value(list, &schema::WRITE_FILES, "write_files");
+/// `file_lists` are the layers' `write_files`, which are no longer among the settings.
+pub fn check(settings: &Mapping, file_lists: &[Yaml], route: Route, found: &mut Diagnostics) {
+    let mut walk = Walk { top: settings, route, found };
+    for list in file_lists {
+        walk.value(list, &write_files::SHAPE, &Place::top("write_files"));
     }
-    for (key, value) in node.settings.iter() {
+    for (key, value) in settings.iter() {
         let name = key.spelling().unwrap_or_default();
-        match shape_of(schema::TOP, name) {
-            Some(shape) => walk.field(key, value, shape, name),
-            None if keys::CLOUD_INIT.contains(&name) => {}
-            None => walk.stray_at_top(key),
+        match keys::find(name) {
+            Some(row) if row.origin != Origin::Coreos => {
+                walk.field(key, value, &row.shape, &Place::top(name))
+            }
+            _ => walk.stray_at_top(key),
         }
     }
 }
 
-/// In a path, `[]` stands for an entry of a list.
-fn shown(path: &str) -> String {
-    path.replace("[]", "")
-}
-
 struct Walk<'a> {
     top: &'a Mapping,
-
-    is_built: bool,
+    route: Route,
     found: &'a mut Diagnostics,
 }
 
 impl Walk<'_> {
     /// `build` leaves out a top-level key with nothing in it.
-    fn drops_empty(&self, path: &str) -> bool {
-        self.is_built && !path.contains('.')
+    fn drops_empty(&self, place: &Place) -> bool {
+        self.route == Route::Built && place.is_top_level
+    }
+
+    fn warn(&mut self, at: &Location, message: String, fix: &str) {
+        self.found.warning(Code::BadValue, at, message, fix);
+    }
+
+    fn deprecated(&mut self, at: &Location, what: &str, instead: &str) {
+        self.found.warning(
+            Code::Deprecated,
+            at,
+            format!("{what} is deprecated"),
+            format!("use {instead}"),
+        );
     }
 
     /// A deprecated key is pointed at, and not its value.
-    fn field(&mut self, key: &Yaml, value: &Yaml, shape: &Shape, path: &str) {
-        match shape {
-            Shape::Old(shape, instead) => {
-                self.found.warning(
-                    Code::Deprecated,
-                    &key.at,
-                    format!("`{}` is deprecated", shown(path)),
-                    format!("use {instead}"),
-                );
-                self.value(value, shape, path);
-            }
-            _ if value.is_null() && !shape.is_for(&value.value) && !self.drops_empty(path) => {
-                self.found.warning(
-                    Code::BadValue,
-                    &key.at,
-                    format!("`{}` has no value", shown(path)),
-                    format!("make it {}, or remove it", shape.describe()),
-                );
-            }
-            _ if value.is_null() => {}
-            _ => self.value(value, shape, path),
+    fn field(&mut self, key: &Yaml, value: &Yaml, shape: &Shape, place: &Place) {
+        if let Shape::Old(shape, instead) = shape {
+            self.deprecated(&key.at, &format!("`{}`", place.name), instead);
+            self.value(value, shape, place);
+        } else if !value.is_null() {
+            self.value(value, shape, place);
+        } else if !shape.is_for(&Value::Null) && !self.drops_empty(place) {
+            let fix = format!("make it {}, or remove it", shape.describe());
+            self.warn(&key.at, format!("`{}` has no value", place.name), &fix);
         }
     }
 
-    fn value(&mut self, value: &Yaml, shape: &Shape, path: &str) {
+    fn value(&mut self, value: &Yaml, shape: &Shape, place: &Place) {
+        if let Shape::With(quirk, shape) = shape {
+            return self.value(value, shape, &place.with(*quirk));
+        }
         if !shape.is_for(&value.value) {
-            return self.wrong_type(value, shape, path);
+            return wrong_type(value, shape, place, self.route, self.found);
         }
         if let Some(text) = value.as_str().filter(|text| !shape.takes_text(text)) {
-            return self.wrong_word(value, text, shape, path);
+            return wrong_word(value, text, shape, place, self.found);
         }
+        let name = &place.name;
         match (shape, &value.value) {
             (Shape::Either(shapes), _) => {
                 let fits = |shape: &&Shape| {
                     shape.is_for(&value.value)
                         && value.as_str().is_none_or(|text| shape.takes_text(text))
                 };
-                shapes
-                    .iter()
-                    .find(fits)
-                    .into_iter()
-                    .for_each(|shape| self.value(value, shape, path));
+                if let Some(shape) = shapes.iter().find(fits) {
+                    self.value(value, shape, place);
+                }
             }
             (Shape::Old(shape, instead), _) => {
-                self.found.warning(
-                    Code::Deprecated,
-                    &value.at,
-                    format!("this form of `{}` is deprecated", shown(path)),
-                    format!("use {instead}"),
-                );
-                self.value(value, shape, path);
+                self.deprecated(&value.at, &format!("this form of `{name}`"), instead);
+                self.value(value, shape, place);
             }
             (Shape::UnlistedNumber(fix), _) => {
-                self.found.warning(
-                    Code::BadValue,
+                self.warn(
                     &value.at,
-                    format!("cloud-init's schema takes no number for `{}`", shown(path)),
-                    *fix,
+                    format!("cloud-init's schema takes no number for `{name}`"),
+                    fix,
                 );
             }
             (Shape::Whole, Value::Int(..0)) => {
-                self.found.warning(
-                    Code::BadValue,
-                    &value.at,
-                    format!("`{}` is negative", shown(path)),
-                    "make it 0 or more",
-                );
+                self.warn(&value.at, format!("`{name}` is negative"), "make it 0 or more")
             }
             (Shape::Length(least, most, shape), _) => {
-                let length = value
-                    .as_list()
-                    .map(<[Yaml]>::len)
-                    .or(value.as_map().map(|map| map.iter().len()))
-                    .unwrap_or(1);
-                if length == 0 && !(self.drops_empty(path) && value.as_list().is_some()) {
-                    self.found.warning(
-                        Code::BadValue,
-                        &value.at,
-                        format!("`{}` is empty", shown(path)),
-                        "fill it, or remove it",
-                    );
-                } else if length > 0 && !(*least..=*most).contains(&length) {
-                    let fix = if least == most {
-                        format!("give it {most}")
-                    } else {
-                        format!("give it {least} to {most}")
-                    };
-                    self.found.finding(
-                        length > *most,
-                        Code::BadValue,
-                        &value.at,
-                        format!("this part of `{}` has {length} entries", shown(path)),
-                        fix,
-                    );
-                }
-                self.value(value, shape, path);
+                self.length(value, *least, *most, place);
+                self.value(value, shape, place);
             }
             (Shape::Distinct(shape), Value::List(items)) => {
-                let mut seen = HashSet::new();
-                for item in items
-                    .iter()
-                    .filter(|item| item.spelling().is_some_and(|text| !seen.insert(text)))
-                {
-                    self.found.warning(
-                        Code::BadValue,
-                        &item.at,
-                        format!("`{}` has this entry twice", shown(path)),
-                        "remove one",
-                    );
-                }
-                self.value(value, shape, path);
+                self.distinct(items, place);
+                self.value(value, shape, place);
             }
             (Shape::List(shape), Value::List(items)) => {
-                items.iter().for_each(|item| self.value(item, shape, &format!("{path}[]")))
+                let place = place.entry();
+                for item in items {
+                    self.value(item, shape, &place);
+                }
             }
             (Shape::Dict(shape), Value::Map(map)) => {
-                map.iter().for_each(|(key, value)| {
-                    self.field(
-                        key,
-                        value,
-                        shape,
-                        &format!("{path}.{}", key.spelling().unwrap_or_default()),
-                    )
-                });
+                for (key, value) in map.iter() {
+                    self.field(key, value, shape, &place.field(key.spelling().unwrap_or_default()));
+                }
             }
             (Shape::Map(fields, needed) | Shape::Open(fields, needed, _), Value::Map(map)) => {
-                for names in needed
-                    .iter()
-                    .filter(|names| !names.split('|').any(|name| map.entry(name).is_some()))
-                {
-                    let names = names.replace('|', "` or `");
-                    // `user` adjusts the default user, whose name stays.
-                    self.found.finding(
-                        path != "user",
-                        Code::MissingKey,
-                        &value.at,
-                        format!("this entry of `{}` has no `{names}`", shown(path)),
-                        "add it, or check the indentation",
-                    );
+                self.needed(map, &value.at, needed, place);
+                for (key, value) in map.iter() {
+                    self.entry(key, value, shape, fields, place);
                 }
-                map.iter().for_each(|(key, value)| self.entry(key, value, shape, fields, path));
             }
             _ => {}
         }
     }
 
-    fn entry(&mut self, key: &Yaml, value: &Yaml, parent: &Shape, fields: Fields, path: &str) {
-        let name = key.spelling().unwrap_or_default();
-        let (own_path, underscored) = (format!("{path}.{name}"), name.replace('-', "_"));
-        let others = if let Shape::Open(.., shape) = parent { Some(*shape) } else { None };
-        if let Some(shape) = shape_of(fields, name).or(others) {
-            return self.field(key, value, shape, &own_path);
+    fn length(&mut self, value: &Yaml, least: usize, most: usize, place: &Place) {
+        let length = match &value.value {
+            Value::List(items) if items.is_empty() && self.drops_empty(place) => return,
+            Value::List(items) => items.len(),
+            Value::Map(map) => map.iter().len(),
+            _ => 1,
+        };
+        if length == 0 {
+            self.warn(&value.at, format!("`{}` is empty", place.name), "fill it, or remove it");
+        } else if !(least..=most).contains(&length) {
+            let message = format!("this part of `{}` has {length} entries", place.name);
+            let fix = if least == most {
+                format!("give it {most}")
+            } else {
+                format!("give it {least} to {most}")
+            };
+            self.found.finding(length > most, Code::BadValue, &value.at, message, fix);
         }
-        let place = shown(path);
-        if let Some(shape) = shape_of(fields, &underscored).filter(|_| path.starts_with("user")) {
-            self.found.warning(
-                Code::Deprecated,
-                &key.at,
-                format!("`{name}` is deprecated"),
-                format!("use `{underscored}`"),
-            );
-            self.value(value, shape, &own_path);
-        } else if keys::CLOUD_INIT.contains(&name) {
-            let message = format!("`{name}` has no effect inside `{place}`");
+    }
+
+    fn distinct(&mut self, items: &[Yaml], place: &Place) {
+        let mut seen = HashSet::new();
+        for item in items {
+            if item.spelling().is_some_and(|text| !seen.insert(text)) {
+                self.warn(&item.at, format!("`{}` has this entry twice", place.name), "remove one");
+            }
+        }
+    }
+
+    fn needed(&mut self, map: &Mapping, at: &Location, needed: &[&str], place: &Place) {
+        for names in needed {
+            if names.split('|').all(|name| map.entry(name).is_none()) {
+                let message = format!(
+                    "this entry of `{}` has no `{}`",
+                    place.name,
+                    names.replace('|', "` or `")
+                );
+                let is_error = place.user != Some(Quirk::DefaultUser);
+                self.found.finding(
+                    is_error,
+                    Code::MissingKey,
+                    at,
+                    message,
+                    "add it, or check the indentation",
+                );
+            }
+        }
+    }
+
+    /// One field of a map of the shape `parent`, which stands at `place`.
+    fn entry(
+        &mut self,
+        key: &Yaml,
+        value: &Yaml,
+        parent: &Shape,
+        fields: FieldShapes,
+        place: &Place,
+    ) {
+        let (name, outer) = (key.spelling().unwrap_or_default(), &place.name);
+        let underscored = name.replace('-', "_");
+        if let Some(shape) = shape_of(fields, name) {
+            self.field(key, value, shape, &place.field(name));
+        } else if let Shape::Open(.., shape) = parent {
+            self.field(key, value, shape, &place.field(name));
+        } else if let Some(shape) = shape_of(fields, &underscored).filter(|_| place.user.is_some())
+        {
+            self.deprecated(&key.at, &format!("`{name}`"), &format!("`{underscored}`"));
+            self.value(value, shape, &place.field(name));
+        } else if keys::current().any(|row| row.name == name) {
+            let message = format!("`{name}` has no effect inside `{outer}`");
+            let is_lost = self.top.entry(name).is_none();
             self.found.finding(
-                self.top.entry(name).is_none(),
+                is_lost,
                 Code::MisplacedKey,
                 &key.at,
                 message,
                 "move it to the top level",
             );
         } else if let Some(below) = parent.locate(name) {
+            let message = format!("`{name}` has no effect directly in `{outer}`");
             self.found.error(
                 Code::MisplacedKey,
                 &key.at,
-                format!("`{name}` has no effect directly in `{place}`"),
-                format!("move it under `{place}{below}`"),
+                message,
+                format!("move it under `{outer}{below}`"),
             );
         } else {
-            self.unknown(
-                key,
-                format!("`{place}` has no key `{name}`"),
-                fields.iter().map(|(name, _)| *name),
-            );
+            let known = fields.iter().map(|(name, _)| *name).collect();
+            self.unknown(key, format!("`{outer}` has no key `{name}`"), known);
         }
     }
 
     fn stray_at_top(&mut self, key: &Yaml) {
         let name = key.spelling().unwrap_or_default();
-        let parent = schema::TOP
-            .iter()
-            .find_map(|(own, shape)| Some(format!("{own}{}", shape.locate(name)?)));
-        if let Some((_, place)) = schema::RETIRED.iter().find(|(old, _)| *old == name) {
-            self.found.warning(
-                Code::Deprecated,
-                &key.at,
-                format!("`{name}` is deprecated"),
-                format!("use `{place}`"),
-            );
-        } else if matches!(name, "network" | "datasource" | "datasource_list") {
+        let parent = keys::current()
+            .find_map(|row| Some(format!("{}{}", row.name, row.shape.locate(name)?)));
+        if matches!(name, "network" | "datasource" | "datasource_list") {
             let fix = "give it in the datasource's network-config, or in the image's /etc/cloud/cloud.cfg.d";
             self.found.warning(
                 Code::MisplacedKey,
@@ -252,23 +234,20 @@ impl Walk<'_> {
                 fix,
             );
         } else if let Some(parent) = parent {
+            let message = format!("`{name}` has no effect at the top level");
             self.found.error(
                 Code::MisplacedKey,
                 &key.at,
-                format!("`{name}` has no effect at the top level"),
+                message,
                 format!("indent it under `{parent}`"),
             );
         } else {
-            self.unknown(
-                key,
-                format!("cloud-init has no key `{name}`"),
-                keys::CLOUD_INIT.iter().copied(),
-            );
+            self.unknown(key, format!("cloud-init has no key `{name}`"), keys::current_names());
         }
     }
 
     /// A key that is like none may be meant for a vendor's module, or may only hold anchors.
-    fn unknown<'k>(&mut self, key: &Yaml, message: String, known: impl Iterator<Item = &'k str>) {
+    fn unknown(&mut self, key: &Yaml, message: String, known: Vec<&str>) {
         match nearest(key.spelling().unwrap_or_default(), known) {
             Some(likely) => self.found.error(
                 Code::UnknownKey,
@@ -283,105 +262,5 @@ impl Walk<'_> {
                 "check the spelling, or remove it",
             ),
         }
-    }
-
-    fn wrong_word(&mut self, value: &Yaml, text: &str, shape: &Shape, path: &str) {
-        let is_harmless = path.ends_with("[]")
-            || (path.starts_with("swap.") && text.starts_with(|c: char| c.is_ascii_digit()))
-            || shape.takes_text(&text.trim().to_lowercase())
-            || (shape.is_for(&Value::Int(0)) && text.parse::<i64>().is_ok())
-            || (shape.is_for(&Value::Bool(true)) && fields::truth(text).is_some())
-            || (path.ends_with(".encoding")
-                && !["64", "gz", "zip"].iter().any(|part| text.contains(part)));
-        let message = format!("`{}` does not take this value", shown(path));
-        self.found.finding(
-            !is_harmless,
-            Code::BadValue,
-            &value.at,
-            message,
-            format!("make it {}", shape.describe()),
-        );
-    }
-
-    fn wrong_type(&mut self, value: &Yaml, shape: &Shape, path: &str) {
-        let (at, name) = (&value.at, shown(path));
-        let is_command = matches!(name.as_str(), "runcmd" | "bootcmd") && path.ends_with("[]");
-        if is_command && value.as_map().is_some() {
-            let fix = "put the whole line in single quotes, or write it as a `|` block";
-            return self.found.error(
-                Code::CommandIsMap,
-                at,
-                "a colon and a space make this command a map",
-                fix,
-            );
-        }
-        let written = value.spelling().unwrap_or_default();
-        if let (Value::Int(bits), "write_files.permissions") = (&value.value, name.as_str()) {
-            return match is_mistaken_decimal(written, *bits) {
-                true => self.found.error(
-                    Code::BadMode,
-                    at,
-                    format!("{written} is a decimal number, so the mode becomes {bits:04o}"),
-                    format!("write '0{written}', with the quotes"),
-                ),
-                false if self.is_built => {}
-                false => self.found.warning(
-                    Code::BadValue,
-                    at,
-                    "`permissions` is a number",
-                    format!("write '{bits:04o}', with the quotes"),
-                ),
-            };
-        }
-        let in_python = match &value.value {
-            Value::Bool(truth) => Some(if *truth { "True" } else { "False" }.to_owned()),
-            Value::Int(number) => Some(number.to_string()),
-            Value::Float(number) => Some(format!("{number:?}")),
-            Value::Timestamp(text) => Some(text.clone()),
-            Value::Null if path.ends_with("[][]") && is_command => Some("None".to_owned()),
-            _ => None,
-        };
-        if let Some(read) = in_python.filter(|_| shape.is_for(&"".into())) {
-            // Elsewhere cloud-init turns it back into text.
-            let needs_text = (is_command && !path.ends_with("[][]"))
-                || name.ends_with(".content")
-                || name.starts_with("user");
-            let value_read = if name.contains("passw") || read == written {
-                String::new()
-            } else {
-                format!(", {read}")
-            };
-            let message = format!(
-                "YAML reads this as {}{value_read}, and `{name}` takes a string",
-                value.kind()
-            );
-            // A user's field that is no string is left out, which is what `false` asks for.
-            let is_meant = name.starts_with("user") && written.eq_ignore_ascii_case("false");
-            return self.found.finding(
-                !is_meant && (needs_text || read != written),
-                Code::Retyped,
-                at,
-                message,
-                "put it in quotes",
-            );
-        }
-        let is_harmless = match &value.value {
-            Value::Null => true,
-            Value::Text(_) | Value::Int(_) if shape.is_for(&Value::Bool(true)) => {
-                fields::truth(written).is_some()
-            }
-            Value::Text(text) if shape.is_for(&Value::Int(0)) => text.parse::<i64>().is_ok(),
-            Value::Text(_) => ["packages", "ssh_authorized_keys", "ssh_import_id", "devices"]
-                .iter()
-                .any(|list| name.replace('-', "_").ends_with(list)),
-            _ => false,
-        };
-        self.found.finding(
-            !is_harmless,
-            Code::BadValue,
-            at,
-            format!("`{name}` is {} here", value.kind()),
-            format!("make it {}", shape.describe()),
-        );
     }
 }

@@ -1,8 +1,8 @@
 //! The differences, for a reviewer.
 
-use super::steps::Unfolded;
-use crate::review::secrets::{Veil, is_secret_name};
-use crate::review::unpack::Item;
+use super::plan::Unfolded;
+use crate::review::contents::{Item, Name};
+use crate::review::mask::{Mask, is_secret_name};
 use pilotlight_protocol::terminal::printable;
 use pilotlight_system::digest::sha256;
 use pilotlight_system::redact::{self, MASK};
@@ -14,10 +14,10 @@ const CONTEXT_LINES: usize = 2;
 /// Past this, the line diff is still right but may not be the shortest.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub fn differences(old: &Unfolded, new: &Unfolded, veil: &Veil) -> String {
+pub fn differences(old: &Unfolded, new: &Unfolded, mask: &Mask) -> String {
     let mut lines: Vec<String> = Vec::new();
-    let (before, after, empty) = (&old.meaning.items, &new.meaning.items, Item::default());
-    for place @ (kind, name) in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+    let (before, after, empty) = (&old.items, &new.items, Item::default());
+    for place @ Name { kind, name } in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let (old, new) = (before.get(place), after.get(place));
         if old == new {
             continue;
@@ -31,10 +31,12 @@ pub fn differences(old: &Unfolded, new: &Unfolded, veil: &Veil) -> String {
         };
         lines.push(format!("{sign} {kind} {name}"));
         let (old, new) = (old.unwrap_or(&empty), new.unwrap_or(&empty));
-        lines.extend(properties(old, new, *kind == "variable" && redact::holds_secret(name), veil));
+        lines.extend(properties(old, new, *kind == "variable" && redact::holds_secret(name), mask));
         let file_name = name.rsplit('/').next().unwrap_or_default();
         if old.content == new.content {
-        } else if *kind == "runner" {
+            continue;
+        }
+        if *kind == "runner" {
             lines.push("    pilotlight's own shell, which runs the steps".to_owned());
         } else if *kind == "file" && is_secret_name(file_name) {
             lines.push(
@@ -42,13 +44,13 @@ pub fn differences(old: &Unfolded, new: &Unfolded, veil: &Veil) -> String {
                     .to_owned(),
             );
         } else {
-            lines.extend(content(&old.content, &new.content, veil));
+            lines.extend(content(&old.content, &new.content, mask));
         }
     }
     let common = |order: &[String], other: &Unfolded| -> Vec<String> {
         order
             .iter()
-            .filter(|name| other.meaning.items.contains_key(&("step", (*name).clone())))
+            .filter(|name| other.items.contains_key(&Name::new("step", name)))
             .cloned()
             .collect()
     };
@@ -57,15 +59,15 @@ pub fn differences(old: &Unfolded, new: &Unfolded, veil: &Veil) -> String {
         lines.extend(content(
             (old.order.join("\n") + "\n").as_bytes(),
             (new.order.join("\n") + "\n").as_bytes(),
-            veil,
+            mask,
         ));
     }
     lines.iter().map(|line| printable(line) + "\n").collect()
 }
 
-fn properties(old: &Item, new: &Item, is_secret: bool, veil: &Veil) -> Vec<String> {
+fn properties(old: &Item, new: &Item, is_secret: bool, mask: &Mask) -> Vec<String> {
     let shown = |value: &String| {
-        if is_secret { MASK.to_owned() } else { veil.lines(value).collect::<Vec<_>>().join("\\n") }
+        if is_secret { MASK.to_owned() } else { mask.lines(value).collect::<Vec<_>>().join("\\n") }
     };
     let names: BTreeSet<&String> = old.properties.keys().chain(new.properties.keys()).collect();
     let line = |name: &String| match (old.properties.get(name), new.properties.get(name)) {
@@ -77,7 +79,7 @@ fn properties(old: &Item, new: &Item, is_secret: bool, veil: &Veil) -> Vec<Strin
     names.into_iter().filter_map(line).collect()
 }
 
-fn content(old: &[u8], new: &[u8], veil: &Veil) -> Vec<String> {
+fn content(old: &[u8], new: &[u8], mask: &Mask) -> Vec<String> {
     let [Some(old), Some(new)] =
         [old, new].map(|bytes| str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')))
     else {
@@ -87,12 +89,14 @@ fn content(old: &[u8], new: &[u8], veil: &Veil) -> Vec<String> {
     };
     // The true lines are compared, so a changed secret shows as a change.
     let [old_shown, new_shown]: [Vec<String>; 2] =
-        [old, new].map(|text| veil.lines(text).collect());
+        [old, new].map(|text| mask.lines(text).collect());
     let [old, new]: [Vec<&str>; 2] = [old, new].map(|text| text.split_inclusive('\n').collect());
     let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
     let mut lines = Vec::new();
     for (index, group) in diff.grouped_ops(CONTEXT_LINES).iter().enumerate() {
-        lines.extend((index > 0).then(|| "    | …".to_owned()));
+        if index > 0 {
+            lines.push("    | …".to_owned());
+        }
         for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
             let (sign, shown) = match change.tag() {
                 ChangeTag::Delete => {

@@ -3,17 +3,16 @@
 mod rows;
 mod timing;
 
-use super::secrets::Veil;
-use super::unpack::Meaning;
-use crate::input::{self, Host};
-use crate::node::agent::{Agent, Delivery, Installation};
+use super::mask::Mask;
+use crate::emit::{self, Artefact};
+use crate::input::Host;
+use crate::model::keys;
 use crate::pipeline;
 use crate::request::Request;
-use crate::target::{self, Artefact};
 use pilotlight_protocol::terminal::printable;
 use pilotlight_source::diagnostic::{Code, Diagnostics, suggest};
 use pilotlight_source::location::Location;
-use rows::{Row, Subject};
+use rows::Row;
 use serde_json::json;
 
 /// `only` is a path or a directory on the node, a key, a package or a step.
@@ -25,32 +24,12 @@ pub fn explain(
     found: &mut Diagnostics,
 ) -> Option<String> {
     let request = &Request { keeps_history: true, ..request.clone() };
-    let agent = input::load_agent(request, host, found);
-    let (server, mut node) = input::load(request, host, found).pop()?;
-    pipeline::prepare(&mut node, &agent, found);
-    let output = target::compile(&node, server.as_deref(), &agent, request, found)
-        .filter(|_| !found.has_errors())?;
-    let bytes = match &output {
+    let compiled = pipeline::compile_one(request, host, found).filter(|_| !found.has_errors())?;
+    let bytes = match &compiled.artefact {
         Artefact::File { bytes, .. } => bytes.clone(),
         Artefact::Directory(files) => files.iter().flat_map(|(_, bytes)| bytes.clone()).collect(),
     };
-    // The agent's Plan has the steps that any output runs, in a form that can be read back.
-    let baked = Agent::Present(Installation {
-        delivery: Delivery::Baked,
-        settings: Vec::new(),
-        report_ca: None,
-    });
-    let (unlimited, quiet) =
-        (Request { provider: None, ..request.clone() }, &mut Diagnostics::default());
-    let built = Meaning::of(
-        target::compile(&node, None, &baked, &unlimited, quiet).unwrap_or(output),
-        &node.at,
-        quiet,
-    );
-
-    let mut rows =
-        Subject { node: &node, built: &built, target: request.target, veil: &Veil::new(host) }
-            .rows();
+    let mut rows = rows::of(&compiled, request.target.platform(), &Mask::new(host));
     if let Some(only) = only {
         let names: Vec<String> = rows.iter().map(|row| row.name.clone()).collect();
         rows.retain(|row| row.is_about(only));
@@ -65,12 +44,18 @@ pub fn explain(
             return None;
         }
     }
-    let (size, packed) = (bytes.len(), target::gzip(&bytes).len());
-    Some(if as_json {
-        format!("{:#}\n", json!({"version": 1, "bytes": size, "gzip_bytes": packed, "parts": rows}))
-    } else {
-        printable(&table(&rows)) + &format!("The output has {size} bytes, and {packed} as gzip.\n")
-    })
+    let (size, packed) = (bytes.len(), emit::gzip(&bytes).len());
+    if as_json {
+        return Some(format!(
+            "{:#}\n",
+            json!({"version": 1, "bytes": size, "gzip_bytes": packed, "parts": rows})
+        ));
+    }
+    let mut text = printable(&table(&rows));
+    if let Some(key) = only.and_then(keys::find) {
+        text += &format!("`{}`: {}.\n", key.name, key.description);
+    }
+    Some(text + &format!("The output has {size} bytes, and {packed} as gzip.\n"))
 }
 
 fn table(rows: &[Row]) -> String {
@@ -89,7 +74,9 @@ fn table(rows: &[Row]) -> String {
                 "{:name$}  {:detail$}  {:>7}  {:layer$}  {}\n",
                 row.name, row.detail, row.bytes, row.layer, row.when
             );
-            text.extend(row.shadows.iter().map(|shadowed| format!("    shadows {shadowed}\n")));
+            for shadowed in &row.shadows {
+                text += &format!("    shadows {shadowed}\n");
+            }
         }
         text.push('\n');
     }

@@ -1,18 +1,23 @@
 //! One row for each file, package, step, command and setting. No content is shown.
 
 use super::timing;
-use crate::node::{File, Node};
-use crate::request::Target;
-use crate::review::secrets::{Veil, is_secret_name};
-use crate::review::unpack::Meaning;
+use crate::model::template::without_tokens;
+use crate::model::{File, Platform, keys, packages};
+use crate::pipeline::Compiled;
+use crate::review::mask::{Mask, is_secret_name};
 use crate::shell;
-use crate::target::final_settings;
-use pilotlight_protocol::plan::{Action, Step};
+use pilotlight_protocol::plan::Action;
+use pilotlight_source::fields::{self, Fields};
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{self, Charset, Mapping, Value, Yaml};
 use pilotlight_system::redact::MASK;
 use serde::Serialize;
 use std::collections::HashMap;
+
+/// The most characters of a value that show.
+const DETAIL_WIDTH: usize = 48;
+/// These keys have rows of another kind than `setting`.
+const SHOWN_APART: [&str; 3] = ["packages", "bootcmd", "runcmd"];
 
 #[derive(Serialize)]
 pub struct Row {
@@ -24,6 +29,9 @@ pub struct Row {
     pub shadows: Vec<String>,
     pub bytes: usize,
     pub when: &'static str,
+    /// What the key of a setting is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<&'static str>,
 }
 
 impl Row {
@@ -34,214 +42,232 @@ impl Row {
     }
 }
 
-pub struct Subject<'a> {
-    pub node: &'a Node,
-    pub built: &'a Meaning,
-    pub target: Target,
-    pub veil: &'a Veil,
+pub fn of(compiled: &Compiled, platform: Platform, mask: &Mask) -> Vec<Row> {
+    let written =
+        compiled.lowered.body.files().iter().map(|file| (file.path.as_str(), file)).collect();
+    let mut table = Table { compiled, written, platform, mask, rows: Vec::new() };
+    table.add_files();
+    table.add_packages();
+    table.add_steps();
+    table.add_commands();
+    let mut settings = compiled.settings.merged.clone();
+    for key in SHOWN_APART {
+        settings.remove(key);
+    }
+    let layers: Vec<&Mapping> =
+        compiled.history.settings.iter().chain([&compiled.settings.defaults]).collect();
+    table.add_settings(&settings, "", &layers);
+    table.add_nameservers_and_keys();
+    table.rows
+}
+
+struct Table<'a> {
+    compiled: &'a Compiled,
+    /// The files that the artefact holds, by path.
+    written: HashMap<&'a str, &'a File>,
+    platform: Platform,
+    mask: &'a Mask,
+    rows: Vec<Row>,
 }
 
 fn size(value: &Yaml) -> usize {
     yaml::write(value, Charset::Utf8).map_or(0, |text| text.len())
 }
 
-impl Subject<'_> {
-    pub fn rows(&self) -> Vec<Row> {
-        let mut settings = final_settings(self.node);
-        if timing::is_flatcar(self.target) {
-            settings.retain(|key, _| {
-                key.as_str().is_some_and(|key| {
-                    self.node.settings.entry(key).is_some()
-                        || matches!(key, "disable_root" | "ssh_pwauth")
-                })
-            });
-        }
-        let mut rows: Vec<Row> = self.node.files.iter().map(|file| self.file(file)).collect();
-        rows.extend(self.packages(settings.remove("packages")));
-        let by_source: HashMap<&str, &File> =
-            self.node.files.iter().map(|file| (file.source.as_str(), file)).collect();
-        let steps = self.built.plan().map(|plan| plan.steps).unwrap_or_default();
-        rows.extend(
-            steps.iter().map(|step| self.step(step, by_source.get(step.source.as_str()).copied())),
-        );
-        for key in ["bootcmd", "runcmd"] {
-            let list = settings.remove(key);
-            rows.extend(
-                list.as_ref()
-                    .and_then(Yaml::as_list)
-                    .unwrap_or_default()
-                    .iter()
-                    .map(|entry| self.command(key, entry)),
-            );
-        }
-        let layers: Vec<&Mapping> =
-            self.node.history.settings.iter().chain([&self.node.defaults]).collect();
-        self.settings(&settings, "", &layers, &mut rows);
-        let own = |name: &str, detail: String, when| Row {
-            bytes: detail.len(),
-            detail,
-            ..self.row("setting", name, &self.node.at, when)
+impl Table<'_> {
+    fn add(
+        &mut self,
+        kind: &'static str,
+        name: &str,
+        at: &Location,
+        when: &'static str,
+    ) -> &mut Row {
+        let row = Row {
+            kind,
+            name: name.to_owned(),
+            detail: String::new(),
+            layer: self.layer(at),
+            source: at.to_string(),
+            shadows: Vec::new(),
+            bytes: 0,
+            when,
+            description: None,
         };
-        rows.extend(self.node.nameservers.iter().map(|address| Row {
-            layer: self.layer(self.node.history.nameservers.get(address).unwrap_or(&self.node.at)),
-            ..own("nameservers", address.to_string(), timing::of_key("bootcmd", self.target))
-        }));
-        rows.extend(self.node.root_keys.iter().map(|key| Row {
-            layer: "--ssh-pub-path".to_owned(),
-            bytes: key.line.len(),
-            ..own("root's key", key.fingerprint.clone(), timing::of_key("users", self.target))
-        }));
-        rows
+        self.rows.push_mut(row)
     }
 
     fn layer(&self, at: &Location) -> String {
-        match self.node.history.modules.get(&at.file) {
+        let file = &*at.file;
+        match self.compiled.history.modules.get(file) {
             Some(module) => module.clone(),
-            None if at.file.starts_with("--")
-                || at.file.starts_with("CLOUD_")
-                || &*at.file == "built-in" =>
-            {
-                at.file.to_string()
+            None if file.starts_with("--") || file.starts_with("CLOUD_") || file == "built-in" => {
+                file.to_owned()
             }
             None => "root".to_owned(),
         }
     }
 
-    fn row(&self, kind: &'static str, name: &str, at: &Location, when: &'static str) -> Row {
-        let (name, layer, source) = (name.to_owned(), self.layer(at), at.to_string());
-        Row {
-            kind,
-            name,
-            detail: String::new(),
-            layer,
-            source,
-            shadows: Vec::new(),
-            bytes: 0,
-            when,
-        }
-    }
-
-    fn file(&self, file: &File) -> Row {
-        let shadowed = self.node.history.shadowed.get(file.path.as_str()).filter(|_| !file.append);
-        Row {
-            detail: format!(
-                "{} {}{}",
-                file.mode,
-                file.owner,
-                if file.append { ", appended" } else { "" }
-            ),
-            shadows: shadowed.into_iter().flatten().map(ToString::to_string).collect(),
-            bytes: file.content.len(),
-            ..self.row(
+    fn add_files(&mut self) {
+        let Compiled { node, history, .. } = self.compiled;
+        for file in &node.files {
+            let written = self.written.get(file.written_path().as_str()).copied();
+            let row = self.add(
                 "file",
                 file.path.as_str(),
                 &file.at,
-                timing::of_file(file, self.built, self.target),
-            )
-        }
-    }
-
-    fn packages(&self, list: Option<Yaml>) -> Vec<Row> {
-        let mut mentions: HashMap<&str, Vec<&Location>> = HashMap::new();
-        for entry in self
-            .node
-            .history
-            .settings
-            .iter()
-            .filter_map(|layer| layer.get("packages")?.as_list())
-            .flatten()
-        {
-            mentions.entry(entry.spelling().unwrap_or_default()).or_default().push(&entry.at);
-        }
-        let package = |entry: &Yaml| {
-            let name = entry.spelling().map_or_else(|| self.one_line(entry), str::to_owned);
-            let others =
-                mentions.get(name.as_str()).into_iter().flatten().filter(|at| ***at != entry.at);
-            let shadows = others.map(ToString::to_string).collect();
-            Row {
-                shadows,
-                bytes: size(entry),
-                ..self.row("package", &name, &entry.at, timing::of_key("packages", self.target))
+                timing::of_file(file, written, self.platform),
+            );
+            row.detail = format!("{} {}", file.mode, file.owner);
+            row.bytes = file.content.len();
+            if file.append {
+                row.detail += ", appended";
+            } else if let Some(shadowed) = history.shadowed.get(file.path.as_str()) {
+                row.shadows = shadowed.iter().map(ToString::to_string).collect();
             }
-        };
-        list.as_ref().and_then(Yaml::as_list).unwrap_or_default().iter().map(package).collect()
+        }
     }
 
-    fn step(&self, step: &Step, file: Option<&File>) -> Row {
-        let retries =
-            if step.retries > 0 { format!(", {} retries", step.retries) } else { String::new() };
-        let key = self.node.settings.get(&step.name).map(|value| &value.at);
-        let own = Location::new("built-in");
-        let at = file.map(|file| &file.at).or(key).unwrap_or(&own);
-        let script = match &step.action {
-            Action::Run(run) => {
-                run.arguments.last().and_then(|path| self.built.items.get(&("file", path.clone())))
+    fn add_packages(&mut self) {
+        let Compiled { node, history, .. } = self.compiled;
+        let mut mentions: HashMap<String, Vec<Location>> = HashMap::new();
+        for layer in &history.settings {
+            for package in packages::in_layer(&Fields::new(Some(layer), "", &node.at)) {
+                mentions.entry(package.name).or_default().push(package.at);
             }
-            _ => None,
-        };
-        Row {
-            detail: format!("within {}s{retries}", step.timeout_seconds),
-            bytes: script
-                .map(|script| script.content.len())
-                .or(file.map(|file| file.content.len()))
-                .unwrap_or(0),
-            ..self.row("step", &step.name, at, timing::of_step(step, self.target))
+        }
+        for package in &node.packages.list {
+            let row = self.add(
+                "package",
+                &package.name,
+                &package.at,
+                timing::of_key("packages", self.platform),
+            );
+            row.bytes = package.name.len() + 1;
+            if package.is_snap {
+                "a snap".clone_into(&mut row.detail);
+            }
+            for other in
+                mentions.get(&package.name).into_iter().flatten().filter(|at| **at != package.at)
+            {
+                row.shadows.push(other.to_string());
+            }
         }
     }
 
-    fn command(&self, key: &str, entry: &Yaml) -> Row {
-        Row {
-            detail: self.one_line(entry),
-            bytes: size(entry),
-            ..self.row("command", key, &entry.at, timing::of_key(key, self.target))
+    fn add_steps(&mut self) {
+        let Compiled { node, settings, lowered, .. } = self.compiled;
+        let by_source: HashMap<&str, &File> =
+            node.files.iter().map(|file| (file.source.as_str(), file)).collect();
+        let built_in = Location::new("built-in");
+        for step in &lowered.steps.plan.steps {
+            // A step comes from one of the author's files, or is named for its key.
+            let file = by_source.get(step.source.as_str()).copied();
+            let key_at = settings.written.get(&step.name).map(|value| &value.at);
+            let at = file.map(|file| &file.at).or(key_at).unwrap_or(&built_in);
+            let script = match &step.action {
+                Action::Run(run) => {
+                    run.arguments.last().and_then(|path| self.written.get(path.as_str())).copied()
+                }
+                _ => None,
+            };
+            let row = self.add("step", &step.name, at, timing::of_step(step, self.platform));
+            row.bytes = script.or(file).map_or(0, |file| file.content.len());
+            row.detail = format!("within {}s", step.timeout_seconds);
+            if step.retries > 0 {
+                row.detail += &format!(", {} retries", step.retries);
+            }
         }
     }
 
-    fn one_line(&self, value: &Yaml) -> String {
-        let words = value
-            .as_list()
-            .and_then(|words| words.iter().map(Yaml::spelling).collect::<Option<Vec<_>>>());
-        let flag =
-            if let Value::Bool(truth) = value.value { Some(truth.to_string()) } else { None };
-        let text = flag.or(value.spelling().map(str::to_owned)).or(words.map(shell::join));
-        let text = text
-            .or(value.get("name").and_then(Yaml::spelling).map(str::to_owned))
-            .unwrap_or_else(|| value.kind().to_owned());
-        let line = self.veil.lines(&text).next().unwrap_or_default();
-        if line.chars().count() > 48 || text.trim_end().contains('\n') {
-            format!("{line:.47}…")
-        } else {
-            line
+    fn add_commands(&mut self) {
+        for list in self.compiled.node.commands.lists() {
+            for command in &list.entries {
+                let text = command.shown();
+                let detail = self.one_line(&text);
+                let row = self.add(
+                    "command",
+                    list.key,
+                    &command.at,
+                    timing::of_key(list.key, self.platform),
+                );
+                row.detail = detail;
+                row.bytes = text.len() + 1;
+            }
         }
     }
 
     /// `layers` are what each layer has at this place.
-    fn settings(&self, map: &Mapping, prefix: &str, layers: &[&Mapping], rows: &mut Vec<Row>) {
+    fn add_settings(&mut self, map: &Mapping, prefix: &str, layers: &[&Mapping]) {
         for (key, value) in map.iter() {
             let field = key.spelling().unwrap_or_default();
             let name = format!("{prefix}{field}");
             let offered = layers.iter().filter_map(|layer| layer.get(field));
             if let Some(inner) = value.as_map().filter(|inner| !inner.is_empty()) {
-                self.settings(
-                    inner,
-                    &format!("{name}."),
-                    &offered.filter_map(Yaml::as_map).collect::<Vec<_>>(),
-                    rows,
-                );
+                let layers: Vec<&Mapping> = offered.filter_map(Yaml::as_map).collect();
+                self.add_settings(inner, &format!("{name}."), &layers);
                 continue;
             }
-            let when = timing::of_key(name.split('.').next().unwrap_or_default(), self.target);
+            let top_key = name.split('.').next().unwrap_or_default();
             let is_secret = is_secret_name(field) || name == "chpasswd.list";
+            // Lists add up, so nothing in them is shadowed.
             let lost = offered.filter(|other| other.at != value.at && value.as_list().is_none());
             let shadows: Vec<String> = lost.map(|other| other.at.to_string()).collect();
-            rows.extend(value.as_list().unwrap_or(std::slice::from_ref(value)).iter().map(
-                |entry| Row {
-                    detail: if is_secret { MASK.to_owned() } else { self.one_line(entry) },
-                    shadows: shadows.clone(),
-                    bytes: size(entry),
-                    ..self.row("setting", &name, &entry.at, when)
-                },
-            ));
+            for entry in fields::one_or_many(value) {
+                let detail =
+                    if is_secret { MASK.to_owned() } else { self.one_line(&summary(entry)) };
+                let row =
+                    self.add("setting", &name, &entry.at, timing::of_key(top_key, self.platform));
+                row.detail = detail;
+                row.shadows.clone_from(&shadows);
+                row.bytes = size(entry);
+                row.description = keys::find(top_key).map(|key| key.description);
+            }
         }
     }
+
+    /// A config directory has these outside its cloud-config.
+    fn add_nameservers_and_keys(&mut self) {
+        let Compiled { node, history, .. } = self.compiled;
+        for address in &node.names.nameservers {
+            let layer = self.layer(history.nameservers.get(address).unwrap_or(&node.at));
+            let row = self.add(
+                "setting",
+                "nameservers",
+                &node.at,
+                timing::of_key("bootcmd", self.platform),
+            );
+            row.layer = layer;
+            row.detail = address.to_string();
+            row.bytes = row.detail.len();
+        }
+        for key in &node.ssh.root_keys {
+            let row =
+                self.add("setting", "root's key", &node.at, timing::of_key("users", self.platform));
+            "--ssh-pub-path".clone_into(&mut row.layer);
+            row.detail.clone_from(&key.fingerprint);
+            row.bytes = key.line.len();
+        }
+    }
+
+    fn one_line(&self, text: &str) -> String {
+        let line = self.mask.lines(&without_tokens(text)).next().unwrap_or_default();
+        if line.chars().count() > DETAIL_WIDTH || text.trim_end().contains('\n') {
+            format!("{line:.*}…", DETAIL_WIDTH - 1)
+        } else {
+            line
+        }
+    }
+}
+
+/// A scalar, a list of scalars, or the name in a map. Anything else shows as its type.
+fn summary(value: &Yaml) -> String {
+    if let Value::Bool(truth) = value.value {
+        return truth.to_string();
+    }
+    if let Some(text) = value.get("name").unwrap_or(value).spelling() {
+        return text.to_owned();
+    }
+    let words: Option<Vec<&str>> =
+        value.as_list().and_then(|items| items.iter().map(Yaml::spelling).collect());
+    words.map_or_else(|| value.kind().to_owned(), shell::join)
 }

@@ -1,31 +1,31 @@
-//! Reads any artefact back into what it means for the node.
+//! Reads an artefact that was built earlier back into its contents.
 
 mod ignition;
+mod packed;
+mod plan_script;
 mod script;
-mod user_data;
+mod unquote;
 
-use crate::input::{Disk, SourceFile, gunzip};
+use super::contents::Contents;
+use crate::emit::nocloud::{self, Seed};
+use crate::input::{self, Kind};
+use crate::limits;
+use crate::lower::plan_shell::SCRIPT_PATH;
+use crate::model::template::Template;
+use crate::model::write_files::gunzip;
 use crate::request::Target;
-use crate::target::{Artefact, write_yaml};
 use pilotlight_protocol::plan::{PLAN_PATH, Plan};
 use pilotlight_protocol::versioned::Versioned;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::files::{Disk, SourceFile};
 use pilotlight_source::location::Location;
-use pilotlight_source::yaml::{Charset, Mapping, Value, Yaml};
-use std::collections::BTreeMap;
+use pilotlight_source::yaml;
 
-#[derive(Default)]
-pub struct Meaning {
-    /// By kind and name, such as `file` and its path.
-    pub items: BTreeMap<(&'static str, String), Item>,
+pub struct Unpacker<'a> {
+    contents: &'a mut Contents,
     /// What is unpacked counts against the limits on input.
-    unpacked: Disk,
-}
-
-#[derive(Clone, Default, PartialEq)]
-pub struct Item {
-    pub properties: BTreeMap<String, String>,
-    pub content: Vec<u8>,
+    budget: Disk,
+    found: &'a mut Diagnostics,
 }
 
 /// The target that wrote these bytes, by their look. Plain cloud-config may be an input as well.
@@ -44,97 +44,98 @@ pub fn target_of(bytes: &[u8]) -> Option<Target> {
     } else if has_key("variant:") {
         Some(Target::Butane)
     } else {
-        user_data::is_user_data(bytes).then_some(Target::CloudConfig)
+        packed::is_user_data(bytes).then_some(Target::CloudConfig)
     }
 }
 
-impl Meaning {
-    pub fn of(artefact: Artefact, at: &Location, found: &mut Diagnostics) -> Self {
-        let mut meaning = Self::default();
-        match artefact {
-            Artefact::Directory(files) => meaning.add_seed(files, at, found),
-            Artefact::File { bytes, .. } => {
-                let file = SourceFile { at: at.clone(), bytes };
-                match target_of(&file.bytes) {
-                    Some(Target::Butane | Target::Ignition) => {
-                        ignition::read(&file, &mut meaning, found)
-                    }
-                    Some(Target::Installimage | Target::Script) => {
-                        script::read(&file, &mut meaning, found)
-                    }
-                    Some(Target::Nocloud) => {
-                        let files = found.take(crate::target::read_seed_image(file.bytes, at));
-                        meaning.add_seed(files.unwrap_or_default(), at, found);
-                    }
-                    _ => user_data::read(file, &mut meaning, found),
-                }
-            }
+pub fn artefact(file: SourceFile, found: &mut Diagnostics) -> Contents {
+    let mut contents = Contents::default();
+    Unpacker::new(&mut contents, found).file(file);
+    with_steps(contents)
+}
+
+pub fn seed(seed: Seed, at: &Location, found: &mut Diagnostics) -> Contents {
+    let mut contents = Contents::default();
+    Unpacker::new(&mut contents, found).seed(seed, at);
+    with_steps(contents)
+}
+
+/// Takes the Plan out of its file. One that cannot be read stays a file, and is compared as one.
+fn with_steps(mut contents: Contents) -> Contents {
+    if let Some(file) = contents.remove("file", PLAN_PATH) {
+        contents.plan = Plan::from_json(&file.content).ok();
+        if contents.plan.is_none() {
+            *contents.item("file", PLAN_PATH) = file;
         }
-        meaning
+    }
+    if let Some(file) = contents.remove("file", SCRIPT_PATH) {
+        contents.plan_script = Some(plan_script::read(&String::from_utf8_lossy(&file.content)));
+    }
+    contents
+}
+
+impl<'a> Unpacker<'a> {
+    pub fn new(contents: &'a mut Contents, found: &'a mut Diagnostics) -> Self {
+        Self { contents, budget: Disk::default(), found }
     }
 
-    fn add_seed(
-        &mut self,
-        files: Vec<(&'static str, Vec<u8>)>,
-        at: &Location,
-        found: &mut Diagnostics,
-    ) {
-        for (name, bytes) in files {
-            match name {
-                "user-data" => user_data::read(SourceFile { at: at.clone(), bytes }, self, found),
-                _ => self.add("seed", name, [], bytes),
+    fn file(&mut self, file: SourceFile) -> Option<()> {
+        match target_of(&file.bytes) {
+            Some(Target::Butane | Target::Ignition) => {
+                let text = self.found.take(file.text())?;
+                let document = self.found.take(yaml::read(&text, &file.at))?;
+                self.ignition(&document.root);
+            }
+            Some(Target::Installimage | Target::Script) => self.script(&file),
+            Some(Target::Nocloud) => {
+                let seed = self.found.take(nocloud::read_image(file.bytes, &file.at))?;
+                self.seed(seed, &file.at);
+            }
+            Some(Target::CloudConfig) | None => self.user_data(file),
+        }
+        Some(())
+    }
+
+    fn seed(&mut self, seed: Seed, at: &Location) {
+        for (name, bytes) in seed {
+            if name == "user-data" {
+                self.user_data(SourceFile { at: at.clone(), bytes });
+            } else {
+                self.contents.add("seed", name, &bytes);
+            }
+        }
+    }
+
+    fn user_data(&mut self, file: SourceFile) {
+        let Some(file) = self.found.take(packed::decompress(file)) else { return };
+        match input::kind(&String::from_utf8_lossy(&file.bytes)) {
+            Kind::Script | Kind::Other => {
+                return self.contents.add("text", "user-data", &file.bytes);
+            }
+            Kind::Unknown => self.contents.add(
+                "header",
+                "is missing or damaged, so that cloud-init ignores the file",
+                &[],
+            ),
+            Kind::CloudConfig | Kind::Template => {}
+        }
+        let Some(document) = input::load_as_it_is(file, self.found) else { return };
+        match document.template {
+            Template::Unresolved { text, .. } => {
+                self.contents.add("text", "user-data", text.as_bytes())
+            }
+            Template::Rendered(_) => {
+                self.contents.add_cloud_config(&document.settings, &document.files, self.found)
             }
         }
     }
 
     fn gunzip(&mut self, compressed: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {
         // Once the limit is passed, this fails before any more work is done.
-        self.unpacked.charge(0, at)?;
+        self.budget.charge(0, at)?;
         let bytes = gunzip(compressed, at);
-        self.unpacked.charge(bytes.as_ref().map_or(crate::limits::FILE_BYTES, Vec::len), at)?;
+        self.budget.charge(bytes.as_ref().map_or(limits::FILE_BYTES, Vec::len), at)?;
         bytes
-    }
-
-    /// What is added under one name twice is joined, as appended files are.
-    fn add(
-        &mut self,
-        kind: &'static str,
-        name: &str,
-        properties: impl IntoIterator<Item = (String, String)>,
-        content: Vec<u8>,
-    ) {
-        let item = self.items.entry((kind, name.to_owned())).or_default();
-        item.properties.extend(properties);
-        item.content.extend(content);
-    }
-
-    /// The order of a map's keys means nothing.
-    fn add_value(&mut self, kind: &'static str, name: &str, value: &Yaml, found: &mut Diagnostics) {
-        let mut named = Mapping::default();
-        named.set(name, sorted(value));
-        let text = found.take(write_yaml(&Yaml::new(named, &value.at), Charset::Utf8));
-        self.add(kind, name, [], text.unwrap_or_default().into_bytes());
-    }
-
-    pub fn has_file(&self, path: &str) -> bool {
-        self.items.contains_key(&("file", path.to_owned()))
-    }
-
-    pub fn plan(&self) -> Option<Plan> {
-        Plan::from_json(&self.items.get(&("file", PLAN_PATH.to_owned()))?.content).ok()
-    }
-}
-
-fn sorted(value: &Yaml) -> Yaml {
-    match &value.value {
-        Value::List(items) => Yaml::new(items.iter().map(sorted).collect::<Vec<_>>(), &value.at),
-        Value::Map(map) => {
-            let (mut entries, mut result): (Vec<_>, _) = (map.iter().collect(), Mapping::default());
-            entries.sort_by_key(|(key, _)| key.spelling());
-            entries.into_iter().for_each(|(key, value)| result.insert(key.clone(), sorted(value)));
-            Yaml::new(result, &value.at)
-        }
-        _ => value.clone(),
     }
 }
 

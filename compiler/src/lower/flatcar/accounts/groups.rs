@@ -1,0 +1,92 @@
+//! Creates groups and adds memberships. No membership that the image has is ever replaced.
+
+use super::{Account, Accounts};
+use crate::image::flatcar as image;
+use crate::lower::flatcar::Lowering;
+use crate::model::groups::Group;
+use crate::shell;
+use indexmap::IndexSet;
+use pilotlight_protocol::file::Mode;
+use pilotlight_source::diagnostic::Code;
+
+pub fn lower(groups: &[Group], accounts: &mut Accounts, lowering: &mut Lowering<'_>) {
+    let mut named: IndexSet<String> = IndexSet::new();
+    for Group { name, members, at } in groups {
+        for member in members {
+            if accounts.knows_user(member) {
+                accounts.named(member, at).user.groups.push(name.clone());
+            } else {
+                let message = format!("there is no user `{member}` to add to `{name}`");
+                lowering.found.warning(
+                    Code::UnknownAccount,
+                    at,
+                    message,
+                    "declare it under `users`",
+                );
+            }
+        }
+        named.insert(name.clone());
+    }
+    for account in accounts.users.values_mut() {
+        named.extend(account.user.primary_group.clone());
+        named.extend(account.user.groups.iter().cloned());
+        divide_memberships(account, lowering);
+    }
+    for account in accounts.users.values_mut().filter(|account| !account.exists_in_image()) {
+        check_own_group(account, &named, lowering);
+        // Ignition cannot see the system's groups, so the booted node sets such a one.
+        let user = &mut account.user;
+        if let Some(primary) =
+            user.primary_group.take_if(|group| image::SYSTEM_GROUPS.contains(&group.as_str()))
+        {
+            user.no_user_group = true;
+            accounts.commands.push(shell::join(["usermod", "--gid", &primary, &user.name]));
+        }
+    }
+    // Ignition 2.14 stops the boot when it is told to create a group that exists.
+    named.retain(|name| !image::has_group(name));
+    accounts.created_groups.extend(named.iter().cloned());
+    lowering.config.groups.extend(named);
+}
+
+/// Ignition would replace an existing user's groups, and cannot see the system's. Those memberships
+/// become files for systemd's user database.
+fn divide_memberships(account: &mut Account, lowering: &mut Lowering<'_>) {
+    let exists = account.exists_in_image();
+    let Account { user, at, .. } = account;
+    let groups: IndexSet<String> = user.groups.drain(..).collect();
+    if let Some(primary) = user.primary_group.as_ref().filter(|primary| groups.contains(*primary)) {
+        let message =
+            format!("`{primary}` is both {}'s primary group and one of its `groups`", user.name);
+        lowering.found.error(Code::GroupClash, at, message, "take it out of `groups`");
+    }
+    for group in groups {
+        if exists || image::SYSTEM_GROUPS.contains(&group.as_str()) {
+            lowering.file(
+                &format!("/etc/userdb/{}:{group}.membership", user.name),
+                "{}\n",
+                Mode::PUBLIC,
+                at,
+            );
+        } else {
+            user.groups.push(group);
+        }
+    }
+}
+
+/// Ignition creates all groups before any user, so even a later user's `groups` can be in the way.
+fn check_own_group(account: &Account, named: &IndexSet<String>, lowering: &mut Lowering<'_>) {
+    let name = &account.user.name;
+    let is_taken = named.contains(name) || image::has_group(name);
+    if account.gets_own_group() && is_taken && !lowering.found.has(Code::GroupClash, &account.at) {
+        let message = format!(
+            "on Flatcar, the group `{name}` exists before this user, whose own group would take that name"
+        );
+        lowering.found.error(
+            Code::GroupClash,
+            &account.at,
+            message,
+            format!("give the user `primary_group: {name}`"),
+        );
+    }
+}

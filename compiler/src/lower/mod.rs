@@ -1,0 +1,90 @@
+//! Turns a node into what its target has to deliver: files, units and a Plan. Lowering reads the
+//! model's types and an image's data, and never YAML, the disk, the clock or the environment.
+//!
+//! Each target takes `Node` apart without `..`, so a new topic does not compile until every target
+//! has said what it does with it.
+
+mod agent_files;
+pub mod cloud_init;
+mod commands;
+pub mod deferral;
+pub mod flatcar;
+mod late_files;
+mod plan;
+pub mod plan_shell;
+pub mod post_install;
+pub mod script;
+mod sshd;
+mod work;
+
+use crate::model::agent::Agent;
+use crate::model::template::Template;
+use crate::model::{File, Node, Platform};
+use crate::request::{Request, Target};
+use cloud_init::UserData;
+use pilotlight_protocol::plan::Plan;
+use pilotlight_source::diagnostic::Diagnostics;
+use plan_shell::PlanScript;
+use post_install::PostInstall;
+
+pub struct Lowered {
+    pub body: Body,
+    pub steps: Steps,
+}
+
+pub enum Body {
+    CloudInit(UserData),
+    /// User-data, and a script that puts it on a freshly installed disk.
+    PostInstall(UserData, PostInstall),
+    Flatcar(flatcar::Config),
+    Script(script::Script),
+}
+
+/// The body has one of these as a file, unless there is neither an agent nor a step.
+pub struct Steps {
+    pub plan: Plan,
+    /// The same steps, for a node without the agent.
+    pub as_shell: Option<PlanScript>,
+}
+
+pub fn lower(
+    node: &Node,
+    agent: &Agent,
+    request: &Request,
+    found: &mut Diagnostics,
+) -> Option<Lowered> {
+    let platform = request.target.platform();
+    if let Template::Unresolved { problem, .. } = &node.template
+        && !(platform == Platform::CloudInit && cloud_init::adds_nothing(node, agent, request))
+    {
+        found.push(problem.clone());
+        return None;
+    }
+    Some(match platform {
+        Platform::CloudInit => {
+            let (user_data, steps) = cloud_init::lower(node, agent, request, found);
+            let body = if request.target == Target::Installimage {
+                Body::PostInstall(user_data, post_install::lower(agent, &node.at))
+            } else {
+                Body::CloudInit(user_data)
+            };
+            Lowered { body, steps }
+        }
+        Platform::Flatcar => flatcar::lower(node, agent, request, found),
+        Platform::Script => script::lower(node, agent, request, found),
+    })
+}
+
+impl Body {
+    /// The files that the artefact itself holds.
+    pub fn files(&self) -> &[File] {
+        match self {
+            Self::CloudInit(user_data) | Self::PostInstall(user_data, _) => match user_data {
+                UserData::Config(config) => &config.files,
+                UserData::Verbatim(_) => &[],
+            },
+            Self::Flatcar(config) => &config.files,
+            Self::Script(script) => &script.files,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The rules that take several users and groups together.
+
+use super::commands::Commands;
+use super::groups::Group;
+use super::problems::Problems;
+use super::user::User;
+use super::users::Users;
+use crate::image::{self, Image};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use std::collections::{HashMap, HashSet};
+
+/// Goes through the users in the order in which cloud-init creates them. Each fails `useradd` if
+/// its own group, or its id, is taken by then.
+pub fn check(users: &Users, groups: &[Group], commands: &Commands, problems: &mut Problems) {
+    let mut created: HashMap<&str, &Location> = HashMap::new();
+    for group in groups {
+        created.entry(&group.name).or_insert(&group.at);
+    }
+    let mut done: HashSet<&str> = HashSet::new();
+    let mut uids: HashMap<u32, &str> = HashMap::from([(0, "root")]);
+    for user in in_order(users) {
+        let name = user.name.as_str();
+        let is_new = done.insert(name) && !user.is_default();
+        // cloud-init creates a primary group only for a user who has other groups too.
+        if user.needs_existing_groups.is_none() && !user.groups.value.is_empty() {
+            for group in user.all_groups().filter(|group| !done.contains(group) || *group == name) {
+                created.entry(group).or_insert(&user.groups.at);
+            }
+        }
+        if !is_new || name == "root" {
+            continue;
+        }
+        if let Some(uid) = &user.creation.uid
+            && let Some(other) = uids.insert(uid.value, name)
+        {
+            let message = format!("this is the id of `{other}` too, so `useradd` fails");
+            problems.fatal.error(
+                Code::BadValue,
+                &uid.at,
+                message,
+                "give each user an id of its own",
+            );
+        }
+        if user.creation.makes_own_group() {
+            let group_at = created.get(name).copied();
+            check_own_group(user, group_at, commands, problems);
+        }
+    }
+    if users.default_user.as_ref().is_none_or(User::is_default) && users.keeps_default() {
+        check_default_group(&created, &done, &mut problems.cloud_init);
+    }
+}
+
+/// A user who is named twice is created once, with the fields of the entry that has them. The
+/// default user comes last.
+fn in_order(users: &Users) -> Vec<&User> {
+    let mut described: HashMap<&str, &User> = HashMap::new();
+    for user in users.declared().filter(|user| user.has_fields) {
+        described.entry(&user.name).or_insert(user);
+    }
+    let mut ordered = Vec::new();
+    for user in users.declared() {
+        let full = described.get(user.name.as_str()).filter(|_| !user.has_fields);
+        ordered.push(full.copied().unwrap_or(user));
+    }
+    ordered
+}
+
+/// `group_at` is where the config creates a group with the user's name before the user.
+fn check_own_group(
+    user: &User,
+    group_at: Option<&Location>,
+    commands: &Commands,
+    problems: &mut Problems,
+) {
+    let name = user.name.as_str();
+    let fix = format!("give the user `primary_group: {name}`, or choose another name");
+    let clashes = |image: &&Image| {
+        !image.users.contains(&name) && (group_at.is_some() || image.groups.contains(&name))
+    };
+    let images: Vec<&str> =
+        image::WITH_CLOUD_INIT.iter().filter(clashes).map(|image| image.name).collect();
+    if images.is_empty() || commands.accounts_added_early().contains(name) {
+        return;
+    }
+    if group_at.is_some() && !image::any_has_user(name) {
+        let message = format!(
+            "the group `{name}` exists before this user, whose own group would take that name"
+        );
+        let fix =
+            format!("take `{name}` out of `groups`, or give the user `primary_group: {name}`");
+        return problems.fatal.error(Code::GroupClash, &user.at, message, fix);
+    }
+    let message = format!(
+        "on {}, the group `{name}` exists before this user, so `useradd` fails",
+        images.join(" and ")
+    );
+    // A name such as `admin` is taken on one image, and the usual choice on another.
+    if images.len() == image::WITH_CLOUD_INIT.len() {
+        problems.cloud_init.warning(Code::GroupClash, &user.at, message, fix);
+    } else {
+        problems.cloud_init.note(Code::GroupClash, &user.at, message);
+    }
+}
+
+/// The default user's own group may have been created for another user by then.
+fn check_default_group(
+    created: &HashMap<&str, &Location>,
+    users: &HashSet<&str>,
+    found: &mut Diagnostics,
+) {
+    for image in image::WITH_CLOUD_INIT {
+        let name = image.default_user;
+        if let Some(at) = created.get(name).filter(|_| !users.contains(name)) {
+            let message = format!(
+                "on {}, this creates the group `{name}` before the default user of that name, so `useradd` fails",
+                image.name
+            );
+            found.warning(Code::GroupClash, at, message, "use another group, such as `users`");
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Finds what looks secret in text that users wrote, so that it can be reported and not shown.
+
+use crate::input::Host;
+use pilotlight_system::redact::{self, MASK, Secrets};
+use regex_lite::Regex;
+use std::sync::LazyLock;
+
+struct Pattern {
+    /// A line that has none of these, in lower case, cannot match. Looking is far cheaper than matching.
+    hints: &'static [&'static str],
+    /// Its last group is where the secret starts. If there are two, the first is its name.
+    regex: Result<Regex, regex_lite::Error>,
+}
+
+#[rustfmt::skip]
+static CERTAIN: LazyLock<Vec<Pattern>> = LazyLock::new(|| compile(&[
+    (&["=", ":", ">", ","], r#"([A-Za-z][\w-]*)(?:["']?\s*=\s*|["']?\s*:\s+|["']:\s*|>|["'],\s*["'])["']?([^\s"'<])"#),
+    (&["--"], r#"--([a-z][\w-]*)["']?,? +["']?([^\s"'-])"#),
+    (&["://"], r"://[^/\s:@]*:([^/\s@]+)@"),
+    (&["bearer", "basic"], r"(?i:bearer|authorization: basic) +([\w=+/.-]{8})"),
+    (&[" -p", "curl", " attach"], r#"(?:(?:mysql\w*|login|sshpass)\b.* -p *|curl\b.* (?:-u|--user) *["']?[^\s:]+:|(?:pro|ua) attach +)["']?([^\s"'$-])"#),
+    (&["chpasswd"], r#"(?:echo +|<<< *)["']?[\w.-]+:([^\s"'/$]).*chpasswd"#),
+    (&["$"], r"(\$(?:[156y]|2[aby]|argon2\w*)\$[^\s$]+\$)"),
+    (&["age-", "akia", "gh", "glpat-", "tskey-", "ls0t"], r"(AGE-SECRET-KEY-|AKIA[A-Z0-9]{16}|gh[pos]_\w{20}|glpat-|tskey-|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))"),
+]));
+/// Worth hiding, and too common in prose to report.
+static POSSIBLE: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
+    compile(&[(
+        &["pass", "masterauth", "secret"],
+        r"(?i:password|requirepass|masterauth|secret) +([^\s-])",
+    )])
+});
+/// In a file that has `chpasswd`.
+static PAIRS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
+    compile(&[(&[":"], r#"(?:^\s*(?:- )?|list: *\[? *|<<< *)["']?[\w.-]+:([^\s"'/])"#)])
+});
+
+fn compile(patterns: &[(&'static [&'static str], &str)]) -> Vec<Pattern> {
+    patterns.iter().map(|(hints, pattern)| Pattern { hints, regex: Regex::new(pattern) }).collect()
+}
+
+impl Pattern {
+    /// Where the line's first secret starts.
+    fn find(&self, line: &str) -> Option<usize> {
+        match &self.regex {
+            Ok(regex) => first(regex, line),
+            // A test rules this out. Even so, it hides too much rather than too little.
+            Err(_) => Some(0),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Secret {
+    /// The offset in its line. All that follows counts as secret.
+    pub start: usize,
+    /// It is neither a guess, nor the rest of one that an earlier line began.
+    pub is_reportable: bool,
+}
+
+/// For each line of `text`, the first secret in it.
+pub fn scan(text: &str) -> impl Iterator<Item = (&str, Option<Secret>)> {
+    let pairs: &[Pattern] = if text.contains("chpasswd") { &PAIRS } else { &[] };
+    let (mut in_private_key, mut block_indent, mut follows_flag) = (false, None, false);
+    text.lines().map(move |line| {
+        let (indent, bare) =
+            (line.len() - line.trim_start().len(), line.trim().trim_start_matches("- "));
+        // YAML lets a list stand level with its key.
+        let is_inside = |block: &usize| {
+            indent > *block || bare.is_empty() || (indent == *block && bare != line.trim())
+        };
+        block_indent = block_indent.filter(is_inside);
+        let key = line.find("-----BEGIN").filter(|_| line.contains("PRIVATE KEY"));
+        let is_key_body = in_private_key;
+        let goes_on = is_key_body || block_indent.is_some() || follows_flag;
+        in_private_key = (in_private_key || key.is_some()) && !line.contains("-----END");
+        follows_flag = bare
+            .strip_prefix("--")
+            .is_some_and(|flag| !flag.contains([' ', '=']) && is_secret_name(flag));
+
+        let lower_case = line.to_ascii_lowercase();
+        let may_match =
+            |pattern: &&Pattern| pattern.hints.iter().any(|hint| lower_case.contains(hint));
+        let earliest = |patterns: &[Pattern]| {
+            patterns.iter().filter(may_match).filter_map(|pattern| pattern.find(line)).min()
+        };
+        let certain = [earliest(&CERTAIN), earliest(pairs), key].into_iter().flatten().min();
+        let value = certain.and_then(|start| line.get(start..)).unwrap_or_default();
+        let name = bare.trim_end_matches(['|', '>', '-', ' ']).strip_suffix(':');
+        if name.is_some_and(|name| is_secret_name(name) || (name == "list" && !pairs.is_empty())) {
+            block_indent = block_indent.or(Some(line.find(bare).unwrap_or(indent)));
+        }
+        let certain = certain.filter(|_| !matches!(value.trim(), "R" | "RANDOM"));
+        let start =
+            [goes_on.then_some(indent), certain, earliest(&POSSIBLE)].into_iter().flatten().min();
+        (
+            line,
+            start.map(|start| Secret { start, is_reportable: certain.is_some() && !is_key_body }),
+        )
+    })
+}
+
+pub fn has_secret(content: &[u8]) -> bool {
+    scan(&String::from_utf8_lossy(content))
+        .any(|(_, secret)| secret.is_some_and(|secret| secret.is_reportable))
+}
+
+fn first(pattern: &Regex, line: &str) -> Option<usize> {
+    let mut from = 0;
+    // A match may end in the first letter of the next name, so the search goes on from there.
+    while let Some(found) = pattern.captures_at(line, from) {
+        let Some(value) = found.get(2) else { return Some(found.get(1)?.start()) };
+        let is_quoted = line.get(..value.start())?.ends_with(['"', '\'']);
+        let rest = line.get(value.start()..)?;
+        if is_secret_name(found.get(1)?.as_str())
+            && !is_plainly_public(rest)
+            && (is_quoted || !rest.starts_with('#'))
+        {
+            return Some(value.start());
+        }
+        from = value.start();
+    }
+    None
+}
+
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace(['-', '.'], "_");
+    let is_public = matches!(
+        name.as_str(),
+        "key" | "chpasswd" | "nopasswd" | "lock_passwd" | "pilotlight_report_url"
+    ) || ["public", "_pub", "gpg", "_file", "_path", "_ttl", " "]
+        .iter()
+        .any(|part| name.contains(part));
+    let endings = ["_private", "privatekey", "presharedkey", "_pwd", "_netrc", "_pgpass", "shadow"];
+    !is_public
+        && (redact::holds_secret(&name)
+            || name == "auth"
+            || pilotlight_source::diagnostic::nearest(&name, ["password"]).is_some()
+            || endings.iter().any(|ending| name.ends_with(ending)))
+}
+
+/// A switch, a path, a public key or a reference to a variable.
+fn is_plainly_public(value: &str) -> bool {
+    let word = value.split([' ', ',', '}', '"', '\'']).next().unwrap_or_default();
+    pilotlight_source::fields::truth(word).is_some()
+        || ["/etc/", "/run/", "/var/", "/root/", "${", "$(", "{{", "ssh-"]
+            .iter()
+            .any(|start| value.starts_with(start))
+        || word
+            .strip_prefix('$')
+            .is_some_and(|name| name.chars().all(|c| c.is_ascii_uppercase() || c == '_'))
+}
+
+/// Hides what looks secret, and the values of secret variables wherever they stand.
+pub struct Mask(Secrets);
+
+impl Mask {
+    pub fn new(host: &Host) -> Self {
+        Self(Secrets::among(
+            host.variables().filter_map(|(name, value)| Some((name, value.to_str()?))),
+        ))
+    }
+
+    pub fn learn(&mut self, name: &str, value: &str) {
+        if redact::holds_secret(name) {
+            self.0.add(value);
+        }
+    }
+
+    pub fn mask_known(&self, text: &str) -> String {
+        self.0.mask(text)
+    }
+
+    pub fn lines<'a>(&'a self, text: &'a str) -> impl Iterator<Item = String> + 'a {
+        scan(text).map(|(line, secret)| match secret.and_then(|secret| line.get(..secret.start)) {
+            Some(before) => self.0.mask(before) + MASK,
+            None => self.0.mask(line),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_pattern_compiles() {
+        for pattern in CERTAIN.iter().chain(&*POSSIBLE).chain(&*PAIRS) {
+            assert!(pattern.regex.is_ok(), "{:?}: {:?}", pattern.hints, pattern.regex);
+        }
+    }
+}

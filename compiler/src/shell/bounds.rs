@@ -1,0 +1,96 @@
+//! Keeps the parser within bounds. It recurses without a limit of its own, and backtracks at each
+//! level of some constructs, so a few hundred bytes could otherwise crash or hang a build.
+
+use crate::limits;
+use brush_parser::Token;
+
+/// The parser fits this many levels of recursion into any thread's stack.
+const LEVELS_ON_ANY_STACK: usize = 32;
+const BASE_STACK_BYTES: usize = 8 << 20;
+/// With room to spare in a debug build, whose frames are the largest.
+const STACK_BYTES_PER_LEVEL: usize = 32 << 10;
+
+/// Runs `work` with a stack that holds this many levels. `None` if that is past the limit.
+pub fn with_stack_for<T: Send>(levels: usize, work: impl FnOnce() -> T + Send) -> Option<T> {
+    if levels <= LEVELS_ON_ANY_STACK {
+        return Some(work());
+    }
+    if levels > limits::SHELL_OPERATORS {
+        return None;
+    }
+    let size = BASE_STACK_BYTES + levels * STACK_BYTES_PER_LEVEL;
+    std::thread::scope(|scope| {
+        std::thread::Builder::new().stack_size(size).spawn_scoped(scope, work).ok()?.join().ok()
+    })
+}
+
+/// The most levels that the tokenizer could need for this text.
+pub fn expansions(text: &str) -> usize {
+    ["$(", "${", "$["].iter().map(|start| text.matches(start).count()).sum()
+}
+
+/// How deep the blocks of a text go.
+#[derive(Default)]
+pub struct Nesting {
+    /// The words that would close the blocks that are still open at the end.
+    open: Vec<&'static str>,
+    pub is_too_deep: bool,
+    /// The most levels that the parser could need.
+    pub levels: usize,
+}
+
+impl Nesting {
+    pub fn of(tokens: &[Token]) -> Self {
+        let mut nesting = Self::default();
+        let mut starts_command = true;
+        let mut names_function = false;
+        for token in tokens {
+            let text = token.to_str();
+            let is_operator = matches!(token, Token::Operator(..));
+            if matches!(text, "!" | "&&" | "||" | "coproc") {
+                nesting.levels += 1;
+            }
+            if is_operator || starts_command {
+                nesting.step(text);
+            }
+            if nesting.is_too_deep {
+                break;
+            }
+            let leads_on = starts_command && precedes_a_command(text);
+            let is_function = starts_command && matches!(text, "function" | "coproc");
+            starts_command = is_operator || leads_on || names_function;
+            names_function = is_function;
+        }
+        nesting
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    fn step(&mut self, word: &str) {
+        let closer = match word {
+            "(" => ")",
+            "{" => "}",
+            "if" => "fi",
+            "case" => "esac",
+            "for" | "while" | "until" => "done",
+            _ => {
+                self.open.pop_if(|closer| *closer == word);
+                return;
+            }
+        };
+        self.open.push(closer);
+        self.levels += 1;
+        // These are the blocks that the parser reads twice.
+        let ambiguous = self.open.iter().filter(|closer| matches!(**closer, ")" | "esac")).count();
+        self.is_too_deep =
+            self.open.len() > limits::SHELL_DEPTH || ambiguous > limits::SHELL_PARENTHESES;
+    }
+}
+
+/// Whether a keyword counts as one after this word.
+fn precedes_a_command(word: &str) -> bool {
+    let leaders = ["!", "{", "if", "then", "elif", "else", "while", "until", "do", "time", "-p"];
+    leaders.contains(&word) || ["coproc", "}", "fi", "esac", "done"].contains(&word)
+}
