@@ -6,32 +6,42 @@ use base64::engine::general_purpose::STANDARD;
 use regex_lite::Regex;
 use std::sync::LazyLock;
 
-type Pattern = LazyLock<Option<Regex>>;
+static PATTERNS: LazyLock<Result<Patterns, regex_lite::Error>> = LazyLock::new(Patterns::compile);
 
-static INTEGER: Pattern = LazyLock::new(|| {
-    whole(r"[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9])*)")
-});
-static FLOAT: Pattern = LazyLock::new(|| {
-    whole(
-        r"([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?
-        | [-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*
-        | [-+]?\.(inf|Inf|INF) | \.(nan|NaN|NAN)",
-    )
-});
-static TIMESTAMP: Pattern = LazyLock::new(|| {
-    whole(
-        r"\d{4}-\d\d-\d\d
-        | \d{4}-\d\d?-\d\d? ([Tt]|[\x20\t]+) \d\d?:\d\d:\d\d (\.\d*)?
-          ([\x20\t]*(Z|[-+]\d\d?(:\d\d)?))?",
-    )
-});
-
-fn whole(pattern: &str) -> Option<Regex> {
-    Regex::new(&format!("(?x)^(?:{pattern})$")).ok()
+/// They are compiled together, so that one test covers them all.
+struct Patterns {
+    integer: Regex,
+    float: Regex,
+    timestamp: Regex,
 }
 
-fn is(pattern: &Pattern, text: &str) -> bool {
-    pattern.as_ref().is_some_and(|regex| regex.is_match(text))
+impl Patterns {
+    fn compile() -> Result<Self, regex_lite::Error> {
+        Ok(Self {
+            integer: whole(
+                r"[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9])*)",
+            )?,
+            float: whole(
+                r"([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?
+                | [-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*
+                | [-+]?\.(inf|Inf|INF) | \.(nan|NaN|NAN)",
+            )?,
+            timestamp: whole(
+                r"\d{4}-\d\d-\d\d
+                | \d{4}-\d\d?-\d\d? ([Tt]|[\x20\t]+) \d\d?:\d\d:\d\d (\.\d*)?
+                  ([\x20\t]*(Z|[-+]\d\d?(:\d\d)?))?",
+            )?,
+        })
+    }
+}
+
+fn whole(pattern: &str) -> Result<Regex, regex_lite::Error> {
+    Regex::new(&format!("(?x)^(?:{pattern})$"))
+}
+
+/// A broken pattern is an error, since going on without it would turn numbers into strings.
+fn patterns() -> Result<&'static Patterns, Problem> {
+    PATTERNS.as_ref().map_err(|_| "cannot be read, because of a bug in pilotlight")
 }
 
 /// Why a scalar has no value, as the end of a sentence about it.
@@ -49,9 +59,9 @@ pub(super) fn resolve(text: &str) -> Result<Option<Value>, Problem> {
         _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             return Ok(None);
         }
-        _ if is(&INTEGER, text) => Value::Int(integer(text)?),
-        _ if is(&FLOAT, text) => Value::Float(float(text)?),
-        _ if is(&TIMESTAMP, text) => timestamp(text)?,
+        _ if patterns()?.integer.is_match(text) => Value::Int(integer(text)?),
+        _ if patterns()?.float.is_match(text) => Value::Float(float(text)?),
+        _ if patterns()?.timestamp.is_match(text) => timestamp(text)?,
         _ => return Ok(None),
     }))
 }
@@ -63,7 +73,7 @@ pub(super) fn convert(tag: &str, text: &str) -> Result<Value, Problem> {
         "null" => Ok(Value::Null),
         "int" => integer(text).map(Value::Int),
         "float" => float(text).map(Value::Float),
-        "timestamp" if is(&TIMESTAMP, text) => timestamp(text),
+        "timestamp" if patterns()?.timestamp.is_match(text) => timestamp(text),
         "bool" => match resolve(&text.to_ascii_lowercase()) {
             Ok(Some(truth @ Value::Bool(_))) => Ok(truth),
             _ => Err("is tagged as a boolean, but is none"),
@@ -138,5 +148,13 @@ fn timestamp(text: &str) -> Result<Value, Problem> {
         Ok(Value::Timestamp(text.to_owned()))
     } else {
         Err("reads as a date or time that does not exist")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_pattern_compiles() {
+        super::Patterns::compile().unwrap();
     }
 }
