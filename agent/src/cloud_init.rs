@@ -1,7 +1,9 @@
 //! What cloud-init says of this boot.
 
+use crate::state::WaitResult;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
+use pilotlight_protocol::report::CloudInit;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -66,6 +68,24 @@ pub fn parse(status: &[u8]) -> Option<Findings> {
     findings.errors.truncate(MOST_MESSAGES);
     findings.warnings.truncate(MOST_MESSAGES);
     Some(findings)
+}
+
+/// What the findings mean for a wait. A run that is unfinished has no outcome before the deadline.
+pub fn judge(findings: Findings, past_deadline: bool) -> WaitResult {
+    let Findings { finished, errors, warnings } = findings;
+    let timed_out = past_deadline && !finished;
+    let outcome = if timed_out {
+        Some(CloudInit::TimedOut)
+    } else if !finished {
+        None
+    } else if !errors.is_empty() {
+        Some(CloudInit::Failed)
+    } else if !warnings.is_empty() {
+        Some(CloudInit::Degraded)
+    } else {
+        Some(CloudInit::Clean)
+    };
+    WaitResult { cloud_init: outcome, timed_out, errors, warnings }
 }
 
 /// The modules that have failed in this boot so far. `status.json` hears of a stage's failures only

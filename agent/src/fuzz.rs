@@ -1,7 +1,7 @@
 //! The ways in for `tests/fuzz`.
 
+use crate::cloud_init;
 use crate::state::{State, Waited};
-use crate::{cloud_init, wait};
 use pilotlight_protocol::report::CloudInit;
 use pilotlight_protocol::versioned::Versioned;
 
@@ -11,7 +11,7 @@ pub fn state(bytes: &[u8]) {
 
 pub fn cloud_init_status(bytes: &[u8]) {
     if let Some(findings) = cloud_init::parse(bytes) {
-        let result = wait::judge(findings, false);
+        let result = cloud_init::judge(findings, false);
         assert!(result.errors.is_empty() || result.cloud_init != Some(CloudInit::Clean));
     }
 }

@@ -3,7 +3,7 @@
 use crate::error::Error;
 use crate::state::{State, WaitResult, Waited};
 use crate::store::{Store, Stored};
-use crate::{cloud_init, facts, identity, wait};
+use crate::{cloud_init, facts, identity};
 use pilotlight_protocol::plan::{INSTALL_FAILURE_PATH, PLAN_PATH};
 use pilotlight_protocol::report::{Outcome, Report, Verdict};
 use pilotlight_protocol::versioned::Versioned;
@@ -103,7 +103,7 @@ fn wait_so_far(recorded: Option<WaitResult>, only_the_daemon_knows: bool) -> (Wa
         (Some(result), _) if !timed_out => (result, false),
         (_, Some(findings)) => {
             let is_waiting = !findings.finished;
-            (wait::judge(findings, timed_out), is_waiting)
+            (cloud_init::judge(findings, timed_out), is_waiting)
         }
         (Some(result), None) => (result, true),
         (None, None) => (WaitResult::default(), only_the_daemon_knows),

@@ -1,6 +1,6 @@
 //! Waits for whatever provisions this node, and tells how that ended.
 
-use crate::cloud_init::Findings;
+use crate::cloud_init::{Findings, judge};
 use crate::error::Error;
 use crate::state::WaitResult;
 use crate::store::Store;
@@ -150,14 +150,4 @@ fn for_cloud_init(timeout: Duration) -> WaitResult {
         }
     }
     judge(findings, false)
-}
-
-pub fn judge(Findings { finished, errors, warnings }: Findings, past_deadline: bool) -> WaitResult {
-    let outcome = match (finished, errors.is_empty(), warnings.is_empty()) {
-        (false, ..) => past_deadline.then_some(CloudInit::TimedOut),
-        (true, false, _) => Some(CloudInit::Failed),
-        (true, true, false) => Some(CloudInit::Degraded),
-        (true, true, true) => Some(CloudInit::Clean),
-    };
-    WaitResult { cloud_init: outcome, timed_out: past_deadline && !finished, errors, warnings }
 }

@@ -1,6 +1,6 @@
 //! What follows from a stored report. A statement costs more than a row, so reports share them.
 
-use super::Filing;
+use super::records::Filing;
 use sqlx::AnyConnection;
 
 const GROUP: usize = 16;

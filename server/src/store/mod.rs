@@ -1,9 +1,10 @@
 //! The database: SQLite, or PostgreSQL for several replicas. The server keeps no other state.
 
 mod filed;
+mod records;
 mod writer;
 
-pub use writer::{Filing, Right, Sighting, Stored};
+pub use records::{Filing, Right, Sighting, Stored};
 
 use crate::{Error, log};
 use sqlx::any::AnyPoolOptions;

@@ -2,6 +2,7 @@
 
 use super::filed::Filed;
 use super::now;
+use super::records::{Filing, Right, Sighting, Stored};
 use crate::log;
 use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot};
@@ -11,40 +12,6 @@ const BATCH: usize = 256;
 pub enum Write {
     Report(Box<Filing>, oneshot::Sender<Stored>),
     Sighting(Sighting),
-}
-
-pub struct Filing {
-    pub name: String,
-    pub key_hash: String,
-    pub sequence: i64,
-    pub address: String,
-    pub right: Right,
-    pub summary: String,
-    pub report: String,
-    pub belongs_in_history: bool,
-}
-
-/// What a caller may do, beyond writing the record that its key already owns.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Right {
-    Nothing,
-    Enrol,
-    Replace,
-}
-
-pub struct Sighting {
-    pub address: String,
-    pub name: String,
-    pub is_boot: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stored {
-    Yes,
-    /// A repeat or a late arrival. The record is as new or newer.
-    Superseded,
-    NotEnrolled,
-    NameTaken,
 }
 
 pub async fn run(pool: AnyPool, mut queue: mpsc::Receiver<Write>) {
