@@ -11,12 +11,11 @@ use pilotlight_protocol::plan::PLAN_PATH;
 use pilotlight_protocol::report::Verdict;
 use std::time::Duration;
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
-    /// Wait for cloud-init, or for Ignition's units, first
-    #[default]
+    /// Wait for cloud-init, or for Ignition's units, first.
     Service,
-    /// Do not wait
+    /// Do not wait.
     Standalone,
 }
 

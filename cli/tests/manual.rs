@@ -1,5 +1,8 @@
 //! The manual's command lines, held against the real ones. The boot tests run those that can run.
 
+#[path = "../../agent/src/bin/pilotlight-agent/arguments.rs"]
+mod agent_arguments;
+
 use clap::{CommandFactory, Parser};
 use pilotlight_cli::arguments::Arguments;
 use std::path::{Path, PathBuf};
@@ -42,7 +45,7 @@ fn each_command_that_needs_another_machine_parses() {
 #[test]
 fn the_reference_names_every_command() {
     let reference = include_str!("../../docs/commands.md");
-    let commands = [Arguments::command(), pilotlight_agent::Arguments::command()];
+    let commands = [Arguments::command(), agent_arguments::Arguments::command()];
     for name in
         commands.iter().flat_map(clap::Command::get_subcommands).map(clap::Command::get_name)
     {

@@ -1,0 +1,64 @@
+//! The agent's command line.
+//!
+//! `cli` includes this file by its path, for the man pages and for the manual's tests. So it may
+//! use only crates that `cli` has too, and nothing else of the agent.
+
+use clap::{Parser, Subcommand, ValueEnum};
+use pilotlight_system::duration;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Runs a node's first-boot steps, and says truthfully how they went.
+#[derive(Parser)]
+#[command(name = "pilotlight-agent", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Where the Plan and the progress are kept [default: /var/lib/pilotlight]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub state_dir: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the Plan's steps that have not run on this instance; exit 1 if any has failed
+    Apply {
+        /// Stop after the steps that precede the node's services
+        #[arg(long)]
+        early: bool,
+        /// Forget all progress and earlier failures, and run every step again
+        #[arg(long, conflicts_with = "early")]
+        afresh: bool,
+    },
+    /// Wait until cloud-init, or Ignition's units, have finished; exit 1 on a timeout or a failure
+    Wait {
+        /// Such as 600, 90s or 10m [default: $PILOTLIGHT_WAIT_TIMEOUT, else 600]
+        #[arg(long, value_parser = duration::parse)]
+        timeout: Option<Duration>,
+    },
+    /// The daemon: wait, finish the Plan, and record the verdict
+    Run {
+        #[arg(long, value_enum, default_value_t)]
+        mode: Mode,
+        /// As for wait
+        #[arg(long, value_parser = duration::parse)]
+        timeout: Option<Duration>,
+    },
+    /// Show the Report; exit 1 if the node failed or timed out
+    Status {
+        /// Print it as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// List the managed files that have changed since the Plan finished; exit 1 if there are any
+    Verify,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Mode {
+    /// Wait for cloud-init, or for Ignition's units, first
+    #[default]
+    Service,
+    /// Do not wait
+    Standalone,
+}
