@@ -34,7 +34,9 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Explain(arguments) => explain(*arguments)?,
         Command::Diff(arguments) => return diff(*arguments),
         Command::Try(arguments) => trial(*arguments)?,
-        Command::Serve(options) => pilotlight_server::serve(*options).map(|()| true)?,
+        Command::Serve(arguments) => {
+            pilotlight_server::serve((*arguments).into()).map(|()| true)?
+        }
         Command::Status(arguments) => status(arguments)?,
         Command::Forget { node, server } => client(&server)?.forget(&node).map(|()| true)?,
         Command::Pve(command) => match pilotlight_proxmox::run(&command)? {

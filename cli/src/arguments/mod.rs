@@ -3,9 +3,11 @@
 mod choices;
 mod node;
 mod review;
+mod serve;
 
 pub use node::{Build, Transpile};
 pub use review::{Check, Diff, Explain, Try};
+pub use serve::Serve;
 
 use clap::{Args, Parser, Subcommand};
 use std::path::PathBuf;
@@ -34,7 +36,7 @@ pub enum Command {
     /// Boot a config in a throwaway local guest, and print its Report
     Try(Box<Try>),
     /// Run the control plane: a NoCloud datasource, nodes' reports, and the fleet page
-    Serve(Box<pilotlight_server::Options>),
+    Serve(Box<Serve>),
     /// Show the fleet or one node, or wait for nodes as a gate in CI
     Status(Status),
     /// Drop a node's record, so that it can enrol again after a reinstall

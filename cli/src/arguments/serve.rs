@@ -1,0 +1,85 @@
+//! The arguments of `pilotlight serve`.
+
+use clap::Args;
+use pilotlight_server::Options;
+use pilotlight_system::duration;
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Tokens come from PILOTLIGHT_JOIN_TOKEN (nodes) and PILOTLIGHT_ADMIN_TOKEN (readers).
+#[derive(Args)]
+pub struct Serve {
+    /// Beyond loopback, the report API needs tokens
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+    /// Served to anyone under /public/; snippets go in blobs/internal/cloud-init.d/PROFILE/
+    #[arg(long, value_name = "DIR")]
+    static_dir: Option<PathBuf>,
+    /// The machines' addresses, ids and host names; read again when it changes
+    #[arg(long, value_name = "FILE")]
+    inventory: Option<PathBuf>,
+    /// An SQLite file, or postgres://… with its password in PGPASSWORD
+    #[arg(long, value_name = "URL", default_value = "pilotlight.db")]
+    database: String,
+    /// How nodes reach this server [default: as each request's Host says]
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+    /// Refuse meta-data to addresses that are not in the inventory
+    #[arg(long, requires = "inventory")]
+    refuse_unknown: bool,
+    /// Let a machine in the inventory report from its address, with no token
+    #[arg(long, requires = "inventory")]
+    trust_inventory: bool,
+    /// Believe X-Forwarded-For and X-Forwarded-Proto from this address
+    #[arg(long, value_name = "IP")]
+    trusted_proxy: Vec<IpAddr>,
+    /// Serve only the datasource: no database, reports or page
+    #[arg(long, conflicts_with_all = ["database", "trust_inventory"])]
+    no_reports: bool,
+    /// A node that is due to report is `silent` after this long
+    #[arg(long, value_name = "T", default_value = "15m", value_parser = duration::parse)]
+    silent_after: Duration,
+    /// How long earlier verdicts are kept; each node's latest report always is
+    #[arg(long, value_name = "DAYS", default_value_t = 30)]
+    history_days: u16,
+    /// What each metric's name starts with, such as carbide_pxe
+    #[arg(long, value_name = "PREFIX", default_value = "pilotlight", value_parser = metric_prefix)]
+    metrics_prefix: String,
+    /// A certificate chain in PEM, to serve HTTPS
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+}
+
+impl From<Serve> for Options {
+    fn from(arguments: Serve) -> Self {
+        Self {
+            listen: arguments.listen,
+            static_dir: arguments.static_dir,
+            inventory: arguments.inventory,
+            database: arguments.database,
+            public_url: arguments.public_url,
+            refuse_unknown: arguments.refuse_unknown,
+            trust_inventory: arguments.trust_inventory,
+            trusted_proxy: arguments.trusted_proxy,
+            no_reports: arguments.no_reports,
+            silent_after: arguments.silent_after,
+            history_days: arguments.history_days,
+            metrics_prefix: arguments.metrics_prefix,
+            tls_cert: arguments.tls_cert,
+            tls_key: arguments.tls_key,
+        }
+    }
+}
+
+fn metric_prefix(text: &str) -> Result<String, &'static str> {
+    let is_valid = text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    if !is_valid {
+        return Err("use letters, digits and `_`");
+    }
+    Ok(text.trim_end_matches('_').to_owned())
+}
