@@ -1,17 +1,17 @@
 //! `pilotlight`: arguments and printing.
 
+mod fleet;
+
 use clap::Parser;
-use pilotlight_cli::arguments::{Arguments, Check, Command, Diff, Explain, Server, Status, Try};
+use pilotlight_cli::arguments::{Arguments, Check, Command, Diff, Explain, Try};
 use pilotlight_compiler::{self as compiler, Host, Request, Target};
 use pilotlight_guest::Payload;
 use pilotlight_protocol::terminal::printable;
 use pilotlight_proxmox::Outcome;
-use pilotlight_server::{Client, Error, Gate, View};
 use pilotlight_source::diagnostic::{Diagnostics, Severity};
 use pilotlight_system::stdout::print;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
-use std::time::Duration;
 
 /// 1 means failure, and 2 misuse.
 const DIFFERS: u8 = 3;
@@ -37,8 +37,8 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Serve(arguments) => {
             pilotlight_server::serve((*arguments).into()).map(|()| true)?
         }
-        Command::Status(arguments) => status(arguments)?,
-        Command::Forget { node, server } => client(&server)?.forget(&node).map(|()| true)?,
+        Command::Status(arguments) => fleet::status(arguments)?,
+        Command::Forget { node, server } => fleet::forget(&node, &server).map(|()| true)?,
         Command::Pve(command) => match pilotlight_proxmox::run(&command)? {
             Outcome::Drift => return Ok(ExitCode::from(DIFFERS)),
             outcome => outcome == Outcome::Fine,
@@ -94,23 +94,6 @@ fn trial(arguments: Try) -> Result<bool, pilotlight_guest::Error> {
         Payload::UserData(config)
     };
     trial.run(&payload, &agent)
-}
-
-fn client(server: &Server) -> Result<Client, Error> {
-    Client::new(&server.url, server.ca_file.as_deref())
-}
-
-fn status(arguments: Status) -> Result<bool, Failure> {
-    let Status { node, server, json, wait, expect, timeout, max_age } = arguments;
-    let client = client(&server)?;
-    let (text, passed) = if wait || !expect.is_empty() {
-        let timeout = if wait { timeout } else { Duration::ZERO };
-        client.pass(&Gate { expected: expect, timeout, max_age }, json)?
-    } else {
-        (client.show(&View { node, json })?, true)
-    };
-    print(text)?;
-    Ok(passed)
 }
 
 fn host() -> Host {

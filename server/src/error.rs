@@ -1,9 +1,7 @@
-//! Why the server or the client cannot go on.
+//! Why the server cannot go on.
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the server knows no node `{0}`")]
-    UnknownNode(String),
     #[error("{0}")]
     Refused(String),
     #[error("cannot {0}: {1}")]

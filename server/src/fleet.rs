@@ -2,10 +2,11 @@
 
 use crate::Error;
 use crate::inventory::Machines;
-use crate::store::{Store, now};
+use crate::store::Store;
 use pilotlight_protocol::fleet::Summary;
 use pilotlight_protocol::report::{Report, Verdict};
 use pilotlight_protocol::versioned::Versioned;
+use pilotlight_system::clock::now;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 

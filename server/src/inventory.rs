@@ -115,7 +115,10 @@ fn read(path: &Path, earlier: &Machines) -> Result<Machines, Error> {
             }
         }
         let since = |name: &String| {
-            (name.clone(), earlier.expected.get(name).copied().unwrap_or_else(crate::store::now))
+            (
+                name.clone(),
+                earlier.expected.get(name).copied().unwrap_or_else(pilotlight_system::clock::now),
+            )
         };
         machines.expected.extend(machine.hostname.as_ref().map(since));
     }

@@ -5,7 +5,6 @@
 #![doc(hidden)]
 
 mod app;
-mod client;
 mod error;
 mod fleet;
 mod inventory;
@@ -18,7 +17,6 @@ mod routes;
 mod snippets;
 mod store;
 
-pub use client::{Client, Gate, View};
 pub use error::Error;
 pub use listener::serve;
 pub use options::Options;

@@ -9,9 +9,8 @@ use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use pilotlight_protocol::fleet::{Fleet, Summary};
+use pilotlight_protocol::fleet::{Fleet, History, HistoryEntry, Summary};
 use pilotlight_protocol::report::Report;
-use serde_json::{Value, json};
 
 fn store<'a>(caller: &Caller, app: &'a App) -> Result<&'a Store, Refusal> {
     caller.require_admin(app)?;
@@ -60,15 +59,13 @@ pub async fn history(
     State(app): Shared,
     Path(name): Path<String>,
     caller: Caller,
-) -> Result<Json<Value>, Refusal> {
-    let entry = |(time, report): (i64, String)| {
-        Ok::<_, Error>(
-            json!({"reported_at": time, "report": serde_json::from_str::<Value>(&report)?}),
-        )
-    };
-    let entries: Result<Vec<Value>, _> =
-        store(&caller, &app)?.history(&name).await?.into_iter().map(entry).collect();
-    Ok(Json(json!({"history": entries?})))
+) -> Result<Json<History>, Refusal> {
+    let mut history = Vec::new();
+    for (reported_at, report) in store(&caller, &app)?.history(&name).await? {
+        let report = serde_json::from_str(&report).map_err(Error::from)?;
+        history.push(HistoryEntry { reported_at, report });
+    }
+    Ok(Json(History { history }))
 }
 
 pub async fn forget(

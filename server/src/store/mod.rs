@@ -7,22 +7,17 @@ mod writer;
 pub use records::{Filing, Right, Sighting, Stored};
 
 use crate::{Error, log};
+use pilotlight_system::clock::now;
 use sqlx::any::AnyPoolOptions;
 use sqlx::{AnyPool, Executor};
 use std::os::unix::fs::OpenOptionsExt;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 use writer::Write;
 
 const VERSION: i64 = 1;
 const QUEUED_WRITES: usize = 4096;
 const DAY_MILLISECONDS: i64 = 24 * 3600 * 1000;
-
-pub fn now() -> i64 {
-    SystemTime::UNIX_EPOCH
-        .elapsed()
-        .map_or(0, |since| i64::try_from(since.as_millis()).unwrap_or(i64::MAX))
-}
 
 pub struct Store {
     pool: AnyPool,

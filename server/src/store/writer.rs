@@ -1,9 +1,9 @@
 //! The one task that writes. Whatever has queued up while a commit was syncing shares the next one.
 
 use super::filed::Filed;
-use super::now;
 use super::records::{Filing, Right, Sighting, Stored};
 use crate::log;
+use pilotlight_system::clock::now;
 use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot};
 

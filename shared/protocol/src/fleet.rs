@@ -37,6 +37,20 @@ pub struct Fleet<T> {
     pub nodes: Vec<T>,
 }
 
+/// A node's earlier verdicts.
+#[derive(Serialize, Deserialize)]
+pub struct History {
+    pub history: Vec<HistoryEntry>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct HistoryEntry {
+    /// Milliseconds since 1970.
+    pub reported_at: i64,
+    /// A Report as it was stored, whichever version of the server stored it.
+    pub report: serde_json::Value,
+}
+
 /// One line about a node.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Summary {

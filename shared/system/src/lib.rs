@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 pub mod atomic;
+pub mod clock;
 pub mod digest;
 pub mod duration;
 pub mod http;
