@@ -2,7 +2,7 @@
 //! returns what is wrong, in words.
 
 use super::snapshot::{Link, MAIN_TABLE, Snapshot};
-use pilotlight_protocol::facts::Prefix;
+use pilotlight_protocol::prefix;
 use pilotlight_source::netplan::{Device, Kind, Match, Network};
 use std::net::IpAddr;
 
@@ -75,7 +75,7 @@ pub fn declared(device: &Device, network: &Network, now: &Snapshot) -> Vec<Strin
     let gateways = device
         .gateways
         .iter()
-        .map(|gateway| (Prefix::everything_like(*gateway), Some(*gateway), None, None));
+        .map(|gateway| (prefix::everything_like(*gateway), Some(*gateway), None, None));
     for (to, via, metric, table) in device
         .routes
         .iter()
@@ -84,7 +84,7 @@ pub fn declared(device: &Device, network: &Network, now: &Snapshot) -> Vec<Strin
     {
         let via = via.filter(|via: &IpAddr| !via.is_unspecified());
         let exists = now.routes.iter().any(|route| {
-            (route.to, route.via) == (to.network(), via)
+            (route.to, route.via) == (to.trunc(), via)
                 && metric.is_none_or(|metric| metric == 0 || route.metric == Some(metric))
                 // A VRF's routes go to its own table.
                 && table.map_or(route.table == MAIN_TABLE || link.master.is_some(), |table| route.table == table)

@@ -8,7 +8,8 @@ use crate::attempt::Attempt;
 use crate::error::Error;
 use crate::identity;
 use crate::store::{Store, Stored};
-use pilotlight_protocol::facts::Prefix;
+use ipnet::IpNet;
+use pilotlight_protocol::prefix;
 use pilotlight_protocol::versioned::Versioned;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -26,7 +27,8 @@ pub struct Journal {
     pub before: Snapshot,
     /// What the new files declare. Only these are ever taken away.
     pub virtual_links: Vec<String>,
-    pub addresses: Vec<Prefix>,
+    #[serde(with = "prefix::list")]
+    pub addresses: Vec<IpNet>,
     /// The links that they touch.
     pub links: Vec<String>,
 }

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, IoContext};
 use futures_util::TryStreamExt;
+use ipnet::IpNet;
 use netlink_packet_route::AddressFamily;
 use netlink_packet_route::address::{
     AddressAttribute, AddressHeaderFlags, AddressMessage, AddressScope,
@@ -12,7 +13,7 @@ use netlink_packet_route::link::{
 use netlink_packet_route::route::{
     RouteAddress, RouteAttribute, RouteMessage, RouteProtocol, RouteType,
 };
-use pilotlight_protocol::facts::Prefix;
+use pilotlight_protocol::prefix;
 use rtnetlink::RouteMessageBuilder;
 use serde::{Deserialize, Serialize};
 use std::io;
@@ -45,14 +46,16 @@ pub struct Link {
 
 #[derive(Serialize, Deserialize)]
 pub struct Address {
-    pub prefix: Prefix,
+    #[serde(with = "prefix")]
+    pub prefix: IpNet,
     /// Not link-local, and not one that IPv6 picks anew each time.
     pub is_lasting: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Route {
-    pub to: Prefix,
+    #[serde(with = "prefix")]
+    pub to: IpNet,
     pub via: Option<IpAddr>,
     pub link: Option<u32>,
     pub metric: Option<u32>,
@@ -112,10 +115,10 @@ impl Snapshot {
 
     pub fn has_default_route(&self, ipv4: bool) -> bool {
         self.routes.iter().any(|route| {
-            route.to.length == 0
+            route.to.prefix_len() == 0
                 && route.is_unicast
                 && route.table == MAIN_TABLE
-                && route.to.address.is_ipv4() == ipv4
+                && route.to.addr().is_ipv4() == ipv4
         })
     }
 
@@ -128,7 +131,7 @@ impl Snapshot {
 }
 
 impl Link {
-    pub fn has_address(&self, prefix: Prefix) -> bool {
+    pub fn has_address(&self, prefix: IpNet) -> bool {
         self.addresses.iter().any(|address| address.prefix == prefix)
     }
 }
@@ -177,7 +180,7 @@ fn address(message: &AddressMessage) -> Option<Address> {
     let (address, header) = (local.or_else(any)?, &message.header);
     let is_lasting = header.scope == AddressScope::Universe
         && (address.is_ipv4() || header.flags.contains(AddressHeaderFlags::Permanent));
-    Some(Address { prefix: Prefix { address, length: header.prefix_len }, is_lasting })
+    Some(Address { prefix: IpNet::new(address, header.prefix_len).ok()?, is_lasting })
 }
 
 /// One route for each of its gateways.
@@ -188,8 +191,11 @@ fn next_hops(message: &RouteMessage) -> Vec<Route> {
         AddressFamily::Inet6 => Ipv6Addr::UNSPECIFIED.into(),
         _ => return Vec::new(),
     };
+    let Ok(to) = IpNet::new(unspecified, header.destination_prefix_length) else {
+        return Vec::new();
+    };
     let mut route = Route {
-        to: Prefix { address: unspecified, length: header.destination_prefix_length },
+        to,
         via: None,
         link: None,
         metric: None,
@@ -218,7 +224,11 @@ fn read_attribute(attribute: &RouteAttribute, route: &mut Route) {
     };
     match attribute {
         RouteAttribute::Destination(address) => {
-            route.to.address = ip(address).unwrap_or(route.to.address)
+            if let Some(address) = ip(address)
+                && let Ok(to) = IpNet::new(address, route.to.prefix_len())
+            {
+                route.to = to;
+            }
         }
         RouteAttribute::Gateway(address) => route.via = ip(address),
         RouteAttribute::Oif(index) => route.link = Some(*index),

@@ -5,6 +5,8 @@ use super::{References, devices};
 use crate::desired::{Password, Setting, Vm};
 use crate::sops::{self, Shelf};
 use crate::wire::{self, sshkeys};
+use ipnet::IpNet;
+use pilotlight_protocol::prefix;
 use pilotlight_source::diagnostic::Code;
 use pilotlight_source::location::Location;
 use pilotlight_source::ssh_key::{NotAKey, SshKey};
@@ -144,8 +146,9 @@ fn resolve<'a>(
 }
 
 fn ipconfig(entry: &Section<'_>, vm: &mut Vm) {
-    let is_v4 = |text: &str| text == "dhcp" || is_cidr::<Ipv4Addr>(text, 32);
-    let is_v6 = |text: &str| matches!(text, "dhcp" | "auto") || is_cidr::<Ipv6Addr>(text, 128);
+    let is_v4 = |text: &str| text == "dhcp" || matches!(cidr(text), Some(IpNet::V4(_)));
+    let is_v6 =
+        |text: &str| matches!(text, "dhcp" | "auto") || matches!(cidr(text), Some(IpNet::V6(_)));
     let families = [
         (
             ("ip", entry.checked("ip", is_v4, "192.0.2.20/24 or dhcp; IPv6 goes in `ip6`")),
@@ -187,9 +190,7 @@ fn ipconfig(entry: &Section<'_>, vm: &mut Vm) {
     devices::claim(entry, &format!("ipconfig{index}"), Setting::Whole(parts.join(",")), vm);
 }
 
-fn is_cidr<Address: std::str::FromStr>(text: &str, bits: u8) -> bool {
-    text.split_once('/').is_some_and(|(address, prefix)| {
-        address.parse::<Address>().is_ok()
-            && wire::index(prefix, "").is_some_and(|prefix| prefix <= bits)
-    })
+/// The length has to be there, and in its shortest form: not `/024`.
+fn cidr(text: &str) -> Option<IpNet> {
+    prefix::parse(text).filter(|parsed| text.ends_with(&format!("/{}", parsed.prefix_len())))
 }

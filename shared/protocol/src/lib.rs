@@ -9,6 +9,7 @@ pub mod facts;
 pub mod file;
 pub mod fleet;
 pub mod plan;
+pub mod prefix;
 pub mod report;
 pub mod snippet;
 pub mod table;

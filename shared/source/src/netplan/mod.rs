@@ -6,7 +6,7 @@ mod read;
 pub use networkd::file_stem;
 
 use crate::location::Location;
-use pilotlight_protocol::facts::Prefix;
+use ipnet::IpNet;
 use std::net::IpAddr;
 
 #[derive(Debug, Default)]
@@ -38,7 +38,7 @@ pub struct Device {
     pub accept_ra: Option<bool>,
     /// IPv4 and IPv6, if `link-local` is given.
     pub link_local: Option<(bool, bool)>,
-    pub addresses: Vec<Prefix>,
+    pub addresses: Vec<IpNet>,
     pub gateways: Vec<IpAddr>,
     pub routes: Vec<Route>,
     pub nameservers: Vec<IpAddr>,
@@ -77,7 +77,7 @@ pub struct Match {
 
 #[derive(Debug)]
 pub struct Route {
-    pub to: Prefix,
+    pub to: IpNet,
     pub via: Option<IpAddr>,
     pub from: Option<IpAddr>,
     pub on_link: bool,

@@ -4,7 +4,7 @@
 use super::{Device, Group, Kind, Match, Network, Problem, Route};
 use crate::location::Location;
 use crate::yaml::{Mapping, Value, Yaml};
-use pilotlight_protocol::facts::Prefix;
+use pilotlight_protocol::prefix;
 use std::net::{IpAddr, Ipv4Addr};
 
 /// netplan's name, networkd's, and the unit of a bare number.
@@ -141,7 +141,7 @@ fn device(id: &str, section: &str, mut fields: Fields<'_>) -> Device {
         device.link_local = Some((families.contains(&0), families.contains(&1)));
     }
     device.addresses = fields
-        .list("addresses", |address| Prefix::parse(address).filter(|_| address.contains('/')));
+        .list("addresses", |address| prefix::parse(address).filter(|_| address.contains('/')));
     device.gateways =
         ["gateway4", "gateway6"].iter().filter_map(|key| fields.scalar(key, parsed)).collect();
     if let Some(mut nameservers) = fields.nested("nameservers") {
@@ -174,9 +174,9 @@ fn group(fields: &mut Fields<'_>, known: &[(&str, &'static str, &str)]) -> Group
 fn route(mut fields: Fields<'_>) -> Option<Route> {
     let (via, from): (Option<IpAddr>, Option<IpAddr>) =
         (fields.scalar("via", parsed), fields.scalar("from", parsed));
-    let everything = Prefix::everything_like(via.or(from).unwrap_or(Ipv4Addr::UNSPECIFIED.into()));
+    let everything = prefix::everything_like(via.or(from).unwrap_or(Ipv4Addr::UNSPECIFIED.into()));
     let to = fields
-        .scalar("to", |to| if to == "default" { Some(everything) } else { Prefix::parse(to) });
+        .scalar("to", |to| if to == "default" { Some(everything) } else { prefix::parse(to) });
     if to.is_none() {
         fields.unusable("a route needs a `to`".to_owned());
     }
