@@ -2,68 +2,64 @@
 
 use crate::wire::{self, size};
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
-use pilotlight_source::fields;
+use pilotlight_source::fields::{self, Fields};
 use pilotlight_source::location::Location;
-use pilotlight_source::yaml::{Mapping, Yaml};
+use pilotlight_source::yaml::Yaml;
 use std::cell::RefCell;
 use std::ops::RangeInclusive;
 
 pub type Findings = RefCell<Diagnostics>;
 
 pub struct Section<'a> {
-    /// Such as `spec.disks.`
-    prefix: String,
-    at: &'a Location,
-    map: Option<&'a Mapping>,
-    asked: RefCell<Vec<&'static str>>,
+    /// Their name is the map's path, such as `spec.disks`. That of a whole manifest is empty.
+    fields: Fields<'a>,
     pub found: &'a Findings,
 }
 
 impl<'a> Section<'a> {
     pub fn root(root: &'a Yaml, found: &'a Findings) -> Self {
-        Self {
-            prefix: String::new(),
-            at: &root.at,
-            map: root.as_map(),
-            asked: RefCell::default(),
-            found,
-        }
+        Self { fields: Fields::new(root.as_map(), "", &root.at), found }
     }
 
+    /// A value that is absent, or no map, reads as an empty map.
     fn nested(&self, name: &str, value: Option<&'a Yaml>) -> Self {
         let path = self.path(name);
-        Self {
-            at: value.map_or(self.at, |value| &value.at),
-            map: value.and_then(|value| fields::map(value, &path, &mut self.found.borrow_mut())),
-            prefix: path + ".",
-            asked: RefCell::default(),
-            found: self.found,
-        }
+        let fields = match value {
+            Some(value) => {
+                let map = fields::map(value, &path, &mut self.found.borrow_mut());
+                Fields::new(map, &path, &value.at)
+            }
+            None => Fields::new(None, &path, self.fields.at),
+        };
+        Self { fields, found: self.found }
     }
 
     pub fn path(&self, name: &str) -> String {
-        format!("{}{name}", self.prefix)
+        if self.fields.name.is_empty() {
+            return name.to_owned();
+        }
+        format!("{}.{name}", self.fields.name)
     }
 
+    /// Where the field's value is, or else the map.
     pub fn at(&self, name: &str) -> &'a Location {
-        self.map.and_then(|map| map.get(name)).map_or(self.at, |value| &value.at)
+        self.fields.peek(name).map_or(self.fields.at, |value| &value.at)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.map.is_none_or(Mapping::is_empty)
+        self.fields.is_empty()
     }
 
     /// An empty value is no value.
     pub fn get(&self, name: &'static str) -> Option<&'a Yaml> {
-        self.asked.borrow_mut().push(name);
-        self.map?
-            .get(name)
-            .filter(|value| value.as_str().is_none_or(|text| !text.trim().is_empty()))
+        let value = self.fields.get(name)?;
+        let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
+        if is_blank { None } else { Some(value) }
     }
 
     /// Written, with nothing in it.
     pub fn is_blank(&self, name: &'static str) -> bool {
-        self.get(name).is_none() && self.map.is_some_and(|map| map.entry(name).is_some())
+        self.get(name).is_none() && self.fields.entry(name).is_some()
     }
 
     pub fn child(&self, name: &'static str) -> Self {
@@ -105,8 +101,7 @@ impl<'a> Section<'a> {
 
     /// A list, or one value. Each comes with its place.
     pub fn texts(&self, name: &'static str) -> Vec<(&'a str, &'a Location)> {
-        let items =
-            self.get(name).map(|value| value.as_list().unwrap_or(std::slice::from_ref(value)));
+        let items = self.get(name).map(fields::one_or_many);
         let read = |item: &'a Yaml| {
             Some((
                 fields::line(item, &self.path(name), &mut self.found.borrow_mut())?.trim(),
@@ -213,24 +208,21 @@ impl<'a> Section<'a> {
 
 impl Drop for Section<'_> {
     fn drop(&mut self) {
-        let (asked, mut found) = (self.asked.borrow(), self.found.borrow_mut());
-        for (key, _) in self.map.iter().flat_map(|map| map.iter()) {
-            let name = key.spelling().unwrap_or_default();
-            if asked.contains(&name) {
-                continue;
-            }
+        let mut found = self.found.borrow_mut();
+        for field in self.fields.unasked() {
+            let name = field.name();
             let path = self.path(name);
             // A misspelt field would leave a clone without its keys or address.
-            match nearest(name, asked.iter().copied()) {
+            match nearest(name, self.fields.asked()) {
                 Some(likely) => found.error(
                     Code::UnknownKey,
-                    &key.at,
+                    &field.key.at,
                     format!("there is no `{path}`"),
                     format!("did you mean `{likely}`?"),
                 ),
                 None => found.warning(
                     Code::Unmanaged,
-                    &key.at,
+                    &field.key.at,
                     format!("`{path}` is not managed, and has no effect"),
                     "remove it, or set Proxmox's own key in `spec.extra`",
                 ),

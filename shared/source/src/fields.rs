@@ -88,6 +88,21 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// Whether somebody has asked for this field, under any spelling of its name.
+    pub fn was_asked(&self, field: Field<'_>) -> bool {
+        self.asked.borrow().iter().any(|name| self.spells(field.key, name))
+    }
+
+    /// The value under exactly this name, unless it is absent or null. This does not count as
+    /// asking for it.
+    pub fn peek(&self, name: &str) -> Option<&'a Yaml> {
+        self.map?.get(name)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.map.is_none_or(Mapping::is_empty)
+    }
+
     fn spells(&self, key: &Yaml, name: &str) -> bool {
         let written = key.spelling().unwrap_or_default();
         written == name

@@ -2,6 +2,7 @@
 
 mod networkd;
 mod read;
+mod section;
 
 pub use networkd::file_stem;
 

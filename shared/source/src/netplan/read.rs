@@ -1,9 +1,8 @@
-//! Reads netplan documents. Each key is taken out of its map as it is understood, and whatever is
-//! left is named as untranslatable.
+//! Reads netplan documents. Each key that is not understood is named as untranslatable.
 
-use super::{Device, Group, Kind, Match, Network, Problem, Route};
-use crate::location::Location;
-use crate::yaml::{Mapping, Value, Yaml};
+use super::section::Section;
+use super::{Device, Group, Kind, Match, Network, Route};
+use crate::yaml::{Value, Yaml};
 use pilotlight_protocol::prefix;
 use std::net::{IpAddr, Ipv4Addr};
 
@@ -21,46 +20,53 @@ const BRIDGE_PARAMETERS: &[(&str, &str, &str)] = &[
     ("hello-time", "HelloTimeSec", ""), ("max-age", "MaxAgeSec", ""),
 ];
 
+const DEVICE_TYPES: [&str; 8] = [
+    "ethernets",
+    "bonds",
+    "bridges",
+    "vlans",
+    "tunnels",
+    "vrfs",
+    "dummy-devices",
+    "virtual-ethernets",
+];
+
 impl Network {
     /// The documents come in netplan's order: a later one adds to lists, and replaces scalars.
     pub fn read(documents: impl IntoIterator<Item = Yaml>) -> Self {
-        let mut network = Self::default();
         let mut documents = documents.into_iter();
-        let Some(mut root) = documents.next() else { return network };
-        documents.for_each(|later| merge(&mut root, later));
-        let problems = &mut network.untranslatable;
-        let mut top = Fields::of(root, "the file", problems);
-        if let Some(mut sections) = top.nested("network") {
-            sections.scalar("version", |version| (version == "2").then_some(()));
-            sections.renderer();
-            for section in [
-                "ethernets",
-                "bonds",
-                "bridges",
-                "vlans",
-                "tunnels",
-                "vrfs",
-                "dummy-devices",
-                "virtual-ethernets",
-            ] {
-                let Some(mut devices) = sections.nested(section) else { continue };
-                devices.renderer();
-                for (id, definition) in std::mem::take(&mut devices.map).into_entries() {
-                    let name = id.spelling().unwrap_or_default();
-                    if !is_word(name) || name.contains('/') {
-                        devices.complain(&id.at, "this is no name for a link".to_owned());
-                    }
-                    network.devices.push(device(
-                        name,
-                        section,
-                        Fields::of(definition, name, devices.problems),
-                    ));
-                }
-            }
+        let Some(mut root) = documents.next() else { return Self::default() };
+        for later in documents {
+            merge(&mut root, later);
         }
-        drop(top);
-        network
+        let mut untranslatable = Vec::new();
+        let devices = devices(Section::new(&root, "the file", &mut untranslatable));
+        Self { devices, untranslatable }
     }
+}
+
+fn devices(mut file: Section<'_, '_>) -> Vec<Device> {
+    let mut devices = Vec::new();
+    let Some(mut network) = file.nested("network") else { return devices };
+    network.scalar("version", |version| (version == "2").then_some(()));
+    check_renderer(&mut network);
+    for device_type in DEVICE_TYPES {
+        let Some(mut definitions) = network.nested(device_type) else { continue };
+        check_renderer(&mut definitions);
+        for definition in definitions.take_rest() {
+            let id = definition.name();
+            if !is_word(id) || id.contains('/') {
+                let message = "this is no name for a link".to_owned();
+                definitions.complain_at(&definition.key.at, message);
+            }
+            devices.push(device(id, device_type, definitions.within(definition.value, id)));
+        }
+    }
+    devices
+}
+
+fn check_renderer(fields: &mut Section<'_, '_>) {
+    fields.scalar("renderer", |renderer| (renderer == "networkd").then_some(()));
 }
 
 fn merge(earlier: &mut Yaml, mut later: Yaml) {
@@ -100,23 +106,32 @@ fn truth(text: &str) -> Option<bool> {
     }
 }
 
-fn device(id: &str, section: &str, mut fields: Fields<'_>) -> Device {
-    fields.renderer();
-    let mut device = Device { id: id.to_owned(), ..Device::default() };
-    device.kind = match section {
+fn kind(id: &str, device_type: &str, fields: &mut Section<'_, '_>) -> Kind {
+    match device_type {
         "ethernets" => Kind::Ethernet,
-        "bonds" => Kind::Bond(group(&mut fields, BOND_PARAMETERS)),
-        "bridges" => Kind::Bridge(group(&mut fields, BRIDGE_PARAMETERS)),
-        "vlans" => match fields
-            .scalar("id", |id| parsed(id).filter(|id| *id < 4095))
-            .zip(fields.scalar("link", word))
-        {
-            Some((id, link)) => Kind::Vlan { id, link },
-            None => fields.unusable(format!("the VLAN `{id}` needs an `id` and a `link`")),
-        },
-        _ => fields.unusable(format!("the netplan key `{section}` has no translation")),
-    };
-    if section == "ethernets"
+        "bonds" => Kind::Bond(group(fields, BOND_PARAMETERS)),
+        "bridges" => Kind::Bridge(group(fields, BRIDGE_PARAMETERS)),
+        "vlans" => {
+            let vlan_id = fields.scalar("id", |id| parsed(id).filter(|id| *id < 4095));
+            let link = fields.scalar("link", word);
+            if let (Some(id), Some(link)) = (vlan_id, link) {
+                return Kind::Vlan { id, link };
+            }
+            fields.complain(format!("the VLAN `{id}` needs an `id` and a `link`"));
+            Kind::OtherVirtual
+        }
+        _ => {
+            fields.complain(format!("the netplan key `{device_type}` has no translation"));
+            Kind::OtherVirtual
+        }
+    }
+}
+
+fn device(id: &str, device_type: &str, mut fields: Section<'_, '_>) -> Device {
+    check_renderer(&mut fields);
+    let mut device = Device { id: id.to_owned(), ..Device::default() };
+    device.kind = kind(id, device_type, &mut fields);
+    if device_type == "ethernets"
         && let Some(mut matches) = fields.nested("match")
     {
         device.matches = Match {
@@ -125,16 +140,16 @@ fn device(id: &str, section: &str, mut fields: Fields<'_>) -> Device {
             driver: matches.scalar("driver", word),
         };
     }
-    // These two are looked at and left in place, so that they still count as untranslatable.
-    device.new_name = fields.map.get("set-name").and_then(Yaml::spelling).map(str::to_owned);
-    device.optional = fields.scalar("optional", truth) == Some(true)
-        || fields.map.get("activation-mode").is_some();
+    // These two are only peeked at, so that they still count as untranslatable.
+    device.new_name = fields.peek("set-name").and_then(Yaml::spelling).map(str::to_owned);
+    device.optional =
+        fields.scalar("optional", truth) == Some(true) || fields.peek("activation-mode").is_some();
     device.mtu = fields.scalar("mtu", parsed);
     device.mac = fields.scalar("macaddress", word);
     (device.dhcp4, device.dhcp6) =
         (fields.scalar("dhcp4", truth) == Some(true), fields.scalar("dhcp6", truth) == Some(true));
     device.accept_ra = fields.scalar("accept-ra", truth);
-    if fields.map.get("link-local").is_some() {
+    if fields.peek("link-local").is_some() {
         let families = fields.list("link-local", |family| {
             ["ipv4", "ipv6"].iter().position(|known| *known == family)
         });
@@ -149,12 +164,12 @@ fn device(id: &str, section: &str, mut fields: Fields<'_>) -> Device {
             (nameservers.list("addresses", parsed), nameservers.list("search", word));
     }
     for entry in fields.items("routes") {
-        device.routes.extend(route(Fields::of(entry, "a route", fields.problems)));
+        device.routes.extend(route(fields.within(entry, "a route")));
     }
     device
 }
 
-fn group(fields: &mut Fields<'_>, known: &[(&str, &'static str, &str)]) -> Group {
+fn group(fields: &mut Section<'_, '_>, known: &[(&'static str, &'static str, &str)]) -> Group {
     let mut group = Group { members: fields.list("interfaces", word), ..Group::default() };
     let Some(mut parameters) = fields.nested("parameters") else { return group };
     for (name, setting, unit) in known {
@@ -171,14 +186,14 @@ fn group(fields: &mut Fields<'_>, known: &[(&str, &'static str, &str)]) -> Group
     group
 }
 
-fn route(mut fields: Fields<'_>) -> Option<Route> {
+fn route(mut fields: Section<'_, '_>) -> Option<Route> {
     let (via, from): (Option<IpAddr>, Option<IpAddr>) =
         (fields.scalar("via", parsed), fields.scalar("from", parsed));
     let everything = prefix::everything_like(via.or(from).unwrap_or(Ipv4Addr::UNSPECIFIED.into()));
     let to = fields
         .scalar("to", |to| if to == "default" { Some(everything) } else { prefix::parse(to) });
     if to.is_none() {
-        fields.unusable("a route needs a `to`".to_owned());
+        fields.complain("a route needs a `to`".to_owned());
     }
     Some(Route {
         via,
@@ -191,88 +206,4 @@ fn route(mut fields: Fields<'_>) -> Option<Route> {
         kind: fields.scalar("type", word).filter(|kind| kind != "unicast"),
         to: to?,
     })
-}
-
-/// A map whose remaining keys become problems when it is dropped.
-struct Fields<'a> {
-    map: Mapping,
-    at: Location,
-    problems: &'a mut Vec<Problem>,
-}
-
-impl<'a> Fields<'a> {
-    fn of(yaml: Yaml, name: &str, problems: &'a mut Vec<Problem>) -> Self {
-        let mut fields = Self { map: Mapping::default(), at: yaml.at, problems };
-        match yaml.value {
-            Value::Map(map) => fields.map = map,
-            Value::Null => {}
-            _ => drop(fields.unusable(format!("{name} is not a map"))),
-        }
-        fields
-    }
-
-    fn complain(&mut self, at: &Location, message: String) {
-        self.problems.push(Problem { at: at.clone(), message });
-    }
-
-    fn unusable(&mut self, message: String) -> Kind {
-        self.complain(&self.at.clone(), message);
-        Kind::OtherVirtual
-    }
-
-    fn nested(&mut self, key: &str) -> Option<Fields<'_>> {
-        Some(Fields::of(self.map.remove(key)?, &format!("`{key}`"), self.problems))
-    }
-
-    fn renderer(&mut self) {
-        self.scalar("renderer", |renderer| (renderer == "networkd").then_some(()));
-    }
-
-    fn convert<T>(
-        &mut self,
-        key: &str,
-        value: &Yaml,
-        parse: impl Fn(&str) -> Option<T>,
-    ) -> Option<T> {
-        let converted = value.spelling().and_then(parse);
-        if converted.is_none() {
-            self.complain(
-                &value.at,
-                format!("this value of `{key}` is invalid, or has no translation"),
-            );
-        }
-        converted
-    }
-
-    fn scalar<T>(&mut self, key: &str, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
-        let value = self.map.remove(key)?;
-        self.convert(key, &value, parse)
-    }
-
-    fn items(&mut self, key: &str) -> Vec<Yaml> {
-        match self.map.remove(key) {
-            Some(Yaml { value: Value::List(items), .. }) => return items,
-            Some(other) => self.complain(&other.at, format!("`{key}` is not a list")),
-            None => {}
-        }
-        Vec::new()
-    }
-
-    fn list<T>(&mut self, key: &str, parse: impl Fn(&str) -> Option<T>) -> Vec<T> {
-        self.items(key).iter().filter_map(|item| self.convert(key, item, &parse)).collect()
-    }
-}
-
-impl Drop for Fields<'_> {
-    fn drop(&mut self) {
-        for (key, _) in std::mem::take(&mut self.map).into_entries() {
-            self.complain(
-                &key.at,
-                format!(
-                    "the netplan key `{}` has no translation",
-                    key.spelling().unwrap_or_default()
-                ),
-            );
-        }
-    }
 }
