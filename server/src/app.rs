@@ -1,6 +1,6 @@
 //! What every request shares.
 
-use crate::inventory::Inventory;
+use crate::inventory::WatchedInventory;
 use crate::limits::{self, Counter};
 use crate::metrics::Metrics;
 use crate::store::Store;
@@ -26,7 +26,7 @@ pub struct App {
     pub options: Options,
     pub join_token: Option<Token>,
     pub admin_token: Option<Token>,
-    pub inventory: Inventory,
+    pub inventory: WatchedInventory,
     /// `None` under `--no-reports`.
     pub store: Option<Store>,
     pub metrics: Metrics,
@@ -74,7 +74,7 @@ impl App {
             );
         }
         Ok(Self {
-            inventory: Inventory::open(options.inventory.clone())?,
+            inventory: WatchedInventory::open(options.inventory.clone())?,
             store: if options.no_reports {
                 None
             } else {

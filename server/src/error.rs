@@ -6,6 +6,8 @@ pub enum Error {
     Refused(String),
     #[error("cannot {0}: {1}")]
     Io(String, std::io::Error),
+    #[error(transparent)]
+    Inventory(#[from] pilotlight_source::inventory::InventoryError),
     #[error("database: {0}")]
     Database(#[from] sqlx::Error),
     #[error(transparent)]

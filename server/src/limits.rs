@@ -16,7 +16,6 @@ pub const HEADER_TIME: Duration = Duration::from_secs(10);
 pub const BODY_TIME: Duration = Duration::from_secs(30);
 /// This ends a client that reads too slowly.
 pub const CONNECTION_TIME: Duration = Duration::from_secs(600);
-pub const INVENTORY_BYTES: u64 = 32 << 20;
 
 const WINDOW: Duration = Duration::from_secs(10);
 pub const REPORTS_FROM_ONE_NODE: u32 = 100;

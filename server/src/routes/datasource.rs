@@ -3,12 +3,12 @@
 use super::caller::Caller;
 use super::{Refusal, Shared};
 use crate::app::App;
-use crate::inventory::Machine;
 use crate::store::Sighting;
 use crate::{log, snippets};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use pilotlight_protocol::snippet;
+use pilotlight_source::inventory::Machine;
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{self, Charset, Yaml};
 use std::io::ErrorKind;

@@ -3,7 +3,7 @@
 use super::caller::Caller;
 use super::{Refusal, Shared};
 use crate::app::App;
-use crate::inventory::{Machine, Machines};
+use crate::inventory::Machines;
 use crate::store::{Filing, Right, Stored};
 use crate::{fleet, limits, log};
 use axum::body::Body;
@@ -12,6 +12,7 @@ use axum::http::StatusCode;
 use pilotlight_protocol::fleet::{JOIN_HEADER, Submission, Summary, is_node_name, is_same_host};
 use pilotlight_protocol::report::{Outcome, Report, Verdict};
 use pilotlight_protocol::versioned::{FormatError, Versioned};
+use pilotlight_source::inventory::Machine;
 use pilotlight_system::digest::sha256;
 
 const SHORTEST_KEY: usize = 32;

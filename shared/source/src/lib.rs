@@ -7,6 +7,7 @@
 pub mod diagnostic;
 pub mod fields;
 pub mod files;
+pub mod inventory;
 pub mod limits;
 pub mod location;
 pub mod netplan;
