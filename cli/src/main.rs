@@ -39,7 +39,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         }
         Command::Status(arguments) => fleet::status(arguments)?,
         Command::Forget { node, server } => fleet::forget(&node, &server).map(|()| true)?,
-        Command::Pve(command) => match pilotlight_proxmox::run(&command)? {
+        Command::Pve(command) => match pilotlight_proxmox::run(&command, &pve_environment())? {
             Outcome::Drift => return Ok(ExitCode::from(DIFFERS)),
             outcome => outcome == Outcome::Fine,
         },
@@ -98,6 +98,14 @@ fn trial(arguments: Try) -> Result<bool, pilotlight_guest::Error> {
 
 fn host() -> Host {
     Host::new(std::env::vars_os(), std::env::current_exe().unwrap_or_default())
+}
+
+fn pve_environment() -> pilotlight_proxmox::Environment {
+    pilotlight_proxmox::Environment {
+        api_token: std::env::var(pilotlight_proxmox::API_TOKEN).ok(),
+        host: host(),
+        sops: pilotlight_sops::Environment::new(std::env::vars_os()),
+    }
 }
 
 /// Prints what the compiler finds. After an error there is no result.

@@ -1,7 +1,6 @@
 use crate::api::ApiError;
-use crate::sops::SopsError;
+use crate::secrets::SecretsError;
 use pilotlight_system::http::HttpError;
-use std::path::PathBuf;
 
 /// What stops a whole command. One VM's failure is reported, and stops no other.
 #[derive(Debug, thiserror::Error)]
@@ -10,8 +9,8 @@ pub enum Error {
     Unwritten(#[from] pilotlight_system::stdout::Unwritten),
     #[error("{0}")]
     Refused(String),
-    #[error("{0}: {1}")]
-    Secrets(PathBuf, SopsError),
+    #[error(transparent)]
+    Secrets(#[from] SecretsError),
     #[error(transparent)]
     Api(#[from] ApiError),
     #[error(transparent)]

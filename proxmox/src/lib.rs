@@ -7,9 +7,11 @@
 mod adopt;
 mod api;
 mod apply;
+mod compiler;
 mod console;
 mod desired;
 mod diff;
+mod environment;
 mod error;
 mod limits;
 mod live;
@@ -17,14 +19,14 @@ mod manifest;
 mod options;
 mod parallel;
 mod plan;
+mod secrets;
 mod seed;
-mod sops;
 mod survey;
 mod wire;
 
+pub use environment::{API_TOKEN, Environment};
 pub use error::Error;
 pub use options::Command;
-pub use sops::fuzz;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -35,10 +37,10 @@ pub enum Outcome {
     Failed,
 }
 
-pub fn run(command: &Command) -> Result<Outcome, Error> {
+pub fn run(command: &Command, environment: &Environment) -> Result<Outcome, Error> {
     match command {
-        Command::Plan(options) => plan::run(options),
-        Command::Apply(options) => apply::run(options),
-        Command::Adopt(options) => adopt::run(options),
+        Command::Plan(options) => plan::run(options, environment),
+        Command::Apply(options) => apply::run(options, environment),
+        Command::Adopt(options) => adopt::run(options, environment),
     }
 }

@@ -1,6 +1,7 @@
 //! `pilotlight pve plan`.
 
 use crate::diff::{Consequence, Diff};
+use crate::environment::Environment;
 use crate::options::{Manifests, Plan};
 use crate::survey::{self, Subject};
 use crate::{Error, Outcome};
@@ -8,8 +9,9 @@ use pilotlight_protocol::terminal::printable;
 use pilotlight_system::stdout;
 use serde_json::{Value, json};
 
-pub fn run(Plan { manifests, json, detailed_exit_code }: &Plan) -> Result<Outcome, Error> {
-    let Some(survey) = survey::take(manifests)? else { return Ok(Outcome::Failed) };
+pub fn run(options: &Plan, environment: &Environment) -> Result<Outcome, Error> {
+    let Plan { manifests, json, detailed_exit_code } = options;
+    let Some(survey) = survey::take(manifests, environment)? else { return Ok(Outcome::Failed) };
     let subjects = &survey.subjects;
     let diffs: Vec<&Diff> =
         subjects.iter().filter_map(|subject| subject.diff.as_ref().ok()).collect();

@@ -3,9 +3,10 @@
 use crate::api::{Client, Listed};
 use crate::desired::{Role, Source, Vm};
 use crate::diff::{self, Diff, Origin, Refusal};
+use crate::environment::Environment;
 use crate::live::{Live, Storages};
 use crate::options::Manifests;
-use crate::sops::Secrets;
+use crate::secrets::Secrets;
 use crate::{Error, manifest, parallel};
 use std::collections::{BTreeSet, HashMap};
 
@@ -37,13 +38,15 @@ pub fn foreign(vm: &Vm) -> Refusal {
 }
 
 /// `None` if the manifests have errors, which have been printed.
-pub fn take(options: &Manifests) -> Result<Option<Survey>, Error> {
-    let secrets = options.access.secrets.as_deref().map(Secrets::open).transpose()?;
-    let Some(mut vms) = manifest::load(&options.paths, secrets.as_ref(), options.strict) else {
+pub fn take(options: &Manifests, environment: &Environment) -> Result<Option<Survey>, Error> {
+    let secrets = Secrets::open(options.access.secrets.as_deref(), &environment.sops)?;
+    let loaded =
+        manifest::load(&options.paths, secrets.as_ref(), &environment.host, options.strict);
+    let Some(mut vms) = loaded else {
         return Ok(None);
     };
     vms.sort_by_key(|vm| (vm.role != Role::Template, vm.vmid));
-    let client = Client::new(&options.access, secrets.as_ref())?;
+    let client = Client::new(&options.access, environment.api_token.clone(), secrets.as_ref())?;
     let width = usize::from(options.access.concurrency);
     let listed: HashMap<u32, Listed> =
         client.guests()?.into_iter().map(|guest| (guest.vmid, guest)).collect();

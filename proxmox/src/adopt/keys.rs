@@ -2,7 +2,7 @@
 
 use crate::live::Live;
 use crate::manifest::is_public_key;
-use crate::sops::{self, Secrets, Shelf};
+use crate::secrets::{self, Secrets, Shelf};
 use crate::wire::sshkeys;
 use pilotlight_system::digest::sha256;
 use std::collections::{BTreeMap, HashMap};
@@ -15,7 +15,7 @@ impl<'a> Known<'a> {
         let mut known = HashMap::new();
         for (name, text) in secrets.into_iter().flat_map(|secrets| secrets.on(Shelf::SshKeys)) {
             if let Ok([line]) = <[String; 1]>::try_from(sshkeys::lines(text))
-                && sops::is_name(name)
+                && secrets::is_name(name)
                 && is_public_key(&line)
             {
                 known.entry(line).or_insert(name);

@@ -4,10 +4,12 @@ mod describe;
 mod keys;
 
 use crate::api::{Client, Listed};
+use crate::compiler::Host;
 use crate::diff::{self, Action, Origin};
+use crate::environment::Environment;
 use crate::live::{Live, Storages};
 use crate::options::Adopt;
-use crate::sops::Secrets;
+use crate::secrets::Secrets;
 use crate::{Error, Outcome, console, manifest, parallel, wire};
 use describe::Description;
 use pilotlight_protocol::file::Mode;
@@ -17,16 +19,16 @@ use pilotlight_system::atomic;
 use std::collections::HashMap;
 use std::path::Path;
 
-pub fn run(options: &Adopt) -> Result<Outcome, Error> {
-    let mut secrets = options.access.secrets.as_deref().map(Secrets::open).transpose()?;
-    let client = Client::new(&options.access, secrets.as_ref())?;
+pub fn run(options: &Adopt, environment: &Environment) -> Result<Outcome, Error> {
+    let mut secrets = Secrets::open(options.access.secrets.as_deref(), &environment.sops)?;
+    let client = Client::new(&options.access, environment.api_token.clone(), secrets.as_ref())?;
     let guests = select(client.guests()?, &options.vmids)?;
     let lives =
         parallel::map(&guests, options.access.concurrency.into(), |guest| look(&client, guest));
     if let Some(secrets) = secrets.as_mut().filter(|_| options.adopt_secrets) {
         let new = keys::unknown(lives.iter().flatten(), secrets);
         if !new.is_empty() {
-            secrets.import(&new)?;
+            secrets.add_ssh_keys(&new)?;
         }
         new.keys()
             .for_each(|name| console::remark(format_args!("added cloud-init.ssh-keys.{name}")));
@@ -46,7 +48,7 @@ pub fn run(options: &Adopt) -> Result<Outcome, Error> {
                 None => wire::default_value("name", guest.vmid).unwrap_or_default(),
             };
             let Description { manifest, gaps } = describe::describe(&name, guest, live, &known);
-            let text = checked(&manifest, live, secrets.as_ref())?;
+            let text = checked(&manifest, live, secrets.as_ref(), &environment.host)?;
             deliver(&text, &name, live, options.output.as_deref())?;
             gaps.iter().for_each(|gap| {
                 console::remark(format_args!(
@@ -101,11 +103,12 @@ fn checked(
     manifest: &serde_json::Value,
     live: &Live,
     secrets: Option<&Secrets>,
+    host: &Host,
 ) -> Result<String, String> {
     let at = Location::new("adopted");
     let root = yaml::from_json(manifest, &at);
     let text = yaml::write(&root, Charset::Utf8).map_err(|error| error.to_string())?;
-    let vm = manifest::reread(root, secrets)
+    let vm = manifest::reread(root, secrets, host)
         .map_err(|error| format!("no manifest can describe it: {error}"))?;
     let diff = diff::diff(&vm, Some(live), &Origin::default(), &Storages::default())?;
     let is_harmless = |action: &&Action| {

@@ -2,8 +2,9 @@
 
 use super::error::{ApiError, Cause};
 use super::pinned;
+use crate::environment::API_TOKEN;
 use crate::options::Access;
-use crate::sops::{Secrets, Shelf};
+use crate::secrets::{Secrets, Shelf};
 use crate::wire::sshkeys::escape;
 use crate::{Error, console, limits};
 use pilotlight_system::http;
@@ -12,7 +13,6 @@ use serde_json::Value;
 use std::time::Duration;
 use ureq::http::Request;
 
-const TOKEN: &str = "PVE_API_TOKEN";
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
 
 pub struct Client {
@@ -30,7 +30,11 @@ pub(super) struct Body {
 }
 
 impl Client {
-    pub fn new(access: &Access, secrets: Option<&Secrets>) -> Result<Self, Error> {
+    pub fn new(
+        access: &Access,
+        token: Option<String>,
+        secrets: Option<&Secrets>,
+    ) -> Result<Self, Error> {
         let refuse = |message: &str| Error::Refused(message.to_owned());
         let url = access.url.trim().trim_end_matches('/').trim_end_matches("/api2/json");
         if http::authority(url).is_none() || url.contains(['@', '?', '#']) {
@@ -41,7 +45,7 @@ impl Client {
         if http::is_exposed(url) {
             return Err(refuse("plain http:// would show the token to the network; use https://"));
         }
-        let token = http::token(TOKEN, std::env::var(TOKEN).ok())?.unwrap_or_default();
+        let token = http::token(API_TOKEN, token)?.unwrap_or_default();
         let token = token.strip_prefix("PVEAPIToken=").unwrap_or(&token);
         let parts = token
             .split_once('=')
@@ -49,8 +53,8 @@ impl Client {
         let (_, secret) =
             parts.ok_or_else(|| refuse("set PVE_API_TOKEN to user@realm!id=secret"))?;
         let mut hidden = redact::Secrets::default();
-        let passwords = secrets.into_iter().flat_map(|secrets| secrets.on(Shelf::Passwords));
-        for value in passwords.map(|(_, password)| password).chain([secret]) {
+        let passwords = secrets.map(|secrets| secrets.on(Shelf::Passwords)).unwrap_or_default();
+        for value in passwords.into_values().chain([secret]) {
             hidden.add(value);
             hidden.add(&escape(value.trim()));
         }

@@ -4,14 +4,17 @@ mod converge;
 mod requests;
 
 use crate::desired::Role;
+use crate::environment::Environment;
 use crate::options::Apply;
 use crate::survey::{self, Subject};
 use crate::{Error, Outcome, console, limits, parallel, plan};
 use converge::{Converged, Convergence};
 use std::collections::HashSet;
 
-pub fn run(options: &Apply) -> Result<Outcome, Error> {
-    let Some(survey) = survey::take(&options.manifests)? else { return Ok(Outcome::Failed) };
+pub fn run(options: &Apply, environment: &Environment) -> Result<Outcome, Error> {
+    let Some(survey) = survey::take(&options.manifests, environment)? else {
+        return Ok(Outcome::Failed);
+    };
     let width = limits::WRITERS.min(options.manifests.access.concurrency.into());
     let work = |subject: &Subject, broken: &HashSet<&str>| {
         let vm = &subject.vm;

@@ -1,6 +1,7 @@
 //! The request that each action stands for.
 
 use crate::api::{ApiError, Client, Patience, vm_path};
+use crate::compiler;
 use crate::desired::Vm;
 use crate::diff::{Action, Change};
 use crate::limits;
@@ -23,7 +24,7 @@ pub fn perform(
     let (method, path, form): (&str, String, Vec<(&str, String)>) = match action {
         Action::AwaitUnlock { .. } => return Ok(()),
         Action::Upload(seed) => {
-            let image = pilotlight_compiler::seed_image(seed.files.clone())
+            let image = compiler::seed_image(&seed.files)
                 .map_err(|error| ApiError::other(error.message))?;
             return client.upload(&vm.node, &seed.volume, &image, timeout);
         }

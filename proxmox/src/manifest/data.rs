@@ -3,7 +3,7 @@
 use super::section::Section;
 use super::{References, devices};
 use crate::desired::{Password, Setting, Vm};
-use crate::sops::{self, Shelf};
+use crate::secrets::{self, Shelf};
 use crate::wire::{self, sshkeys};
 use ipnet::IpNet;
 use pilotlight_protocol::prefix;
@@ -107,7 +107,7 @@ fn resolve<'a>(
     references: &References<'a>,
 ) -> Option<&'a str> {
     let prefix = shelf.prefix();
-    let name = reference.strip_prefix(prefix).filter(|name| sops::is_name(name));
+    let name = reference.strip_prefix(&prefix).filter(|name| secrets::is_name(name));
     let (problem, fix) = match (name, references.secrets) {
         (None, _) => {
             // What does not even look like a ref may be the secret itself.

@@ -9,9 +9,10 @@ mod spec;
 
 pub use data::is_public_key;
 
+use crate::compiler::Host;
 use crate::console;
 use crate::desired::{Role, Vm};
-use crate::sops::Secrets;
+use crate::secrets::Secrets;
 use documents::Document;
 use pilotlight_source::diagnostic::{Code, Diagnostics, Severity};
 use pilotlight_source::location::Location;
@@ -25,15 +26,22 @@ pub const API_VERSION: &str = "proxops/v1alpha1";
 /// What a VM's fields can refer to.
 struct References<'a> {
     secrets: Option<&'a Secrets>,
+    /// The variables and files that a `spec.config` is compiled with.
+    host: &'a Host,
     /// The volume of each ISO and DiskImage, by kind and name.
     volumes: HashMap<(&'a str, &'a str), String>,
 }
 
 /// Prints what it finds. `None` if that includes an error.
-pub fn load(paths: &[PathBuf], secrets: Option<&Secrets>, strict: bool) -> Option<Vec<Vm>> {
+pub fn load(
+    paths: &[PathBuf],
+    secrets: Option<&Secrets>,
+    host: &Host,
+    strict: bool,
+) -> Option<Vec<Vm>> {
     let mut found = Diagnostics::default();
     let documents = documents::read(paths, &mut found);
-    let (vms, mut found) = interpret(&documents, secrets, found);
+    let (vms, mut found) = interpret(&documents, secrets, host, found);
     if vms.is_empty() && !found.has_errors() {
         let at = Location::new(paths.first()?.to_string_lossy());
         found.error(Code::UnknownInput, &at, "there is no VM or TemplateVM here", "check the path");
@@ -47,9 +55,9 @@ pub fn load(paths: &[PathBuf], secrets: Option<&Secrets>, strict: bool) -> Optio
 }
 
 /// One manifest that we wrote ourselves, or its first error.
-pub fn reread(root: Yaml, secrets: Option<&Secrets>) -> Result<Vm, String> {
+pub fn reread(root: Yaml, secrets: Option<&Secrets>, host: &Host) -> Result<Vm, String> {
     let documents = [Document { root, base: Path::new("").into() }];
-    let (mut vms, found) = interpret(&documents, secrets, Diagnostics::default());
+    let (mut vms, found) = interpret(&documents, secrets, host, Diagnostics::default());
     match found.into_vec().iter().find(|finding| finding.severity == Severity::Error) {
         Some(error) => Err(error.message.clone()),
         None => vms.pop().ok_or_else(|| "it is no VM".to_owned()),
@@ -59,10 +67,12 @@ pub fn reread(root: Yaml, secrets: Option<&Secrets>) -> Result<Vm, String> {
 fn interpret(
     documents: &[Document],
     secrets: Option<&Secrets>,
+    host: &Host,
     found: Diagnostics,
 ) -> (Vec<Vm>, Diagnostics) {
     let found = Findings::new(found);
-    let references = References { secrets, volumes: documents.iter().filter_map(volume).collect() };
+    let volumes = documents.iter().filter_map(volume).collect();
+    let references = References { secrets, host, volumes };
     let vms: Vec<(Vm, &Yaml)> = documents
         .iter()
         .filter_map(|document| Some((read(document, &references, &found)?, &document.root)))

@@ -71,7 +71,7 @@ pub fn read(
     devices::read(spec, &mut vm, references);
     data::read(&spec.child("cloud-init-data"), &mut vm, references);
     extra(spec, &mut vm);
-    config::read(spec, &mut vm, base);
+    config::read(spec, &mut vm, base, references.host);
     if vm.template.is_some() && is_template {
         spec.refuse("clone", "is for VMs, not templates", "give the template its own `disks`");
     }

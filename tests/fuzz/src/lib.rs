@@ -17,7 +17,7 @@ pub const TARGETS: &[(&str, Target)] = &[
     ("envsubst", pilotlight_compiler::fuzz::envsubst),
     ("netplan", netplan),
     ("plan", plan),
-    ("sops", pilotlight_proxmox::fuzz),
+    ("sops", pilotlight_sops::fuzz),
     ("stat", pilotlight_compiler::fuzz::stat),
     ("state", state),
     ("yaml", yaml),

@@ -1,6 +1,6 @@
 //! Which values a file's metadata says are encrypted.
 
-use super::SopsError;
+use crate::error::SopsError;
 use pilotlight_source::yaml::Yaml;
 use regex_lite::Regex;
 
@@ -18,25 +18,26 @@ pub enum Selectors {
 impl Selectors {
     /// sops allows at most one rule.
     pub fn read(metadata: &Yaml) -> Result<Self, SopsError> {
-        let rule = |name: String| metadata.get(&name)?.spelling().filter(|text| !text.is_empty());
         for (word, encrypts) in [("encrypted", true), ("unencrypted", false)] {
-            if rule(format!("{word}_comment_regex")).is_some() {
+            if rule(metadata, &format!("{word}_comment_regex")).is_some() {
                 return Ok(Self::ByComment);
             }
-            let suffix =
-                rule(format!("{word}_suffix")).map(|suffix| regex_lite::escape(suffix) + "$");
-            if let Some(pattern) = rule(format!("{word}_regex")).or(suffix.as_deref()) {
-                let unreadable =
-                    |_| SopsError::Malformed(format!("`sops.{word}_regex` is not supported"));
-                return Ok(Self::ByKey {
-                    pattern: Regex::new(pattern).map_err(unreadable)?,
-                    encrypts,
-                });
-            }
+            let pattern = if let Some(pattern) = rule(metadata, &format!("{word}_regex")) {
+                pattern.to_owned()
+            } else if let Some(suffix) = rule(metadata, &format!("{word}_suffix")) {
+                regex_lite::escape(suffix) + "$"
+            } else {
+                continue;
+            };
+            let Ok(pattern) = Regex::new(&pattern) else {
+                return Err(SopsError::Malformed(format!("`sops.{word}_regex` is not supported")));
+            };
+            return Ok(Self::ByKey { pattern, encrypts });
         }
         Ok(Self::All)
     }
 
+    /// `None` where comments decide.
     pub fn encrypts(&self, path: &[&str]) -> Option<bool> {
         match self {
             Self::All => Some(true),
@@ -46,4 +47,9 @@ impl Selectors {
             Self::ByComment => None,
         }
     }
+}
+
+/// An empty rule is no rule.
+fn rule<'a>(metadata: &'a Yaml, name: &str) -> Option<&'a str> {
+    metadata.get(name)?.spelling().filter(|text| !text.is_empty())
 }

@@ -1,21 +1,22 @@
 //! Finds age keys where sops finds them, and opens a file's data key.
 
-use super::SopsError;
-use super::cipher::DataKey;
+use crate::cipher::DataKey;
+use crate::environment::Environment;
+use crate::error::SopsError;
 use age::armor::ArmoredReader;
 use age::{Decryptor, Identity, IdentityFile};
+use pilotlight_source::files::Disk;
 use pilotlight_source::location::Location;
 use pilotlight_source::text;
 use pilotlight_source::yaml::Yaml;
 use pilotlight_system::process;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(120);
 
-pub fn unwrap(metadata: &Yaml) -> Result<DataKey, SopsError> {
+pub fn data_key(metadata: &Yaml, environment: &Environment) -> Result<DataKey, SopsError> {
     let recipients = metadata.get("age").and_then(Yaml::as_list).unwrap_or_default();
     if recipients.is_empty() {
         let message =
@@ -23,18 +24,20 @@ pub fn unwrap(metadata: &Yaml) -> Result<DataKey, SopsError> {
         return Err(SopsError::Key(message.to_owned()));
     }
     let mut keyring = Keyring::default();
-    keyring.add_stored();
+    keyring.add_stored(environment);
     let mut names = Vec::new();
     for entry in recipients {
-        let field = |name: &str| entry.get(name).and_then(Yaml::as_str).unwrap_or_default();
-        let opened = keyring.open(field("enc")).or_else(|| {
-            keyring.add_from_command(field("recipient"));
-            keyring.open(field("enc"))
-        });
-        if let Some(key) = opened {
+        let recipient = entry.get("recipient").and_then(Yaml::as_str).unwrap_or_default();
+        let encrypted_key = entry.get("enc").and_then(Yaml::as_str).unwrap_or_default();
+        if let Some(key) = keyring.open(encrypted_key) {
             return Ok(key);
         }
-        names.push(field("recipient"));
+        // The command may be slow or ask for something, so it runs only if no stored key fits.
+        keyring.add_from_command(recipient, environment);
+        if let Some(key) = keyring.open(encrypted_key) {
+            return Ok(key);
+        }
+        names.push(recipient);
     }
     Err(SopsError::Key(format!(
         "no age key at hand opens it; set SOPS_AGE_KEY_FILE or SOPS_AGE_KEY to the key of {}{}",
@@ -50,23 +53,23 @@ struct Keyring {
     problems: Vec<String>,
 }
 
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
-
 impl Keyring {
-    fn add_stored(&mut self) {
-        let home = variable("HOME").map(PathBuf::from).unwrap_or_default();
-        let usual =
-            if cfg!(target_os = "macos") { "Library/Application Support" } else { ".config" };
-        let config = variable("XDG_CONFIG_HOME").map_or(home.join(usual), PathBuf::from);
-        variable("SOPS_AGE_KEY")
-            .into_iter()
-            .for_each(|keys| self.add("SOPS_AGE_KEY", keys.as_bytes()));
+    fn add_stored(&mut self, environment: &Environment) {
+        if let Some(keys) = environment.get("SOPS_AGE_KEY") {
+            self.add("SOPS_AGE_KEY", keys.as_bytes());
+        }
         // A message names the variable, not its value, which may be a key put there by mistake.
         for name in ["SOPS_AGE_KEY_FILE", "SOPS_AGE_SSH_PRIVATE_KEY_FILE"] {
-            variable(name).into_iter().for_each(|path| self.add_file(name, Path::new(&path)));
+            if let Some(path) = environment.get(name) {
+                self.add_file(name, Path::new(path));
+            }
         }
+        let home = Path::new(environment.get("HOME").unwrap_or_default());
+        let config = match environment.get("XDG_CONFIG_HOME") {
+            Some(directory) => PathBuf::from(directory),
+            None if cfg!(target_os = "macos") => home.join("Library/Application Support"),
+            None => home.join(".config"),
+        };
         for path in [
             config.join("sops/age/keys.txt"),
             home.join(".ssh/id_ed25519"),
@@ -79,17 +82,17 @@ impl Keyring {
     }
 
     fn add_file(&mut self, source: &str, path: &Path) {
-        match pilotlight_source::files::Disk::default().read_stream(path) {
+        match Disk::default().read_stream(path) {
             Ok(file) => self.add(source, &file.bytes),
             Err(_) => self.problem(source, "cannot be read"),
         }
     }
 
-    fn add_from_command(&mut self, recipient: &str) {
+    fn add_from_command(&mut self, recipient: &str, environment: &Environment) {
         let source = "SOPS_AGE_KEY_CMD";
-        let Some(line) = variable(source) else { return };
-        let mut command = Command::new("sh");
-        command.args(["-c", &line]).env("SOPS_AGE_RECIPIENT", recipient);
+        let Some(line) = environment.get(source) else { return };
+        let mut command = environment.shell_command(line);
+        command.env("SOPS_AGE_RECIPIENT", recipient);
         let mut keys = Vec::new();
         match process::run(command, COMMAND_TIMEOUT, Some(&mut keys), &mut io::sink()) {
             Ok(ending) if ending.is_success() => self.add(source, &keys),
@@ -106,11 +109,17 @@ impl Keyring {
         {
             self.identities.push(Box::new(key));
         }
-        let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-        for word in lines.flat_map(str::split_whitespace) {
-            let parsed = IdentityFile::from_buffer(word.as_bytes()).ok();
-            self.identities
-                .extend(parsed.and_then(|file| file.into_identities().ok()).unwrap_or_default());
+        for line in text.lines() {
+            if line.trim_start().starts_with('#') {
+                continue;
+            }
+            for word in line.split_whitespace() {
+                if let Ok(file) = IdentityFile::from_buffer(word.as_bytes())
+                    && let Ok(identities) = file.into_identities()
+                {
+                    self.identities.extend(identities);
+                }
+            }
         }
         if self.identities.len() == before {
             self.problem(source, "holds no key that works without a passphrase or plugin");

@@ -30,10 +30,9 @@ impl DataKey {
 
     pub fn decrypt(&self, value: &str, context: &str) -> Option<Plain> {
         let mut fields = value.strip_prefix(START)?.strip_suffix(']')?.split(',');
-        let mut binary =
-            |name: &str| BASE64_STANDARD.decode(fields.next()?.strip_prefix(name)?).ok();
-        let (data, nonce, tag) = (binary("data:")?, binary("iv:")?, binary("tag:")?);
-        let nonce: [u8; 32] = nonce.try_into().ok()?;
+        let data = base64_field(fields.next()?, "data:")?;
+        let nonce: [u8; 32] = base64_field(fields.next()?, "iv:")?.try_into().ok()?;
+        let tag = base64_field(fields.next()?, "tag:")?;
         let sealed = Payload { msg: &[data, tag].concat(), aad: context.as_bytes() };
         let bytes = self.0.decrypt(&nonce.into(), sealed).ok()?;
         Some(Plain { bytes, is_comment: fields.next()? == "type:comment" })
@@ -48,4 +47,8 @@ impl DataKey {
         let [data, nonce, tag] = [data, &nonce, tag].map(|bytes| BASE64_STANDARD.encode(bytes));
         Some(format!("{START}data:{data},iv:{nonce},tag:{tag},type:str]"))
     }
+}
+
+fn base64_field(field: &str, label: &str) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(field.strip_prefix(label)?).ok()
 }

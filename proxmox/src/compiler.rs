@@ -1,0 +1,60 @@
+//! All that this crate asks of the compiler: a seed's user-data, and its image.
+
+pub use pilotlight_compiler::{AgentSource, Assignment, Host, WebUrl};
+
+use crate::desired::Vm;
+use pilotlight_compiler::{Input, Login, Request, Target};
+use pilotlight_source::diagnostic::{Diagnostic, Diagnostics};
+use pilotlight_source::location::Location;
+use std::path::PathBuf;
+
+/// What a manifest's `spec.config` asks to have compiled.
+pub struct Config {
+    pub path: Option<PathBuf>,
+    pub modules: Vec<String>,
+    pub library: Option<PathBuf>,
+    pub variables: Vec<Assignment>,
+    pub skip: Vec<String>,
+    pub fail_fast: bool,
+    pub agent: Option<AgentSource>,
+    pub report_url: Option<WebUrl>,
+    pub report_ca: Option<PathBuf>,
+}
+
+/// The config, together with the VM's user and password, which are declared at `login_at`.
+pub fn user_data(
+    config: Config,
+    vm: &Vm,
+    login_at: &Location,
+    host: &Host,
+    found: &mut Diagnostics,
+) -> Option<String> {
+    let modules = config.modules.join(":");
+    let request = Request {
+        input: config.path.map(Input::Path).unwrap_or_default(),
+        target: Target::Nocloud,
+        modules: if modules.is_empty() { None } else { Some(modules) },
+        library: config.library,
+        variables: config.variables,
+        skip: config.skip,
+        fail_fast: config.fail_fast,
+        agent: config.agent,
+        report_url: config.report_url,
+        report_ca: config.report_ca,
+        ..Request::default()
+    };
+    let user = vm.declared("ciuser");
+    let login = Login {
+        user: user.as_deref(),
+        has_keys: vm.keeps_live_keys || vm.settings.contains_key("sshkeys"),
+        password: vm.password.as_ref().map(|password| password.0.as_str()),
+        salt: vm.to_string(),
+        at: login_at,
+    };
+    pilotlight_compiler::user_data(&request, &login, host, found)
+}
+
+/// An ISO image of the files, each given by its name and content.
+pub fn seed_image(files: &[(&'static str, Vec<u8>)]) -> Result<Vec<u8>, Diagnostic> {
+    pilotlight_compiler::seed_image(files.to_vec())
+}

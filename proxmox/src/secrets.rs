@@ -1,0 +1,72 @@
+//! The part of a SOPS file that manifests can refer to: SSH keys and passwords under `cloud-init`.
+
+use pilotlight_sops::{Environment, SopsError, SopsFile};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{path}: {cause}")]
+pub struct SecretsError {
+    path: PathBuf,
+    cause: SopsError,
+}
+
+/// A map beneath `cloud-init`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shelf {
+    SshKeys,
+    Passwords,
+}
+
+impl Shelf {
+    fn path(self) -> [&'static str; 2] {
+        match self {
+            Self::SshKeys => ["cloud-init", "ssh-keys"],
+            Self::Passwords => ["cloud-init", "passwords"],
+        }
+    }
+
+    /// What a ref to one of its entries starts with.
+    pub fn prefix(self) -> String {
+        self.path().join(".") + "."
+    }
+}
+
+/// Whether a ref can name an entry that is called this.
+pub fn is_name(name: &str) -> bool {
+    (1..=64).contains(&name.len())
+        && !name.starts_with('-')
+        && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
+}
+
+pub struct Secrets(SopsFile);
+
+impl Secrets {
+    /// `None` if no file was named.
+    pub fn open(
+        path: Option<&Path>,
+        environment: &Environment,
+    ) -> Result<Option<Self>, SecretsError> {
+        let Some(path) = path else { return Ok(None) };
+        match SopsFile::open(path, environment) {
+            Ok(file) => Ok(Some(Self(file))),
+            Err(cause) => Err(SecretsError { path: path.to_owned(), cause }),
+        }
+    }
+
+    pub fn get(&self, shelf: Shelf, name: &str) -> Option<&str> {
+        let [top, map] = shelf.path();
+        self.0.get(&[top, map, name])
+    }
+
+    /// The values by name.
+    pub fn on(&self, shelf: Shelf) -> BTreeMap<&str, &str> {
+        self.0.entries(&shelf.path())
+    }
+
+    /// `keys` are by names that the file does not have.
+    pub fn add_ssh_keys(&mut self, keys: &BTreeMap<String, String>) -> Result<(), SecretsError> {
+        let added = self.0.add(&Shelf::SshKeys.path(), keys);
+        added.map_err(|cause| SecretsError { path: self.0.path().to_owned(), cause })
+    }
+}
