@@ -1,6 +1,5 @@
-use crate::api::ApiError;
+use crate::api::{ApiError, SetupError};
 use crate::secrets::SecretsError;
-use pilotlight_system::http::HttpError;
 
 /// What stops a whole command. One VM's failure is reported, and stops no other.
 #[derive(Debug, thiserror::Error)]
@@ -14,5 +13,5 @@ pub enum Error {
     #[error(transparent)]
     Api(#[from] ApiError),
     #[error(transparent)]
-    Setting(#[from] HttpError),
+    Setup(#[from] SetupError),
 }

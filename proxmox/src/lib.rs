@@ -13,6 +13,7 @@ mod desired;
 mod diff;
 mod environment;
 mod error;
+mod fingerprint;
 mod limits;
 mod live;
 mod manifest;
@@ -21,6 +22,7 @@ mod parallel;
 mod plan;
 mod secrets;
 mod seed;
+mod seed_name;
 mod survey;
 mod wire;
 

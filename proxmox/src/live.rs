@@ -1,5 +1,6 @@
 //! What Proxmox has.
 
+use crate::seed_name;
 use crate::wire::{self, OWNERSHIP_TAG, Properties, UNFINISHED};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -53,7 +54,7 @@ impl Live {
             || (stem.starts_with("vm-") && stem.ends_with("-cloudinit"))
         {
             DriveKind::CloudInit
-        } else if let Some(vmid) = crate::seed::owner(file) {
+        } else if let Some(vmid) = seed_name::owner(file) {
             DriveKind::Seed(vmid)
         } else if properties.get("media") == Some("cdrom") || matches!(volume, "none" | "cdrom") {
             DriveKind::Cdrom

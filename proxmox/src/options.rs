@@ -1,6 +1,6 @@
 //! The arguments of `pilotlight pve`.
 
-use crate::api::Fingerprint;
+use crate::fingerprint::Fingerprint;
 use clap::{Args, Subcommand};
 use std::path::PathBuf;
 use std::time::Duration;

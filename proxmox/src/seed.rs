@@ -2,6 +2,7 @@
 
 use crate::desired::Vm;
 use crate::live::Live;
+use crate::seed_name;
 use crate::wire::{self, Properties, sshkeys};
 use pilotlight_system::digest::sha256;
 use serde::Serialize;
@@ -13,11 +14,6 @@ pub struct Seed {
     pub volume: String,
     #[serde(skip)]
     pub files: Vec<(&'static str, Vec<u8>)>,
-}
-
-/// The vmid that a file was made for, if it is a seed.
-pub fn owner(file: &str) -> Option<u32> {
-    file.strip_prefix("pilotlight-")?.strip_suffix(".iso")?.split_once('-')?.0.parse().ok()
 }
 
 impl Seed {
@@ -44,8 +40,9 @@ impl Seed {
             files.push(("network-config", format!("{network:#}\n").into_bytes()));
         }
         let digests: String = files.iter().map(|(_, content)| sha256(content)).collect();
-        let name = if is_known { sha256(digests.as_bytes()) } else { "(not yet known)".to_owned() };
-        Ok(Self { volume: format!("{storage}:iso/pilotlight-{}-{name:.16}.iso", vm.vmid), files })
+        let digest =
+            if is_known { sha256(digests.as_bytes()) } else { "(not yet known)".to_owned() };
+        Ok(Self { volume: format!("{storage}:iso/{}", seed_name::file(vm.vmid, &digest)), files })
     }
 }
 

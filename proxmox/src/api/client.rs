@@ -1,12 +1,12 @@
 //! Requests with a token. Only reads are repeated here.
 
-use super::error::{ApiError, Cause};
+use super::error::{ApiError, Cause, SetupError};
 use super::pinned;
 use crate::environment::API_TOKEN;
 use crate::options::Access;
 use crate::secrets::{Secrets, Shelf};
 use crate::wire::sshkeys::escape;
-use crate::{Error, console, limits};
+use crate::{console, limits};
 use pilotlight_system::http;
 use pilotlight_system::redact;
 use serde_json::Value;
@@ -34,24 +34,20 @@ impl Client {
         access: &Access,
         token: Option<String>,
         secrets: Option<&Secrets>,
-    ) -> Result<Self, Error> {
-        let refuse = |message: &str| Error::Refused(message.to_owned());
+    ) -> Result<Self, SetupError> {
         let url = access.url.trim().trim_end_matches('/').trim_end_matches("/api2/json");
         if http::authority(url).is_none() || url.contains(['@', '?', '#']) {
-            return Err(refuse(
-                "--url has to be like https://pve.example:8006, with no user or password",
-            ));
+            return Err(SetupError::BadUrl);
         }
         if http::is_exposed(url) {
-            return Err(refuse("plain http:// would show the token to the network; use https://"));
+            return Err(SetupError::PlainHttp);
         }
         let token = http::token(API_TOKEN, token)?.unwrap_or_default();
         let token = token.strip_prefix("PVEAPIToken=").unwrap_or(&token);
         let parts = token
             .split_once('=')
             .filter(|(id, secret)| id.contains('@') && id.contains('!') && !secret.is_empty());
-        let (_, secret) =
-            parts.ok_or_else(|| refuse("set PVE_API_TOKEN to user@realm!id=secret"))?;
+        let (_, secret) = parts.ok_or(SetupError::BadToken)?;
         let mut hidden = redact::Secrets::default();
         let passwords = secrets.map(|secrets| secrets.on(Shelf::Passwords)).unwrap_or_default();
         for value in passwords.into_values().chain([secret]) {
@@ -72,9 +68,7 @@ impl Client {
             .max_idle_connections_per_host(width)
             .build();
         let agent = match access.fingerprint {
-            Some(fingerprint) => {
-                pinned::agent(config, fingerprint).map_err(|error| refuse(&error.to_string()))?
-            }
+            Some(fingerprint) => pinned::agent(config, fingerprint)?,
             None => config.into(),
         };
         let (base, authorization) = (format!("{url}/api2/json"), format!("PVEAPIToken={token}"));

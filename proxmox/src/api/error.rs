@@ -1,5 +1,22 @@
 //! What went wrong, and what that says about trying again.
 
+use pilotlight_system::http::HttpError;
+
+/// Why no request can be made at all.
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error("--url has to be like https://pve.example:8006, with no user or password")]
+    BadUrl,
+    #[error("plain http:// would show the token to the network; use https://")]
+    PlainHttp,
+    #[error("set PVE_API_TOKEN to user@realm!id=secret")]
+    BadToken,
+    #[error(transparent)]
+    Tls(#[from] rustls::Error),
+    #[error(transparent)]
+    Http(#[from] HttpError),
+}
+
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct ApiError {

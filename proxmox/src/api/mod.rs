@@ -5,8 +5,7 @@ mod error;
 mod pinned;
 
 pub use client::Client;
-pub use error::{ApiError, Cause};
-pub use pinned::Fingerprint;
+pub use error::{ApiError, Cause, SetupError};
 
 use crate::live::{Live, Storages};
 use crate::wire::sshkeys::escape;

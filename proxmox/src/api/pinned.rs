@@ -1,5 +1,6 @@
 //! TLS that trusts one certificate, by its fingerprint. ureq has no setting for that.
 
+use crate::fingerprint::Fingerprint;
 use pilotlight_system::digest::hex;
 use pilotlight_system::http::cryptography;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -8,29 +9,12 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, ClientConnection, DigitallySignedStruct, SignatureScheme, StreamOwned};
 use sha2::{Digest, Sha256};
 use std::io::{Read, Write};
-use std::str::FromStr;
 use std::sync::Arc;
 use ureq::unversioned::resolver::DefaultResolver;
 use ureq::unversioned::transport::{
     Buffers, ConnectProxyConnector, ConnectionDetails, Connector, Either, LazyBuffers, NextTimeout,
     TcpConnector, Transport, TransportAdapter,
 };
-
-#[derive(Clone, Copy, Debug)]
-pub struct Fingerprint([u8; 32]);
-
-impl FromStr for Fingerprint {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let text = text.trim().to_ascii_lowercase();
-        let digits = text.trim_start_matches("sha256:").replace(':', "");
-        let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-        let bytes: Option<Vec<u8>> = digits.as_bytes().chunks(2).map(byte).collect();
-        let bytes = bytes.filter(|_| digits.len() == 64).and_then(|bytes| bytes.try_into().ok());
-        bytes.map(Self).ok_or("give the 64 hex digits of a SHA-256, with or without colons")
-    }
-}
 
 pub fn agent(
     config: ureq::config::Config,
