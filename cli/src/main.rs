@@ -39,10 +39,12 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         }
         Command::Status(arguments) => fleet::status(arguments)?,
         Command::Forget { node, server } => fleet::forget(&node, &server).map(|()| true)?,
-        Command::Pve(command) => match pilotlight_proxmox::run(&command, &pve_environment())? {
-            Outcome::Drift => return Ok(ExitCode::from(DIFFERS)),
-            outcome => outcome == Outcome::Fine,
-        },
+        Command::Pve(command) => {
+            match pilotlight_proxmox::run(&(*command).into(), &pve_environment())? {
+                Outcome::Drift => return Ok(ExitCode::from(DIFFERS)),
+                outcome => outcome == Outcome::Fine,
+            }
+        }
     };
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -17,7 +17,7 @@ mod fingerprint;
 mod limits;
 mod live;
 mod manifest;
-mod options;
+pub mod options;
 mod parallel;
 mod plan;
 mod secrets;
@@ -28,7 +28,9 @@ mod wire;
 
 pub use environment::{API_TOKEN, Environment};
 pub use error::Error;
-pub use options::Command;
+pub use fingerprint::Fingerprint;
+
+use options::Command;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {

@@ -27,7 +27,7 @@ pub struct Subject {
 /// Whether apply has to leave it alone. While a clone or create is under way, nobody can tell.
 pub fn is_foreign(vm: &Vm, live: Option<&Live>, options: &Manifests) -> bool {
     live.is_some_and(|live| !live.is_ours() && !live.is_being_made())
-        && !options.takes_over(vm.vmid)
+        && !options.take_over.includes(vm.vmid)
 }
 
 pub fn foreign(vm: &Vm) -> Refusal {

@@ -2,10 +2,12 @@
 
 mod choices;
 mod node;
+mod pve;
 mod review;
 mod serve;
 
 pub use node::{Build, Transpile};
+pub use pve::Pve;
 pub use review::{Check, Diff, Explain, Try};
 pub use serve::Serve;
 
@@ -47,7 +49,7 @@ pub enum Command {
     },
     /// Plan, apply or adopt Proxmox VMs and their cloud-init
     #[command(subcommand)]
-    Pve(Box<pilotlight_proxmox::Command>),
+    Pve(Box<Pve>),
 }
 
 #[derive(Args)]
