@@ -35,3 +35,15 @@ impl Environment {
         command
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_gets_only_the_given_variables() {
+        let environment = Environment::new([("GIVEN", "yes")]);
+        let output = environment.shell_command("echo $GIVEN ${HOME-unset}").output().unwrap();
+        assert_eq!(output.stdout, b"yes unset\n");
+    }
+}

@@ -137,3 +137,48 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     let bits = path.metadata()?.permissions().mode() & 0o777;
     atomic::write(&path, text.as_bytes(), Mode::from_bits(bits.into()).unwrap_or(Mode::PRIVATE))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const METADATA: &str = "sops:\n    lastmodified: \"2001-01-01T00:00:00Z\"\n    mac: unsealed\n";
+
+    /// A file in `directory` with the plain `content`, sealed with a data key of zeros.
+    fn sealed(directory: &Path, content: &str) -> SopsFile {
+        let key = DataKey::new(&[0; 32]).unwrap();
+        let text = format!("{content}{METADATA}    encrypted_regex: ^token$\n");
+        let text = edit::reseal(&Document::parse(text).unwrap(), &key).unwrap();
+        let path = directory.join("secrets.yaml");
+        std::fs::write(&path, &text).unwrap();
+        let document = Document::parse(text).unwrap();
+        let values = decrypt::verified(&document, &key).unwrap();
+        SopsFile { path, document, key, values }
+    }
+
+    fn token() -> BTreeMap<String, String> {
+        BTreeMap::from([("token".to_owned(), "hidden value".to_owned())])
+    }
+
+    #[test]
+    fn adds_a_value_at_any_path() {
+        let directory = tempfile::tempdir().unwrap();
+        for content in ["", "k3s:\n", "k3s: {}\n", "k3s:\n  agent:\n", "k3s:\n  port: 1\n"] {
+            let mut file = sealed(directory.path(), &format!("name: web\n{content}"));
+            file.add(&["k3s", "agent"], &token()).unwrap();
+            assert_eq!(file.get(&["k3s", "agent", "token"]), Some("hidden value"), "{content}");
+            assert_eq!(file.get(&["k3s", "agent"]), None);
+            assert_eq!(file.entries(&[]), BTreeMap::from([("name", "web")]));
+            assert!(!std::fs::read_to_string(file.path()).unwrap().contains("hidden value"));
+        }
+    }
+
+    #[test]
+    fn leaves_the_file_alone_if_a_value_is_in_the_way() {
+        let directory = tempfile::tempdir().unwrap();
+        let mut file = sealed(directory.path(), "k3s: text\n");
+        let before = std::fs::read(file.path()).unwrap();
+        assert!(matches!(file.add(&["k3s"], &token()), Err(SopsError::NotAdded(_))));
+        assert_eq!(std::fs::read(file.path()).unwrap(), before);
+    }
+}
