@@ -1,13 +1,13 @@
-//! Why the server or the client cannot go on.
+//! Why the server cannot go on.
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("the server knows no node `{0}`")]
-    UnknownNode(String),
     #[error("{0}")]
     Refused(String),
     #[error("cannot {0}: {1}")]
     Io(String, std::io::Error),
+    #[error(transparent)]
+    Inventory(#[from] pilotlight_source::inventory::InventoryError),
     #[error("database: {0}")]
     Database(#[from] sqlx::Error),
     #[error(transparent)]

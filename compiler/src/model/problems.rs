@@ -142,7 +142,7 @@ impl Problems {
                 let known: Vec<&str> = shapes.iter().map(|(name, _)| *name).collect();
                 self.lost.push(fields::unknown_field(&map.name, field.key, &known));
             } else if !asks_nothing(field.value) {
-                self.unmodelled.push(Located::new(format!("{}.{name}", map.name), &field.value.at));
+                self.unmodelled.push(Located::new(format!("{}.{name}", map.name), &field.key.at));
                 unmodelled.push(name);
             }
         }

@@ -8,6 +8,7 @@ pub mod diagnostic;
 pub mod excerpt;
 pub mod fields;
 pub mod files;
+pub mod inventory;
 pub mod limits;
 pub mod location;
 pub mod netplan;

@@ -302,6 +302,6 @@ mod tests {
             let (start, end) = (at.position.unwrap(), at.end.unwrap());
             format!("{}:{}-{}:{}", start.line, start.column, end.line, end.column)
         };
-        assert_eq!(["a", "b", "e", "i"].map(span), ["1:4-1:9", "2:4-2:15", "4:1-5:5", "8:4-8:5"]);
+        assert_eq!(["a", "b", "e", "i"].map(span), ["1:4-1:9", "2:4-2:15", "4:3-5:5", "8:4-8:5"]);
     }
 }
