@@ -11,7 +11,7 @@ users:
   - {name: b, expiredate: '2030-01-31', inactive: '5', no_create_home: true, no_log_init: true, no_user_group: true, create_groups: true}
   - {name: c, lock_passwd: false, hashed_passwd: $6$a$b, plain_text_passwd: a, ssh_import_id: [a], ssh_redirect_user: false, selinux_user: a}
 user: {name: a}
-groups: {a: [b], c: d}
+groups: {a: [b], g: d}
 password: a
 chpasswd: {expire: false, users: [{name: a, type: RANDOM}, {name: b, password: c, type: text}]}
 ssh_pwauth: false
@@ -46,7 +46,7 @@ timezone: UTC
 locale: C
 keyboard: {layout: us, model: a}
 ntp: {enabled: true, servers: [a.test], config: {confpath: /a, packages: [a]}}
-ca_certs: {remove_defaults: false, trusted: [a]}
+ca_certs: {remove_defaults: false, trusted: ['-----BEGIN CERTIFICATE-----']}
 disk_setup: {/dev/a: {table_type: gpt, layout: [50, [50, 82]], overwrite: false}}
 fs_setup: [{device: /dev/a, filesystem: ext4, partition: auto, extra_opts: [a], label: a}]
 device_aliases: {a: /dev/a}

@@ -3,6 +3,7 @@
 pub mod guest;
 pub mod ignition;
 pub mod manual;
+pub mod mistakes;
 pub mod programs;
 pub mod project;
 pub mod proxmox;

@@ -32,7 +32,11 @@ static POSSIBLE: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
 });
 /// In a file that has `chpasswd`.
 static PAIRS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
-    compile(&[(&[":"], r#"(?:^\s*(?:- )?|list: *\[? *|<<< *)["']?[\w.-]+:([^\s"'/])"#)])
+    compile(&[
+        (&[":"], r#"(?:^\s*(?:- )?|list: *\[? *|<<< *)["']?[\w.-]+:([^\s"'/])"#),
+        // An entry that lacks its `name:` may be a password alone.
+        (&["list"], r#"list: *\[ *["']?([^\s"':,\]]+)["']? *[,\]]"#),
+    ])
 });
 
 fn compile(patterns: &[(&'static [&'static str], &str)]) -> Vec<Pattern> {

@@ -9,6 +9,7 @@ mod failures;
 mod flatcar;
 mod frozen;
 mod manual;
+mod mistakes;
 mod network;
 mod packages;
 mod progress;

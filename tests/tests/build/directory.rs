@@ -85,16 +85,16 @@ fn cloud_config_files_merge_and_override_the_defaults() {
     let project = Project::new(&[
         (
             "cloud.d/m/cloud-config.yaml",
-            "timezone: A\nntp: {servers: [m]}\nruncmd: [one]\nwrite_files: [{path: /f, content: m}]",
+            "timezone: CET\nntp: {servers: [m]}\nruncmd: [one]\nwrite_files: [{path: /f, content: m}]",
         ),
         (
             "cloud-config.yaml",
-            "timezone: B\nntp: {enabled: on, servers: [r]}\nruncmd: [one]\npackage_upgrade: no\nmounts: []\nfinal_message:\nwrite_files: [{path: /f, content: r, append: true}]",
+            "timezone: UTC\nntp: {enabled: on, servers: [r]}\nruncmd: [one]\npackage_upgrade: no\nmounts: []\nfinal_message:\nwrite_files: [{path: /f, content: r, append: true}]",
         ),
         ("write_files/f", "shadowed"),
     ]);
     let built = project.build(&["--modules", "m"]).user_data();
-    assert_eq!(built["timezone"], "A");
+    assert_eq!(built["timezone"], "CET");
     assert_eq!(built["ntp"], json!({"servers": ["m", "r"], "enabled": true}));
     assert_eq!(built["runcmd"], json!(["one", "one"]));
     assert_eq!(
@@ -225,13 +225,13 @@ fn what_is_not_read_is_named() {
 #[test]
 fn layers_share_a_user_and_the_first_pinned_version() {
     let project = Project::new(&[
-        ("cloud.d/m/cloud-config.yaml", "users: [{name: a, shell: m, groups: [x]}]"),
-        ("cloud-config.yaml", "users: [{name: a, shell: r, groups: [x, y]}]"),
+        ("cloud.d/m/cloud-config.yaml", "users: [{name: a, shell: /m, groups: [x]}]"),
+        ("cloud-config.yaml", "users: [{name: a, shell: /r, groups: [x, y]}]"),
         ("cloud.d/m/packages", "nginx=2"),
         ("packages", "nginx=1"),
     ]);
     let built = project.build(&["--modules", "m"]).user_data();
-    assert_eq!(built["users"], json!([{"name": "a", "shell": "m", "groups": ["x", "y"]}]));
+    assert_eq!(built["users"], json!([{"name": "a", "shell": "/m", "groups": ["x", "y"]}]));
     assert_eq!(built["packages"], json!(["nginx=2"]));
 }
 

@@ -7,6 +7,8 @@ mod command_line;
 mod directory;
 mod flatcar;
 mod lok8s_faults;
+mod mistakes;
+mod nothing_dropped;
 mod providers;
 mod shell;
 mod spec;

@@ -113,6 +113,13 @@ fn convert<'a>(mount: &'a Mount, lowering: &mut Lowering<'_>) -> Option<UnitMoun
         let message = "`pass` is left out, as a unit can check only a file system whose device it knows in advance";
         lowering.found.note(Code::Differs, at, message);
     }
+    if filesystem == "swap" && !matches!(point.as_str(), "none" | "swap") {
+        lowering.found.note(
+            Code::Ignored,
+            at,
+            "swap is not mounted anywhere, so the mount point is left out",
+        );
+    }
     if dump != "0" {
         lowering.found.note(
             Code::Ignored,
