@@ -9,7 +9,7 @@ use super::shape::Shape::{Any, Dict, Either, Flag, Old, Text};
 use super::shape::{SECRET, SET, TABLE};
 use super::{
     apt, certificates, commands, disks, groups, growth, mounts, names, packages, passwords, power,
-    ssh, swap, time, users, write_files,
+    ssh, swap, system, time, users, write_files,
 };
 
 const UPDATES_ITSELF: Support = AlreadyTrue("Flatcar updates itself as a whole");
@@ -184,8 +184,8 @@ pub static KEYS: &[Key] = &[
         .module("locale", Config),
     key("keyboard", other::KEYBOARD, "The keyboard's layout")
         .module("keyboard", Config).flatcar(NOT_CONVERTED),
-    key("random_seed", Any, "Data to add to the kernel's entropy")
-        .module("seed_random", Init).flatcar(NOT_CONVERTED),
+    key("random_seed", system::RANDOM_SEED, "Data to add to the kernel's entropy")
+        .module("seed_random", Init).flatcar(Converted("An early step does it, after the host keys are made.")),
     key("ca_certs", certificates::SHAPE, "Certificate authorities to trust")
         .module("ca_certs", Init).flatcar(Converted("They become PEM files. `remove_defaults` is an error.")),
     key("ca-certs", Old(&certificates::SHAPE, "`ca_certs`"), "The old name of `ca_certs`")

@@ -244,3 +244,24 @@ fn cloud_init_fills_the_placeholders_that_we_hand_back() {
     guest.boot(&[]).assert_cloud_init_is_clean();
     assert_eq!(guest.text("/opt/f"), "node-1 {{ a }} {% b %} ${#c}.\n");
 }
+
+#[test]
+fn a_random_seed_is_applied_as_cloud_init_applies_it() {
+    let config = |command: &str| {
+        format!(
+            "#cloud-config\nrandom_seed: {{file: \"/opt/it's/seed\", data: AAEK, encoding: b64, {command}}}\n"
+        )
+    };
+    let copy = config("command: [sh, -c, 'cp \"$RANDOM_SEED_FILE\" /opt/copy']");
+    let with_cloud_init = Guest::container();
+    with_cloud_init.seed(copy.as_bytes());
+    for guest in [Guest::flatcar(&convert(&copy, &[])), with_cloud_init] {
+        guest.boot(&[]);
+        assert_eq!([guest.read("/opt/it's/seed"), guest.read("/opt/copy")], [b"\0\x01\n"; 2]);
+    }
+    for (required, failed) in [(false, false), (true, true)] {
+        let absent = config(&format!("command: [pollinate], command_required: {required}"));
+        let seen = Guest::flatcar(&convert(&absent, &[])).boot(&[]);
+        assert_eq!(seen["failed-units"].contains("pilotlight-early.service"), failed);
+    }
+}

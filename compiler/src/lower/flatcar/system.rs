@@ -5,14 +5,19 @@ use crate::image::flatcar as image;
 use crate::lower::work::Phase;
 use crate::model::certificates::Certificates;
 use crate::model::ssh::HostKey;
-use crate::model::system::System;
+use crate::model::system::{RandomSeed, System};
+use crate::shell::{self, quote};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use pilotlight_protocol::file::Mode;
 use pilotlight_source::diagnostic::Code;
 use pilotlight_source::location::Located;
 
-pub fn lower(System { locale }: &System, lowering: &mut Lowering<'_>) {
+pub fn lower(System { locale, random_seed }: &System, lowering: &mut Lowering<'_>) {
     if let Some(locale) = locale {
         lower_locale(locale, lowering);
+    }
+    if let Some(seed) = random_seed {
+        lower_random_seed(seed, lowering);
     }
 }
 
@@ -24,6 +29,30 @@ fn lower_locale(Located { value: locale, at }: &Located<String>, lowering: &mut 
         lowering.found.warning(Code::Differs, at, message, "use C.UTF-8");
     }
     lowering.file("/etc/locale.conf", format!("LANG={locale}\n"), Mode::PUBLIC, at);
+}
+
+fn lower_random_seed(seed: &RandomSeed, lowering: &mut Lowering<'_>) {
+    let RandomSeed { data, file, command, is_command_required, at } = seed;
+    let file = quote(file);
+    let mut commands = Vec::new();
+    if !data.is_empty() {
+        let data = BASE64_STANDARD.encode(data);
+        commands.push(format!(
+            "mkdir -p \"$(dirname -- {file})\" && printf %s {data} | base64 -d >>{file}"
+        ));
+    }
+    if let Some(program) = command.first() {
+        let run = format!(
+            "env RANDOM_SEED_FILE={file} {}",
+            shell::join(command.iter().map(String::as_str))
+        );
+        if *is_command_required {
+            commands.push(run);
+        } else {
+            commands.push(format!("! command -v {} >/dev/null || {run}", quote(program)));
+        }
+    }
+    lowering.work.commands(Phase::System, "random_seed", "", &commands, at);
 }
 
 pub fn lower_certificates(
