@@ -2,6 +2,7 @@
 
 mod node;
 mod review;
+mod trial;
 
 pub use node::{Build, Transpile};
 pub use review::{Check, Diff, Explain, Try};

@@ -86,7 +86,7 @@ pub struct Try {
     #[arg(long, value_enum, default_value = "cloud-config")]
     target: Provisioner,
     #[command(flatten)]
-    trial: pilotlight_guest::Trial,
+    trial: super::trial::Trial,
     /// The agent for the guest [default: the one beside this program]
     #[arg(long, value_name = "PATH")]
     agent_binary: Option<PathBuf>,
@@ -113,6 +113,6 @@ impl Try {
         let input = self.input.into();
         let request =
             Request { input, target, agent_binary: self.agent_binary, ..Request::default() };
-        (self.layers.onto(self.content.onto(request)), self.trial)
+        (self.layers.onto(self.content.onto(request)), self.trial.into())
     }
 }

@@ -19,29 +19,21 @@ const MOST_REBOOTS: usize = 10;
 /// For the start and the end of a boot, around the wait and the assertions.
 const MARGIN_SECONDS: u64 = 60;
 
-#[derive(clap::Args)]
 pub struct Trial {
-    /// A script to run in the guest, as root, after each boot; the trial fails unless it exits 0
-    #[arg(long = "assert", value_name = "SCRIPT")]
-    assertions: Option<PathBuf>,
-    /// Boot a second time, to see what a reboot keeps and repeats
-    #[arg(long)]
-    reboot: bool,
-    /// Open a shell in the guest after the last boot
-    #[arg(long)]
-    shell: bool,
-    /// Let the guest reach the networks that this machine can reach
-    #[arg(long)]
-    network: bool,
-    /// How long provisioning may take, such as 90s or 10m
-    #[arg(long, value_name = "T", default_value = "10m", value_parser = duration::parse)]
-    timeout: Duration,
-    /// Print the last Report as JSON
-    #[arg(long)]
-    json: bool,
-    /// Stream all output, and not only the steps
-    #[arg(short, long)]
-    verbose: bool,
+    /// A script that runs in the guest after each boot, and has to exit 0.
+    pub assertions: Option<PathBuf>,
+    /// Whether to boot a second time.
+    pub reboot: bool,
+    /// Whether to open a shell in the guest after the last boot.
+    pub shell: bool,
+    /// Whether the guest reaches the networks that this machine can reach.
+    pub network: bool,
+    /// How long provisioning may take.
+    pub timeout: Duration,
+    /// Whether the last Report is printed as JSON.
+    pub json: bool,
+    /// Whether all output is streamed, and not only the steps.
+    pub verbose: bool,
 }
 
 /// Built for an image that has the agent.
