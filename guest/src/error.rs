@@ -9,6 +9,10 @@ pub enum Error {
     Missing(String),
     #[error("{0}")]
     Failed(String),
+    #[error(
+        "the guest reached its limit of {limit}\n  fix: look for a step that runs away, or raise {setting}"
+    )]
+    LimitReached { limit: String, setting: &'static str },
     #[error("cannot {0}: {1}")]
     Io(String, io::Error),
     #[error("interrupted; the guest is removed")]

@@ -1,13 +1,15 @@
 //! One guest. Its changes go to an overlay, which lasts from one boot to the next.
 
-use crate::image::Flavour;
-use crate::{Error, host};
-use std::fs;
+use crate::cgroups::Cgroups;
+use crate::disk::{self, Disk};
+use crate::limits::{self, Limits};
+use crate::{Cache, Error, Image, Recipe, host, output};
+use std::fs::{self, File};
+use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use tempfile::TempDir;
+use std::process::{Child, Command, Output, Stdio};
 
 /// How nspawn exits when the guest asks for a reboot.
 pub const REBOOTED: i32 = 133;
@@ -23,6 +25,11 @@ const NSPAWN: &[&str] = &[
     "--link-journal=no",
     "--network-namespace-path=/proc/self/ns/net",
     "--capability=CAP_NET_ADMIN",
+    // These reach past the guest: to this machine's audit rules, to its files by their handles, to
+    // its scheduler, to its OOM killer and reserves, and to its terminals.
+    "--drop-capability=CAP_AUDIT_CONTROL,CAP_DAC_READ_SEARCH,CAP_SYS_NICE,CAP_SYS_RESOURCE,CAP_SYS_TTY_CONFIG",
+    // nspawn would raise the limit on core dumps again.
+    "--rlimit=CORE=0",
     // It can neither list this machine's disks nor make a device for one.
     "--drop-capability=CAP_MKNOD",
     "--tmpfs=/sys/block",
@@ -39,32 +46,27 @@ const NETPLAN: &str = "network:
 ";
 
 pub struct Guest {
-    work: TempDir,
+    // Fields are dropped in this order: the processes end before their disk and image go.
+    cgroups: Cgroups,
+    disk: Disk,
+    image: Image,
     pub(crate) is_flatcar: bool,
 }
 
 impl Guest {
     /// With no network configuration.
-    pub fn new(flavour: Flavour) -> Result<Self, Error> {
-        host::require([host::TO_BOOT, flavour.tools()])?;
-        let image = flavour.ensure()?;
-        let make = || {
-            // Not /tmp, which may be in memory.
-            let mut builder = tempfile::Builder::new();
-            let work = builder
-                .prefix("pilotlight-guest-")
-                .permissions(PermissionsExt::from_mode(0o700))
-                .tempdir_in("/var/tmp")?;
-            ["upper", "work", "root"]
-                .iter()
-                .try_for_each(|name| fs::create_dir(work.path().join(name)))?;
-            fs::set_permissions(work.path().join("upper"), PermissionsExt::from_mode(0o755))?;
-            symlink(image, work.path().join("image")).map(|()| work)
-        };
+    pub fn new(recipe: &Recipe, limits: Limits) -> Result<Self, Error> {
+        let cache = Cache::from_environment();
+        host::require([host::TO_BOOT, cache.tools(recipe)])?;
+        // The image comes last, so that nobody waits for its build only to hear of a missing limit.
         let guest = Self {
-            work: make().map_err(Error::doing("make the guest's directory in /var/tmp"))?,
+            cgroups: Cgroups::new(limits)?,
+            disk: Disk::new(limits.disk_bytes)?,
+            image: cache.image(recipe)?,
             is_flatcar: false,
         };
+        symlink(guest.image.root(), guest.directory().join("image"))
+            .map_err(Error::doing("write to the guest's disk"))?;
         guest.put(
             "/etc/cloud/cloud.cfg.d/99_network.cfg",
             "network: {config: disabled}\n",
@@ -74,15 +76,35 @@ impl Guest {
     }
 
     /// With addresses and a default route on a link that leads nowhere.
-    pub fn with_uplink(flavour: Flavour) -> Result<Self, Error> {
-        let guest = Self::new(flavour)?;
+    pub fn with_uplink(recipe: &Recipe, limits: Limits) -> Result<Self, Error> {
+        let guest = Self::new(recipe, limits)?;
         guest.put("/etc/netplan/50-guest.yaml", NETPLAN, 0o600)?;
         Ok(guest)
     }
 
-    /// It holds `image`, and is removed with the guest.
+    /// The top of the guest's disk, which holds `image`. The path does not work in a command from
+    /// `with_root`, which has this as its working directory instead.
     pub fn directory(&self) -> &Path {
-        self.work.path()
+        self.disk.directory()
+    }
+
+    /// Fails if the guest has ever run out of memory or processes, or if its disk is full now.
+    pub fn check_limits(&self) -> Result<(), Error> {
+        self.cgroups.check()?;
+        if self.disk.is_full() {
+            let limit = format!("{} of disk space", limits::show_size(self.disk.bytes()));
+            return Err(Error::LimitReached { limit, setting: limits::DISK_VARIABLE });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn disk_bytes(&self) -> u64 {
+        self.disk.bytes()
+    }
+
+    /// Puts a process that works for the guest under the guest's limits.
+    pub(crate) fn adopt(&self, process: &Child) -> Result<(), Error> {
+        self.cgroups.adopt(process)
     }
 
     pub fn is_flatcar(&self) -> bool {
@@ -94,19 +116,25 @@ impl Guest {
         self.directory().join("upper").join(path.trim_start_matches('/'))
     }
 
-    fn place(
-        &self,
-        path: &str,
-        make: impl FnOnce(&Path) -> std::io::Result<()>,
-    ) -> Result<(), Error> {
-        let changed = self.changed(path);
+    /// A symlink that the guest has made would lead to this machine's files, so none is followed.
+    fn place(&self, path: &str, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
         let place = || {
-            // These directories hide the image's own, so our umask must not narrow them.
-            let missing: Vec<&Path> =
-                changed.ancestors().skip(1).take_while(|parent| !parent.exists()).collect();
-            for parent in missing.into_iter().rev() {
-                fs::create_dir(parent)?;
-                fs::set_permissions(parent, PermissionsExt::from_mode(0o755))?;
+            let mut directory = self.changed("/");
+            let parents = path.rsplit_once('/').map_or("", |(parents, _)| parents);
+            for name in parents.split('/').filter(|name| !name.is_empty()) {
+                directory.push(name);
+                if directory.is_symlink() {
+                    return Err(io::Error::other(format!("{name} is a symlink")));
+                }
+                if !directory.exists() {
+                    fs::create_dir(&directory)?;
+                    // This directory hides the image's own, so our umask must not narrow it.
+                    fs::set_permissions(&directory, PermissionsExt::from_mode(0o755))?;
+                }
+            }
+            let changed = self.changed(path);
+            if changed.symlink_metadata().is_ok() {
+                fs::remove_file(&changed)?;
             }
             make(&changed)
         };
@@ -154,20 +182,39 @@ impl Guest {
         )
     }
 
-    /// A command on this machine, in the guest's network, that sees the guest's root at `root/`.
-    /// SIGTERM ends all that it has started.
+    /// A command on this machine, in the guest's network and under its limits, that sees the guest's
+    /// root at `root/`. SIGTERM ends all that it has started.
     pub fn with_root(&self, seconds: u64) -> Command {
         let mut command = host::script("isolate", include_str!("shell/isolate.sh"));
+        command.arg(self.disk.namespace()).arg(disk::MOUNT_POINT).args(self.cgroups.arguments());
         command.args(["timeout", "-k", "5", &seconds.to_string()]).current_dir(self.directory());
         command.env("SYSTEMD_NSPAWN_UNIFIED_HIERARCHY", "1").stdin(Stdio::null()).process_group(0);
         command
+    }
+
+    /// Runs a command from `with_root` or `boot`, and stops it if it prints too much.
+    pub fn output_of(&self, command: &mut Command) -> Result<Output, Error> {
+        let errors = self.directory().join("errors");
+        let errors_file = File::create(&errors).map_err(Error::doing("start the guest"))?;
+        command.stdout(Stdio::piped()).stderr(errors_file);
+        let mut child = command.spawn().map_err(Error::doing("start the guest"))?;
+        let stdout = child.stdout.take().map_or(Ok(Vec::new()), output::read_all);
+        if stdout.is_err() {
+            host::stop(&mut child);
+        }
+        Ok(Output {
+            status: child.wait().map_err(Error::doing("wait for the guest"))?,
+            stdout: stdout.map_err(Error::doing("read the guest's output"))?,
+            stderr: output::read_end(&errors).unwrap_or_default().into_bytes(),
+        })
     }
 
     /// Runs a script in the guest without booting it, and returns what it prints.
     pub fn shell(&self, script: &str) -> Result<String, Error> {
         let mut command = self.with_root(120);
         command.args(NSPAWN).args(["--pipe", "bash", "-ec", &format!("exec 2>&1\n{script}")]);
-        let output = command.output().map_err(Error::doing("start the guest"))?;
+        let output = self.output_of(&mut command)?;
+        self.check_limits()?;
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
         if output.status.success() {
             Ok(text)

@@ -1,7 +1,10 @@
 //! What a guest needs of this machine.
 
 use crate::Error;
-use std::process::Command;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
 
 /// Each program, with the Debian package that has it.
 pub type Tools = &'static [(&'static str, &'static str)];
@@ -10,7 +13,7 @@ pub const TO_BOOT: Tools = &[
     ("systemd-nspawn", "systemd-container"),
     ("ip", "iproute2"),
     ("mount", "mount"),
-    ("flock", "util-linux"),
+    ("mkfs.ext4", "e2fsprogs"),
     ("nsenter", "util-linux"),
     ("setpriv", "util-linux"),
     ("unshare", "util-linux"),
@@ -54,4 +57,29 @@ pub fn script(name: &str, text: &str) -> Command {
     let mut command = Command::new("setpriv");
     command.args(["--pdeathsig", "TERM", "bash", "-c", text, name]);
     command
+}
+
+/// One of our own scripts, in the new namespaces that these arguments of `unshare` ask for. It is
+/// killed if we die.
+pub fn script_in(namespaces: &[&str], name: &str, text: &str) -> Command {
+    let mut command = Command::new("setpriv");
+    command.args(["--pdeathsig", "KILL", "unshare"]).args(namespaces);
+    command.args(["bash", "-c", text, name]);
+    command
+}
+
+/// One of our own scripts, which outlives us and Ctrl-C. Its input ends when we do.
+pub fn surviving_script(name: &str, text: &str) -> Command {
+    let mut command = Command::new("bash");
+    command.args(["-c", text, name]).current_dir("/").process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+/// Sends SIGTERM, so that it can clean up, and waits for it.
+pub fn stop(child: &mut Child) {
+    if let (Ok(None), Ok(pid)) = (child.try_wait(), i32::try_from(child.id())) {
+        let _ = kill(Pid::from_raw(pid), Signal::SIGTERM);
+        let _ = child.wait();
+    }
 }

@@ -3,14 +3,21 @@
 //! `pilotlight try` and the boot tests both use them. This crate is internal to the workspace.
 #![doc(hidden)]
 
+mod cache;
+mod cgroups;
+mod disk;
 mod error;
 mod flatcar;
 mod guest;
 mod host;
-mod image;
+mod limits;
+pub mod output;
+pub mod recipe;
 mod trial;
 
+pub use cache::{Cache, Image};
 pub use error::Error;
 pub use guest::{Guest, REBOOTED};
-pub use image::Flavour;
+pub use limits::Limits;
+pub use recipe::Recipe;
 pub use trial::{Payload, Trial};

@@ -1,36 +1,53 @@
 # shellcheck shell=bash
-# Runs a command with a guest's root mounted at ./root. The mounts, the network and the cgroup are
-# private, and end with the command. The network has one link, uplink7, that leads nowhere.
-# Usage: isolate COMMAND..., in a directory with image, upper, work and root.
+# Runs a command under a guest's limits, in the guest's directory, with its root mounted at ./root.
+# The mounts and the network are private, and end with the command. The network has one link,
+# uplink7, that leads nowhere.
+# Usage: isolate MOUNT_NAMESPACE DIRECTORY MEMORY_CGROUP PIDS_CGROUP SERVICES_CGROUP... -- COMMAND...
 set -euo pipefail
 
+namespace=$1 directory=$2 limited=("$3" "$4")
+shift 4
+# Each boot gets new cgroups for its services, so that it finds none of the last boot's.
+services=()
+while [ "$1" != -- ]; do
+  services+=("$1/run-$$")
+  shift
+done
+shift
+
+# shellcheck disable=SC2016 # the inner shell expands these
 inside='
-mount -t tmpfs tmpfs /run
+cd "$0"
+mount -t tmpfs -o size=16m tmpfs /run/systemd
 mount -t overlay overlay -o lowerdir=image/,upperdir=upper,workdir=work root
 ip link add uplink7 type veth peer name deadend
 ip link set deadend up
 exec "$@"'
 
-# Guests that share a cgroup would stop each other's services.
-cgroups=()
-for hierarchy in /sys/fs/cgroup /sys/fs/cgroup/unified /sys/fs/cgroup/systemd; do
-  if [ -e "$hierarchy/cgroup.procs" ]; then cgroups+=("$hierarchy/pilotlight-guest-$$"); fi
-done
 running=
+# A cgroup can be removed only when it is empty, so this also waits for the guest's last process.
 # shellcheck disable=SC2317 # the trap calls it
 clean_up() {
   [ -z "$running" ] || kill -KILL "$running" 2>/dev/null || true
-  for _ in {1..100}; do
-    find "${cgroups[@]}" -depth -type d -delete 2>/dev/null && return
-    sleep 0.1
+  for cgroup in "${services[@]}"; do
+    for _ in {1..500}; do
+      [ -d "$cgroup" ] || break
+      find "$cgroup" -depth -type d -delete 2>/dev/null || sleep 0.02
+    done
   done
 }
 trap clean_up EXIT
 trap 'exit 143' HUP INT TERM
-mkdir "${cgroups[@]}"
+for cgroup in "${services[@]}"; do mkdir "$cgroup"; done
 (
-  for cgroup in "${cgroups[@]}"; do echo "$BASHPID" >"$cgroup/cgroup.procs"; done
-  exec unshare --mount --net --uts --pid --fork --kill-child --mount-proc sh -ec "$inside" sh "$@"
+  for cgroup in "${limited[@]}" "${services[@]}"; do echo "$BASHPID" >"$cgroup/cgroup.procs"; done
+  # If this machine runs out of memory all the same, the guest is the first to go.
+  echo 1000 >/proc/self/oom_score_adj
+  # This machine's crash handler would keep a core dump outside the guest's disk.
+  ulimit -c 0
+  exec nsenter --mount="$namespace" \
+    unshare --mount --net --uts --ipc --pid --fork --kill-child --mount-proc \
+    sh -ec "$inside" "$directory" "$@"
 ) &
 running=$!
 wait "$running" && status=0 || status=$?

@@ -1,9 +1,11 @@
 //! `pilotlight try`.
 
+mod exchange;
 mod network;
 mod running;
 
-use crate::{Error, Flavour, Guest, REBOOTED, host};
+use crate::{Cache, Error, Guest, Limits, REBOOTED, host, recipe};
+use exchange::Exchange;
 use pilotlight_shared::report::{Report, Verdict};
 use pilotlight_shared::text::{self, printable};
 use pilotlight_shared::versioned::Versioned;
@@ -11,7 +13,6 @@ use pilotlight_shared::{duration, table};
 use running::{Interrupt, Running};
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -51,15 +52,20 @@ impl Trial {
     /// Whether the node came up, and passed the assertions.
     pub fn run(&self, payload: &Payload, agent: &[u8]) -> Result<bool, Error> {
         let assertions = self.read_assertions()?;
+        let (recipe, limits) = (recipe::container(), Limits::from_environment()?);
         host::require([
             host::TO_BOOT,
-            Flavour::Container.tools(),
+            Cache::from_environment().tools(&recipe),
             if self.network { network::TOOLS } else { &[] },
         ])?;
         let interrupt = Interrupt::catch()?;
-        let result = self
-            .prepare(payload, agent, assertions)
-            .and_then(|guest| self.boot_all(&guest, &interrupt));
+        let result = Guest::with_uplink(&recipe, limits).and_then(|mut guest| {
+            let result = self
+                .prepare(&mut guest, payload, agent, assertions)
+                .and_then(|()| self.boot_all(&guest, &interrupt));
+            // A limit explains whatever else went wrong, and no success counts after it.
+            guest.check_limits().and(result)
+        });
         interrupt.check().and(result)
     }
 
@@ -80,11 +86,11 @@ impl Trial {
 
     fn prepare(
         &self,
+        guest: &mut Guest,
         payload: &Payload,
         agent: &[u8],
         assertions: Option<String>,
-    ) -> Result<Guest, Error> {
-        let mut guest = Guest::with_uplink(Flavour::Container)?;
+    ) -> Result<(), Error> {
         guest.put("/usr/bin/pilotlight-agent", agent, 0o755)?;
         let wait = format!("PILOTLIGHT_WAIT_TIMEOUT={}\n", self.timeout.as_secs());
         guest.put("/etc/pilotlight/agent.conf", wait, 0o644)?;
@@ -92,7 +98,7 @@ impl Trial {
         guest.put("/usr/local/sbin/udevadm", "#!/bin/sh\n", 0o755)?;
         guest.run_at_boot("trial", include_str!("../shell/trial.sh"), false)?;
         if self.network {
-            network::configure(&guest)?;
+            network::configure(guest)?;
         }
         match payload {
             Payload::UserData(user_data) => guest.seed(user_data)?,
@@ -104,12 +110,13 @@ impl Trial {
                 guest.ignite(config).map_err(failed)?;
             }
         }
-        let exchange = Exchange::of(&guest);
-        fs::create_dir(&exchange.0).map_err(Error::doing("make the guest's directory"))?;
+        let exchange = Exchange::of(guest);
+        exchange.create()?;
         exchange.write("timeout", &self.timeout.as_secs().to_string())?;
-
-        assertions.iter().try_for_each(|script| exchange.write("assert", script))?;
-        Ok(guest)
+        if let Some(script) = assertions {
+            exchange.write("assert", &script)?;
+        }
+        Ok(())
     }
 
     fn boot_all(&self, guest: &Guest, interrupt: &Interrupt) -> Result<bool, Error> {
@@ -138,10 +145,8 @@ impl Trial {
                 .try_for_each(|name| exchange.write(name, ""))?;
             let mut command =
                 guest.boot(seconds, if self.network { network::WRAPPER } else { &[] });
-            command
-                .args(["--setenv=SYSTEMD_COLORS=0", "--bind"])
-                .arg(format!("{}:/run/trial", exchange.0.display()));
-            let mut running = Running::start(command, guest, exchange.0.join("log"), self)?;
+            command.arg("--setenv=SYSTEMD_COLORS=0").arg(Exchange::bind_argument());
+            let mut running = Running::start(command, guest, &exchange.path("log"), self)?;
             let status =
                 running.follow(interrupt, || stays && !exchange.read("report").is_empty())?;
             if status == Some(0) && exchange.read("report").is_empty() {
@@ -213,29 +218,5 @@ impl Trial {
             status => say(&format!("try: the assertions failed, with status {status}")),
         }
         Ok(came_up && status.trim() == "0")
-    }
-}
-
-/// The one directory of this machine that the guest sees.
-struct Exchange(PathBuf);
-
-impl Exchange {
-    fn of(guest: &Guest) -> Self {
-        Self(guest.directory().join("exchange"))
-    }
-
-    /// What is there is the guest's, and may be a symlink, so it is replaced and not followed.
-    fn write(&self, name: &str, text: &str) -> Result<(), Error> {
-        let path = self.0.join(name);
-        let _ = fs::remove_file(&path);
-        let written = fs::write(&path, text)
-            .and_then(|()| fs::set_permissions(&path, PermissionsExt::from_mode(0o700)));
-        written.map_err(Error::doing("write to the guest"))
-    }
-
-    fn read(&self, name: &str) -> String {
-        let path = Some(self.0.join(name)).filter(|path| !path.is_symlink());
-        String::from_utf8_lossy(&path.and_then(|path| fs::read(path).ok()).unwrap_or_default())
-            .into_owned()
     }
 }

@@ -1,14 +1,12 @@
 //! A boot under way. Dropping it ends the guest.
 
 use super::{Trial, say};
-use crate::{Error, Guest};
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use crate::{Error, Guest, host, output};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, IsTerminal};
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Take};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -16,6 +14,10 @@ use std::time::Duration;
 
 const POLL: Duration = Duration::from_millis(20);
 const CONSOLE_LINES: usize = 15;
+/// A longer line of the log is streamed in pieces.
+const LONGEST_LINE: u64 = 64 * 1024;
+/// After so many lines, the limits and Ctrl-C are looked at again.
+const LINES_AT_ONCE: usize = 1000;
 
 /// Turns Ctrl-C into an error, so that everything is dropped in order.
 pub struct Interrupt(Arc<AtomicBool>);
@@ -35,32 +37,36 @@ impl Interrupt {
     }
 }
 
-pub struct Running {
+pub struct Running<'a> {
+    guest: &'a Guest,
     launcher: Child,
     /// `None` until the guest's network exists, and without `--network`.
     gateway: Option<Child>,
     wants_gateway: bool,
     console: PathBuf,
-    log: BufReader<File>,
+    log: BufReader<Take<File>>,
     line: Vec<u8>,
     is_verbose: bool,
 }
 
-impl Running {
+impl<'a> Running<'a> {
     pub fn start(
         mut command: Command,
-        guest: &Guest,
-        log: PathBuf,
+        guest: &'a Guest,
+        log: &Path,
         trial: &Trial,
     ) -> Result<Self, Error> {
         let console = guest.directory().join("console");
         let (wants_gateway, is_verbose) = (trial.network, trial.verbose);
         let mut start = || {
-            let (log, file) = (BufReader::new(File::open(&log)?), File::create(&console)?);
+            // A file with holes can be longer than the disk that it is on.
+            let log = BufReader::new(output::open(log)?.take(guest.disk_bytes()));
+            let file = File::create(&console)?;
             Ok((log, command.stdout(file.try_clone()?).stderr(file).spawn()?))
         };
         let (log, launcher) = start().map_err(Error::doing("start the guest"))?;
         Ok(Self {
+            guest,
             launcher,
             gateway: None,
             wants_gateway,
@@ -71,7 +77,8 @@ impl Running {
         })
     }
 
-    /// Streams the steps. Returns nspawn's exit status, or `None` once `is_done`.
+    /// Streams the steps. Returns nspawn's exit status, or `None` once `is_done`. Fails as soon as
+    /// the guest reaches a limit, since it may be unable to report or to power off after that.
     pub fn follow(
         &mut self,
         interrupt: &Interrupt,
@@ -80,8 +87,14 @@ impl Running {
         loop {
             interrupt.check()?;
             let ending = self.launcher.try_wait().map_err(Error::doing("wait for the guest"))?;
-            self.stream();
-            if ending.is_some() || is_done() {
+            // This comes before the limits, so that they cover all that led to the result.
+            let has_finished = ending.is_some() || is_done();
+            let has_caught_up = self.stream();
+            self.guest.check_limits()?;
+            if !has_caught_up {
+                continue;
+            }
+            if has_finished {
                 return Ok(ending.and_then(|status| status.code()));
             }
             self.tend_gateway()?;
@@ -89,14 +102,20 @@ impl Running {
         }
     }
 
-    fn stream(&mut self) {
-        while self.log.read_until(b'\n', &mut self.line).is_ok() && self.line.ends_with(b"\n") {
-            let line = String::from_utf8_lossy(&self.line);
-            if self.is_verbose || line.starts_with("pilotlight: ") {
-                say(line.trim_end());
+    /// Returns whether it has reached the end of the log.
+    fn stream(&mut self) -> bool {
+        for _ in 0..LINES_AT_ONCE {
+            let room = LONGEST_LINE.saturating_sub(self.line.len() as u64);
+            let _ = self.log.by_ref().take(room).read_until(b'\n', &mut self.line);
+            if !self.line.ends_with(b"\n") && (self.line.len() as u64) < LONGEST_LINE {
+                return true;
+            }
+            if self.is_verbose || self.line.starts_with(b"pilotlight: ") {
+                say(String::from_utf8_lossy(&self.line).trim_end());
             }
             self.line.clear();
         }
+        false
     }
 
     fn tend_gateway(&mut self) -> Result<(), Error> {
@@ -119,7 +138,9 @@ impl Running {
             ]);
             command.args([&format!("/proc/{pid}/ns/net"), "outside"]).process_group(0);
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-            self.gateway = Some(command.spawn().map_err(Error::doing("start slirp4netns"))?);
+            let gateway = command.spawn().map_err(Error::doing("start slirp4netns"))?;
+            // It holds buffers for each of the guest's connections.
+            self.guest.adopt(self.gateway.insert(gateway))?;
         }
         Ok(())
     }
@@ -173,20 +194,17 @@ impl Running {
     }
 
     pub fn console_tail(&self) -> String {
-        let console =
-            String::from_utf8_lossy(&fs::read(&self.console).unwrap_or_default()).replace('\r', "");
+        let console = output::read_end(&self.console).unwrap_or_default().replace('\r', "");
         let lines: Vec<&str> = console.lines().collect();
         lines.get(lines.len().saturating_sub(CONSOLE_LINES)..).unwrap_or_default().join("\n")
     }
 }
 
-impl Drop for Running {
+impl Drop for Running<'_> {
     fn drop(&mut self) {
-        for child in std::iter::once(&mut self.launcher).chain(&mut self.gateway) {
-            if let (Ok(None), Ok(pid)) = (child.try_wait(), i32::try_from(child.id())) {
-                let _ = kill(Pid::from_raw(pid), Signal::SIGTERM);
-                let _ = child.wait();
-            }
+        host::stop(&mut self.launcher);
+        if let Some(gateway) = &mut self.gateway {
+            host::stop(gateway);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Throwaway Debian guests, with real systemd and cloud-init, and no way out.
 
 mod probes;
+mod recipes;
 mod vm;
 
 pub use probes::Observed;
@@ -8,9 +9,10 @@ pub use vm::Vm;
 
 use crate::programs;
 use crate::project::Run;
-use pilotlight_guest::{Flavour, REBOOTED};
+use pilotlight_guest::{Cache, Limits, REBOOTED, Recipe, output, recipe};
 use std::fs;
 use std::path::PathBuf;
+use std::process::Command;
 
 /// The guest of `pilotlight try`, with probes, where every error is a failed test.
 pub struct Guest {
@@ -18,15 +20,31 @@ pub struct Guest {
     /// A shell line that runs on this machine during each boot, in the guest's network, and listens on port 8080.
     pub beside: String,
     pub kernel_arguments: Vec<&'static str>,
+    may_reach_limits: bool,
+}
+
+struct Finished {
+    code: Option<i32>,
+    /// Both streams.
+    said: String,
 }
 
 impl Guest {
     pub fn container() -> Self {
-        Self::around(pilotlight_guest::Guest::with_uplink(Flavour::Container).unwrap())
+        Self::with_uplink(&recipe::container(), Limits::from_environment().unwrap())
     }
 
     pub fn bookworm() -> Self {
-        Self::around(pilotlight_guest::Guest::with_uplink(Flavour::Bookworm).unwrap())
+        Self::with_uplink(&recipes::bookworm(), Limits::from_environment().unwrap())
+    }
+
+    /// A container that may reach these limits without failing the test.
+    pub fn limited(limits: Limits) -> Self {
+        Self { may_reach_limits: true, ..Self::with_uplink(&recipe::container(), limits) }
+    }
+
+    fn with_uplink(recipe: &Recipe, limits: Limits) -> Self {
+        Self::around(pilotlight_guest::Guest::with_uplink(recipe, limits).unwrap())
     }
 
     /// Validates the config, and runs Ignition's files stage with it.
@@ -44,9 +62,30 @@ impl Guest {
     }
 
     fn around(inner: pilotlight_guest::Guest) -> Self {
-        let guest = Self { inner, beside: String::new(), kernel_arguments: Vec::new() };
+        let guest = Self {
+            inner,
+            beside: String::new(),
+            kernel_arguments: Vec::new(),
+            may_reach_limits: false,
+        };
         probes::install(&guest);
         guest
+    }
+
+    /// What the user would be told.
+    pub fn limit_reached(&self) -> Option<String> {
+        self.inner.check_limits().err().map(|error| error.to_string())
+    }
+
+    /// Runs a command from `with_root` or `boot`.
+    #[track_caller]
+    fn run(&self, command: &mut Command) -> Finished {
+        let output = self.inner.output_of(command).unwrap();
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        if !self.may_reach_limits {
+            assert_eq!(self.limit_reached(), None, "{said}");
+        }
+        Finished { code: output.status.code(), said }
     }
 
     pub fn changed(&self, path: &str) -> PathBuf {
@@ -67,7 +106,9 @@ impl Guest {
 
     #[track_caller]
     pub fn read(&self, path: &str) -> Vec<u8> {
-        fs::read(self.changed(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+        output::open(&self.changed(path))
+            .and_then(output::read_all)
+            .unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
     #[track_caller]
@@ -93,6 +134,9 @@ impl Guest {
 
     /// Offers empty packages of these names from a `file:` repository.
     pub fn offer_packages(&self, names: &[&str]) -> &Self {
+        let image = Cache::from_environment().image(&recipes::cloud_init_package()).unwrap();
+        let package = fs::read(image.root().join("cloud-init.deb")).unwrap();
+        self.put("/srv/repo/cloud-init.deb", package, 0o644);
         self.shell(&format!(
             "set -- {}\n{}",
             names.join(" "),
@@ -109,15 +153,10 @@ impl Guest {
     /// Runs a program as an installer does: in a plain chroot, with no systemd and no disks. Returns
     /// whether it succeeded.
     pub fn chroot(&self, program: &str) -> bool {
-        let enter = "mount -t proc proc root/proc && mount -t tmpfs tmpfs root/dev &&
-            cp -a /dev/null /dev/zero /dev/urandom root/dev && exec chroot root \"$0\"";
-        let output = self.inner.with_root(120).args(["sh", "-c", enter, program]).output().unwrap();
-        println!(
-            "{}{}",
-            String::from_utf8_lossy(&output.stdout),
-            String::from_utf8_lossy(&output.stderr)
-        );
-        output.status.success()
+        let enter = include_str!("../../guest/enter-chroot.sh");
+        let finished = self.run(self.inner.with_root(120).args(["sh", "-c", enter, "sh", program]));
+        println!("{}", finished.said);
+        finished.code == Some(0)
     }
 
     /// Boots, waits for cloud-init, runs each named probe, and powers off.
@@ -133,13 +172,9 @@ impl Guest {
     #[track_caller]
     pub fn boot_within(&self, wrapper: &[&str], probes: &[(&str, &str)]) -> Observed {
         probes::prepare(self, probes);
-        let output = self.inner.boot(180, wrapper).args(&self.kernel_arguments).output().unwrap();
-        let console =
-            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        assert!(
-            matches!(output.status.code(), Some(0 | REBOOTED)),
-            "the guest did not power off:\n{console}"
-        );
+        let Finished { code, said: console } =
+            self.run(self.inner.boot(180, wrapper).args(&self.kernel_arguments));
+        assert!(matches!(code, Some(0 | REBOOTED)), "the guest did not power off:\n{console}");
         Observed::read(&self.changed("/out"), console)
     }
 }

@@ -1,6 +1,7 @@
 //! Commands that run in a booted guest, and what they printed.
 
 use super::Guest;
+use pilotlight_guest::output;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -43,9 +44,10 @@ impl Observed {
             fs::read_dir(directory).unwrap_or_else(|_| panic!("no probe ran:\n{console}"));
         let mut outputs = BTreeMap::from([("console".to_owned(), console)]);
         for entry in entries.map(Result::unwrap) {
-            let output =
-                String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).trim_end().to_owned();
-            outputs.insert(entry.file_name().into_string().unwrap(), output);
+            let name = entry.file_name().into_string().unwrap();
+            let bytes = output::open(&entry.path()).and_then(output::read_all);
+            let bytes = bytes.unwrap_or_else(|error| panic!("the probe {name}: {error}"));
+            outputs.insert(name, String::from_utf8_lossy(&bytes).trim_end().to_owned());
         }
         Self(outputs)
     }

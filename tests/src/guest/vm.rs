@@ -1,8 +1,9 @@
 //! Guests under QEMU, for what a container cannot show: disks and VLANs.
 
-use super::{Guest, Observed, probes};
+use super::{Guest, Observed, probes, recipes};
 use crate::programs::output_of;
 use crate::project::Run;
+use pilotlight_guest::{Limits, output};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -26,8 +27,8 @@ pub struct Vm {
 
 impl Default for Vm {
     fn default() -> Self {
-        let guest =
-            Guest::around(pilotlight_guest::Guest::new(pilotlight_guest::Flavour::Vm).unwrap());
+        let limits = Limits::from_environment().unwrap();
+        let guest = Guest::around(pilotlight_guest::Guest::new(&recipes::vm(), limits).unwrap());
         guest.put("/etc/netplan/50-guest.yaml", NETPLAN, 0o600);
         let kernel_arguments = "root=/dev/vda1 rw console=ttyS0 quiet mitigations=off".to_owned();
         let mut vm = Self { guest, qemu_arguments: Vec::new(), kernel_arguments };
@@ -51,7 +52,8 @@ impl Vm {
         vm
     }
 
-    /// A blank disk, which the guest sees as `/dev/disk/by-id/virtio-NAME`.
+    /// A blank disk, which the guest sees as `/dev/disk/by-id/virtio-NAME`. What is written to it
+    /// counts towards the guest's limit.
     pub fn add_disk(&mut self, name: &str, bytes: u64) -> PathBuf {
         let path = self.guest.inner.directory().join(format!("{name}.img"));
         fs::File::create(&path).unwrap().set_len(bytes).unwrap();
@@ -69,9 +71,12 @@ impl Vm {
         let (guest, work) = (&self.guest, self.guest.inner.directory());
         probes::prepare(guest, probes);
         let make_root = "printf 'label: gpt\\n1MiB,3GiB\\n' | sfdisk -q root.img && mkfs.ext4 -q -F -d root -E offset=1048576 root.img 3G";
-        output_of(guest.inner.with_root(120).args(["sh", "-c", make_root]));
+        let made = guest.run(guest.inner.with_root(120).args(["sh", "-c", make_root]));
+        assert_eq!(made.code, Some(0), "{}", made.said);
 
         let mut qemu = guest.inner.with_root(600);
+        // Software emulation needs no capability.
+        qemu.args(["setpriv", "--inh-caps=-all", "--bounding-set=-all"]);
         qemu.args(
             "qemu-system-x86_64 -accel tcg -smp 1 -m 1024 -nodefaults -display none -no-reboot"
                 .split(' '),
@@ -80,16 +85,17 @@ impl Vm {
             "-device virtio-rng-pci -netdev user,id=n,restrict=on -device virtio-net-pci,netdev=n"
                 .split(' '),
         );
-        qemu.arg("-kernel")
-            .arg(work.join("image/vmlinuz"))
-            .arg("-initrd")
-            .arg(work.join("image/boot/test-initrd.img"));
+        qemu.args(["-kernel", "image/vmlinuz", "-initrd", "image/boot/test-initrd.img"]);
         qemu.args(["-serial", "file:console", "-append", &self.kernel_arguments])
             .args(&self.qemu_arguments);
-        let finished = qemu.status().unwrap().success();
-        let console =
-            String::from_utf8_lossy(&fs::read(work.join("console")).unwrap()).into_owned();
-        assert!(finished, "the guest did not power off:\n{console}");
+        let finished = guest.run(&mut qemu);
+        let console = output::read_end(&work.join("console")).unwrap_or_default();
+        assert_eq!(
+            finished.code,
+            Some(0),
+            "the guest did not power off:\n{console}{}",
+            finished.said
+        );
         unpack(&work.join("results.img"), &work.join("out"));
         Observed::read(&work.join("out"), console)
     }

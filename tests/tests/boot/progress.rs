@@ -73,7 +73,11 @@ fn floods_daemons_and_second_agents_harm_nothing() {
     let guest = guest_for(
         &scripts(&[
             ("1-flood", "head -c 300M /dev/zero | tr '\\0' x; echo; echo the end; exit 1", ""),
-            ("2-daemon", "(sleep 2; while echo alive; do touch /run/alive; sleep 0.1; done) &", ""),
+            (
+                "2-daemon",
+                "(sleep 2; for _ in $(seq 1800); do echo alive || exit; touch /run/alive; sleep 0.1; done) &",
+                "",
+            ),
             ("3-rival", &format!("{NOTE}; setsid -f pilotlight-agent apply; sleep 1"), ""),
         ]),
         BAKED,
@@ -98,8 +102,8 @@ fn damaged_state_and_a_full_disk_are_reported_failures() {
     let guest = guest_for(&scripts(&[("1", NOTE, "")]), BAKED);
     let apply =
         "pilotlight-agent apply 2>/dev/null && echo applied; pilotlight-agent status --json";
-    let full = "cp /var/lib/pilotlight/plan.json /run; mount -t tmpfs -o size=8k tmpfs /var/lib/pilotlight
-        cp /run/plan.json /var/lib/pilotlight; cat /dev/zero >/var/lib/pilotlight/filler 2>/dev/null";
+    let full = "cp /var/lib/pilotlight/plan.json /run; mount -t tmpfs -o size=8k tmpfs /var/lib/pilotlight || exit
+        cp /run/plan.json /var/lib/pilotlight; head -c 1M /dev/zero >/var/lib/pilotlight/filler 2>/dev/null";
     let seen = guest.boot(&[
         ("damaged", &format!("truncate -s 20 /var/lib/pilotlight/state.json; {apply}")),
         ("newer", &format!("echo '{{\"version\": 2}}' >/var/lib/pilotlight/state.json; {apply}")),

@@ -3,8 +3,15 @@
 use super::scripts;
 use pilotlight_tests::project::{Project, Run};
 use pilotlight_tests::{assert_contains, assert_lacks};
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
+use nix::sys::signal::{Signal, kill};
+use nix::sys::stat::{major, minor};
+use nix::unistd::Pid;
+use std::fs;
+use std::io::{BufRead, BufReader, Lines};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::process::{Child, ChildStderr, Command, Stdio};
+use std::time::Duration;
 
 fn trial(project: &Project, arguments: &[&str]) -> Run {
     project.run(&[&["try", "config"], arguments].concat())
@@ -105,36 +112,93 @@ fn with_network_the_guest_reaches_what_this_machine_does() {
     }
 }
 
+/// A trial whose one step sleeps, and what it holds on this machine meanwhile.
+struct Sleeping {
+    child: Child,
+    stderr: Lines<BufReader<ChildStderr>>,
+    sleep: String,
+    directory: PathBuf,
+    /// The guest's loop device, in `/sys`.
+    loop_device: PathBuf,
+    backing_file: String,
+}
+
+impl Sleeping {
+    /// The number of seconds tells its `sleep` from that of other tests.
+    fn start(seconds: u32) -> Self {
+        let sleep = format!("sleep {seconds}");
+        let project = scripts(&[("slow", &format!("#!/bin/sh\nexec {sleep}\n"), "")]);
+        let mut child =
+            project.command().args(["try", "config"]).stderr(Stdio::piped()).spawn().unwrap();
+        let mut stderr = BufReader::new(child.stderr.take().unwrap()).lines();
+        stderr.find(|line| line.as_ref().unwrap().contains("running /opt/slow")).unwrap().unwrap();
+
+        let launcher = stdout_of("pgrep", &["-P", &child.id().to_string(), "-f", " isolate /proc/"]);
+        let directory = PathBuf::from(format!("/proc/{}/cwd", launcher.trim()));
+        assert!(directory.join("upper").exists());
+        let device = directory.metadata().unwrap().dev();
+        let loop_device = PathBuf::from(format!("/sys/dev/block/{}:{}", major(device), minor(device)));
+        let backing_file = fs::read_to_string(loop_device.join("loop/backing_file")).unwrap();
+        assert_contains(&backing_file, "(deleted)");
+        let trial = Self { child, stderr, sleep, directory, loop_device, backing_file };
+        assert_ne!(trial.cgroups(), "");
+        trial
+    }
+
+    fn send(&self, signal: Signal) {
+        kill(Pid::from_raw(self.child.id() as i32), signal).unwrap();
+    }
+
+    fn cgroups(&self) -> String {
+        let name = format!("pilotlight-guest-{}-*", self.child.id());
+        stdout_of("find", &["/sys/fs/cgroup", "-name", &name])
+    }
+
+    fn has_its_disk(&self) -> bool {
+        let now = fs::read_to_string(self.loop_device.join("loop/backing_file"));
+        now.is_ok_and(|now| now == self.backing_file)
+    }
+
+    #[track_caller]
+    fn assert_is_gone(&self) {
+        assert!(!self.directory.exists());
+        assert_eq!(stdout_of("pgrep", &["-xf", &self.sleep]), "");
+        assert_eq!(self.cgroups(), "");
+        // The kernel frees a loop device in the background.
+        assert!(comes_true(|| !self.has_its_disk()));
+    }
+}
+
+fn stdout_of(program: &str, arguments: &[&str]) -> String {
+    String::from_utf8(Command::new(program).args(arguments).output().unwrap().stdout).unwrap()
+}
+
+fn comes_true(condition: impl Fn() -> bool) -> bool {
+    for _ in 0..300 {
+        if condition() {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    false
+}
+
 #[test]
 fn ctrl_c_leaves_nothing_behind() {
-    let project = scripts(&[("slow", "#!/bin/sh\nexec sleep 61234\n", "")]);
-    let mut child =
-        project.command().args(["try", "config"]).stderr(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    lines.find(|line| line.contains("running /opt/slow")).unwrap();
-    let pgrep = |arguments: &[&str]| {
-        String::from_utf8(Command::new("pgrep").args(arguments).output().unwrap().stdout).unwrap()
-    };
-    let launcher = pgrep(&["-P", &child.id().to_string()]).trim().to_owned();
-    let directory = std::fs::read_link(format!("/proc/{launcher}/cwd")).unwrap();
-    assert!(directory.join("upper").exists());
+    let mut trial = Sleeping::start(61234);
+    trial.send(Signal::SIGINT);
+    assert_contains(&trial.stderr.by_ref().map(Result::unwrap).collect::<String>(), "interrupted");
+    assert_eq!(trial.child.wait().unwrap().code(), Some(1));
+    trial.assert_is_gone();
+}
 
-    nix::sys::signal::kill(nix::unistd::Pid::from_raw(child.id() as i32), nix::sys::signal::SIGINT)
-        .unwrap();
-    assert_contains(&lines.collect::<String>(), "interrupted");
-    assert_eq!(child.wait().unwrap().code(), Some(1));
-    assert!(!directory.exists());
-    assert_eq!(pgrep(&["-xf", "sleep 61234"]), "");
-    let cgroups = Command::new("find")
-        .args([
-            "/sys/fs/cgroup",
-            "-maxdepth",
-            "2",
-            "-name",
-            &format!("pilotlight-guest-{launcher}"),
-        ])
-        .output();
-    assert_eq!(cgroups.unwrap().stdout, b"");
+#[test]
+fn sigkill_leaves_nothing_behind() {
+    let mut trial = Sleeping::start(61235);
+    trial.send(Signal::SIGKILL);
+    assert_eq!(trial.child.wait().unwrap().code(), None);
+    assert!(comes_true(|| trial.cgroups().is_empty() && !trial.directory.exists()));
+    trial.assert_is_gone();
 }
 
 #[test]
