@@ -150,6 +150,12 @@ impl Guest {
         self.inner.shell(script).unwrap_or_else(|error| panic!("{error}"))
     }
 
+    /// The error of a script that has to fail.
+    #[track_caller]
+    pub fn failing_shell(&self, script: &str) -> String {
+        self.inner.shell(script).unwrap_err().to_string()
+    }
+
     /// Runs a program as an installer does: in a plain chroot, with no systemd and no disks. Returns
     /// whether it succeeded.
     pub fn chroot(&self, program: &str) -> bool {

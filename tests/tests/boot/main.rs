@@ -8,6 +8,8 @@ mod differential;
 mod failures;
 mod flatcar;
 mod frozen;
+mod image_cache;
+mod limits;
 mod manual;
 mod network;
 mod packages;
@@ -35,6 +37,17 @@ fn guest_for(project: &Project, arguments: &[&str]) -> Guest {
     }
     guest.seed(project.build(arguments).bytes());
     guest
+}
+
+/// Waits for up to 30 seconds.
+fn comes_true(condition: impl Fn() -> bool) -> bool {
+    for _ in 0..300 {
+        if condition() {
+            return true;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    false
 }
 
 fn outcomes(report: &serde_json::Value) -> Vec<String> {

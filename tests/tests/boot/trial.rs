@@ -1,17 +1,16 @@
 //! `pilotlight try`.
 
-use super::scripts;
-use pilotlight_tests::project::{Project, Run};
-use pilotlight_tests::{assert_contains, assert_lacks};
+use super::{comes_true, scripts};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::stat::{major, minor};
 use nix::unistd::Pid;
+use pilotlight_tests::project::{Project, Run};
+use pilotlight_tests::{assert_contains, assert_lacks};
 use std::fs;
 use std::io::{BufRead, BufReader, Lines};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::{Child, ChildStderr, Command, Stdio};
-use std::time::Duration;
 
 fn trial(project: &Project, arguments: &[&str]) -> Run {
     project.run(&[&["try", "config"], arguments].concat())
@@ -133,11 +132,13 @@ impl Sleeping {
         let mut stderr = BufReader::new(child.stderr.take().unwrap()).lines();
         stderr.find(|line| line.as_ref().unwrap().contains("running /opt/slow")).unwrap().unwrap();
 
-        let launcher = stdout_of("pgrep", &["-P", &child.id().to_string(), "-f", " isolate /proc/"]);
+        let launcher =
+            stdout_of("pgrep", &["-P", &child.id().to_string(), "-f", " isolate /proc/"]);
         let directory = PathBuf::from(format!("/proc/{}/cwd", launcher.trim()));
         assert!(directory.join("upper").exists());
         let device = directory.metadata().unwrap().dev();
-        let loop_device = PathBuf::from(format!("/sys/dev/block/{}:{}", major(device), minor(device)));
+        let loop_device =
+            PathBuf::from(format!("/sys/dev/block/{}:{}", major(device), minor(device)));
         let backing_file = fs::read_to_string(loop_device.join("loop/backing_file")).unwrap();
         assert_contains(&backing_file, "(deleted)");
         let trial = Self { child, stderr, sleep, directory, loop_device, backing_file };
@@ -171,16 +172,6 @@ impl Sleeping {
 
 fn stdout_of(program: &str, arguments: &[&str]) -> String {
     String::from_utf8(Command::new(program).args(arguments).output().unwrap().stdout).unwrap()
-}
-
-fn comes_true(condition: impl Fn() -> bool) -> bool {
-    for _ in 0..300 {
-        if condition() {
-            return true;
-        }
-        std::thread::sleep(Duration::from_millis(100));
-    }
-    false
 }
 
 #[test]

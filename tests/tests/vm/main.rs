@@ -2,4 +2,5 @@
 
 mod ceph_osd;
 mod flatcar_disks;
+mod unified_cgroups;
 mod vlan;
