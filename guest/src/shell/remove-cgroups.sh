@@ -9,7 +9,7 @@ for cgroup in "$@"; do
     [ -d "$cgroup" ] || break
     find "$cgroup" -depth -type d -delete && break
     # A process of another PID namespace is listed as 0, which kill would take for our own group.
-    find "$cgroup" -name cgroup.procs -exec grep -hvx 0 {} + | xargs -r bash -c 'kill -KILL "$@"' kill
+    grep -rhvx --include=cgroup.procs 0 "$cgroup" | while read -r process; do kill -KILL "$process"; done
     sleep 0.1
   done
 done
