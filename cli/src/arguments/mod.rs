@@ -5,6 +5,7 @@ mod node;
 mod pve;
 mod review;
 mod serve;
+mod trial;
 
 pub use node::{Build, Transpile};
 pub use pve::Pve;

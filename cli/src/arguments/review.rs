@@ -119,7 +119,7 @@ pub struct Try {
     #[arg(long, value_enum, default_value = "cloud-config")]
     target: Provisioner,
     #[command(flatten)]
-    trial: pilotlight_guest::Trial,
+    trial: super::trial::Trial,
     /// The agent for the guest [default: the one beside this program]
     #[arg(long, value_name = "PATH")]
     agent_binary: Option<PathBuf>,
@@ -150,6 +150,6 @@ impl Try {
             agent_binary: self.agent_binary,
             ..Request::default()
         };
-        (self.layers.onto(self.content.onto(request)), self.trial)
+        (self.layers.onto(self.content.onto(request)), self.trial.into())
     }
 }
