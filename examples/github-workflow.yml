@@ -15,7 +15,7 @@ jobs:
         run: |
           cargo install --locked --git "$SOURCE" pilotlight pilotlight-agent
           sudo apt-get update
-          sudo apt-get install -y systemd-container mmdebstrap debian-archive-keyring slirp4netns
+          sudo apt-get install -y systemd-container e2fsprogs mmdebstrap debian-archive-keyring slirp4netns
       - name: Check
         run: pilotlight check --format github nodes/*/
       - name: Show what changes on each node

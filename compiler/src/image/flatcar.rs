@@ -95,3 +95,14 @@ pub fn has_user(name: &str) -> bool {
 pub fn has_group(name: &str) -> bool {
     LOCAL_GROUPS.contains(&name) || SYSTEM_GROUPS.contains(&name)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_lists_the_images_packages() {
+        let manual = include_str!("../../../docs/flatcar.md");
+        assert!(manual.contains(&format!("\n{}.\n", PACKAGES.join(", "))));
+    }
+}

@@ -137,17 +137,8 @@ pub fn one_or_many(value: &Yaml) -> &[Yaml] {
 /// Refuses every key of `map` but the `known` ones.
 pub fn only(map: &Mapping, name: &str, known: &[&str], found: &mut Diagnostics) {
     for (key, _) in map.iter() {
-        let field = key.spelling().unwrap_or_default();
-        if !known.contains(&field) {
-            found.error(
-                Code::UnknownKey,
-                &key.at,
-                format!("`{name}` has no field `{field}`"),
-                match nearest(field, known.iter().copied()) {
-                    Some(likely) => format!("did you mean `{likely}`?"),
-                    None => format!("remove it; the fields are {}", known.join(", ")),
-                },
-            );
+        if !known.contains(&key.spelling().unwrap_or_default()) {
+            found.push(unknown_field(name, key, known));
         }
     }
 }
@@ -173,10 +164,6 @@ pub fn text<'a>(map: &'a Mapping, name: &str, found: &mut Diagnostics) -> Option
     scalar(map.get(name)?, name, found)
 }
 
-pub fn flag(map: &Mapping, name: &str, found: &mut Diagnostics) -> Option<bool> {
-    boolean(map.get(name)?, name, found)
-}
-
 /// Like cloud-init, this takes a boolean's words in quotes too.
 pub fn boolean(value: &Yaml, name: &str, found: &mut Diagnostics) -> Option<bool> {
     let truth = match value.value {
@@ -184,18 +171,6 @@ pub fn boolean(value: &Yaml, name: &str, found: &mut Diagnostics) -> Option<bool
         _ => value.spelling().and_then(truth),
     };
     found.take(truth.ok_or_else(|| Diagnostic::wrong_type(value, name, "true or false")))
-}
-
-/// A copy with `_` for each `-` in its keys.
-pub fn underscored(map: &Mapping) -> Mapping {
-    let mut copy = Mapping::default();
-    for (key, value) in map.iter() {
-        copy.insert(
-            Yaml::new(key.spelling().unwrap_or_default().replace('-', "_"), &key.at),
-            value.clone(),
-        );
-    }
-    copy
 }
 
 pub fn truth(word: &str) -> Option<bool> {
@@ -219,10 +194,4 @@ pub fn line<'a>(value: &'a Yaml, name: &str, found: &mut Diagnostics) -> Option<
         return None;
     }
     Some(text)
-}
-
-/// A list of such lines, or just one.
-pub fn lines<'a>(value: &'a Yaml, name: &str, found: &mut Diagnostics) -> Vec<&'a str> {
-    let items = value.as_list().unwrap_or(std::slice::from_ref(value));
-    items.iter().filter(|item| !item.is_null()).filter_map(|item| line(item, name, found)).collect()
 }
