@@ -3,7 +3,6 @@
 //! It lives in a file with no name, and is mounted only in a mount namespace that we hold open. The
 //! kernel therefore frees the mount, the loop device and the space however this program ends.
 
-use crate::limits::MIB;
 use crate::{Error, host};
 use nix::sys::statvfs::{fstatvfs, statvfs};
 use std::fs::File;
@@ -17,6 +16,8 @@ use std::process::{Child, Stdio};
 const STORAGE: &str = "/var/tmp";
 /// Where the commands in the namespace see the disk.
 pub const MOUNT_POINT: &str = "/run/pilotlight-guest";
+/// A disk with less than this free counts as full.
+const LARGEST_MARGIN_BYTES: u64 = 64 << 20;
 
 pub struct Disk {
     directory: Held,
@@ -77,7 +78,7 @@ impl Disk {
     /// Nearly full counts, since a program whose write fails often removes its file at once.
     pub fn is_full(&self) -> bool {
         let Ok(usage) = fstatvfs(&self.directory.file) else { return false };
-        let margin = (self.bytes / 8).min(64 * MIB);
+        let margin = (self.bytes / 8).min(LARGEST_MARGIN_BYTES);
         let free = widen(usage.blocks_available()).saturating_mul(widen(usage.fragment_size()));
         free < margin || usage.files_available() == 0
     }

@@ -98,9 +98,9 @@ fn check_own_group(
     );
     // A name such as `admin` is taken on one image, and the usual choice on another.
     if images.len() == image::WITH_CLOUD_INIT.len() {
-        problems.cloud_init.warning(Code::GroupClash, &user.at, message, fix);
+        problems.debian_like.warning(Code::GroupClash, &user.at, message, fix);
     } else {
-        problems.cloud_init.note(Code::GroupClash, &user.at, message);
+        problems.debian_like.note(Code::GroupClash, &user.at, message);
     }
 }
 

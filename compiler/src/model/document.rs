@@ -3,7 +3,7 @@
 use super::environment::Environment;
 use super::files::File;
 use super::history::History;
-use super::support::Platform;
+use super::platform::Platform;
 use super::template::Template;
 use pilotlight_source::location::Location;
 use pilotlight_source::ssh_key::SshKey;
@@ -72,13 +72,9 @@ impl Settings {
             }
             merged.insert(key.clone(), value);
         }
-        merged.retain(|key, value| key.as_str() == Some("users") || !is_empty(value));
+        merged.retain(|key, value| key.as_str() == Some("users") || !value.is_null_or_empty_list());
         Self { written, defaults, merged }
     }
-}
-
-pub fn is_empty(value: &Yaml) -> bool {
-    value.is_null() || value.as_list().is_some_and(<[Yaml]>::is_empty)
 }
 
 /// Calls `visit` with each string in the value, keys included.

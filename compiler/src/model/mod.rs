@@ -27,6 +27,7 @@ pub mod names;
 pub mod other_shapes;
 pub mod packages;
 pub mod passwords;
+pub mod platform;
 pub mod power;
 pub mod problems;
 pub mod shape;
@@ -42,8 +43,8 @@ pub mod write_files;
 
 pub use document::Document;
 pub use files::File;
+pub use platform::Platform;
 pub use problems::Problems;
-pub use support::Platform;
 
 use document::Settings;
 use history::History;

@@ -3,9 +3,8 @@
 //! A parser does not know the target. It says how far a mistake reaches by where it records it, and
 //! `for_build` and `for_check` turn that into errors and warnings in one way for all topics.
 
-use super::document::is_empty;
+use super::platform::Platform;
 use super::shape::{FieldShapes, shape_of};
-use super::support::Platform;
 use super::template::is_placeholder;
 use pilotlight_source::diagnostic::{Diagnostic, Diagnostics, Severity};
 use pilotlight_source::fields::{self, Fields};
@@ -24,6 +23,8 @@ pub struct Problems {
     pub lost: Diagnostics,
     /// Only cloud-init stumbles over it.
     pub cloud_init: Diagnostics,
+    /// It is wrong on Debian or Ubuntu, which says nothing about Flatcar.
+    pub debian_like: Diagnostics,
     /// cloud-init takes it, and it matters only where we convert the value ourselves.
     pub converted: Diagnostics,
     /// Only `check` says it.
@@ -66,6 +67,9 @@ impl Problems {
         found.extend(self.refused);
         found.extend(self.fatal);
         found.extend(self.lost);
+        if platform != Platform::Flatcar {
+            found.extend(self.debian_like);
+        }
         found.extend(if platform == Platform::CloudInit {
             self.cloud_init
         } else {
@@ -151,5 +155,5 @@ impl Problems {
 }
 
 pub fn asks_nothing(value: &Yaml) -> bool {
-    is_empty(value) || matches!(value.spelling(), Some("None" | "false" | "False"))
+    value.is_null_or_empty_list() || matches!(value.spelling(), Some("None" | "false" | "False"))
 }

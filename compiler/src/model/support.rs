@@ -3,36 +3,11 @@
 use super::document::{Settings, visit_texts};
 use super::key::{Key, Origin, Support};
 use super::keys;
+use super::platform::Platform;
 use super::problems::Problems;
 use super::template::refuse_token;
-use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, nearest, suggest};
-use pilotlight_source::location::Location;
+use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
 use pilotlight_source::yaml::{Mapping, Yaml};
-
-/// What applies a config on the node. Several targets may share one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Platform {
-    CloudInit,
-    Flatcar,
-    Script,
-}
-
-impl Platform {
-    /// `key` is dotted, as `--skip` takes it.
-    pub fn refusal(self, key: &str, reason: &str, at: &Location) -> Diagnostic {
-        let (message, fix) = match self {
-            Self::Script => (
-                format!("a script cannot apply `{key}`: {reason}"),
-                format!("use a target that cloud-init boots, or pass --skip {key}"),
-            ),
-            Self::CloudInit | Self::Flatcar => (
-                format!("`{key}` cannot be converted: {reason}"),
-                format!("remove it, or pass --skip {key} to do without it"),
-            ),
-        };
-        Diagnostic::error(Code::Unsupported, at, message, fix)
-    }
-}
 
 /// The keys for the topics to parse. Each other key is reported, or left to cloud-init.
 pub fn supported_keys(settings: &Settings, platform: Platform, problems: &mut Problems) -> Mapping {

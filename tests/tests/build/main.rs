@@ -4,6 +4,7 @@ mod agent_binary;
 mod bad_input;
 mod bare_metal;
 mod command_line;
+mod converted_keys;
 mod directory;
 mod flatcar;
 mod lok8s_faults;

@@ -111,6 +111,7 @@ fn what_is_wrong_on_one_image_names_it() {
             );
         }
     }
+    build("#cloud-config\nusers: [staff]\n", "script").said("on Debian and Ubuntu,");
     for config in [
         "users: [default, docker2, {name: a, groups: docker2}]",
         "users: [default, {name: a, uid: 500}]",

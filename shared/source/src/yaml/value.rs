@@ -52,6 +52,10 @@ impl Yaml {
         matches!(self.value, Value::Null)
     }
 
+    pub fn is_null_or_empty_list(&self) -> bool {
+        self.is_null() || self.as_list().is_some_and(<[Self]>::is_empty)
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         if let Value::Text(text) = &self.value { Some(text) } else { None }
     }
