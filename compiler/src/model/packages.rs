@@ -21,7 +21,8 @@ pub struct Packages {
     pub at: Option<Location>,
     pub update: bool,
     pub upgrade: bool,
-    pub reboot_if_required: bool,
+    /// Where it is switched on, if it is.
+    pub reboot_if_required: Option<Location>,
 }
 
 pub struct Package {
@@ -44,7 +45,10 @@ pub fn parse(top: &Fields<'_>, problems: &mut Problems) -> Packages {
         at: value.map(|value| value.at.clone()),
         update: problems.is_set(top, "package_update"),
         upgrade: problems.is_set(top, "package_upgrade"),
-        reboot_if_required: problems.is_set(top, "package_reboot_if_required"),
+        reboot_if_required: problems
+            .flag(top, "package_reboot_if_required")
+            .filter(|flag| flag.value)
+            .map(|flag| flag.at),
     }
 }
 

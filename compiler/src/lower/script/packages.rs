@@ -45,7 +45,7 @@ pub fn add(
     }
     work.commands(Phase::System, "packages", SYSTEM_FUNCTIONS, &commands, at);
 
-    if *reboot_if_required {
+    if let Some(at) = reboot_if_required {
         found.note(
             Code::Differs,
             at,
