@@ -7,7 +7,7 @@ runcmd: [a, [b, c]]
 bootcmd: [a, [b, c]]
 users:
   - default
-  - {name: a, gecos: b, homedir: /c, shell: /bin/sh, uid: 1001, system: false, groups: [d], primary_group: e, sudo: [f], doas: [g]}
+  - {name: a, gecos: b, homedir: /c, shell: /bin/sh, uid: 1001, system: false, groups: [d], primary_group: e, sudo: [f=g], doas: [g]}
   - {name: b, expiredate: '2030-01-31', inactive: '5', no_create_home: true, no_log_init: true, no_user_group: true, create_groups: true}
   - {name: c, lock_passwd: false, hashed_passwd: $6$a$b, plain_text_passwd: a, ssh_import_id: [a], ssh_redirect_user: false, selinux_user: a}
 user: {name: a}

@@ -41,3 +41,13 @@ pub fn is_usual_account(name: &str) -> bool {
 pub fn any_has_user(name: &str) -> bool {
     flatcar::has_user(name) || WITH_CLOUD_INIT.iter().any(|image| image.users.contains(&name))
 }
+
+pub fn all_have_user(name: &str) -> bool {
+    WITH_CLOUD_INIT.iter().all(|image| image.users.contains(&name))
+}
+
+pub fn any_has_group(name: &str) -> bool {
+    is_usual_account(name)
+        || DEFAULT_USERS.contains(&name)
+        || WITH_CLOUD_INIT.iter().any(|image| image.groups.contains(&name))
+}

@@ -3,11 +3,14 @@
 use super::commands::Commands;
 use super::groups::Group;
 use super::problems::Problems;
+use super::shape::is_digits;
+use super::template::is_placeholder;
 use super::user::User;
 use super::users::Users;
 use crate::image::{self, Image};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 /// Goes through the users in the order in which cloud-init creates them. Each fails `useradd` if
@@ -19,6 +22,9 @@ pub fn check(users: &Users, groups: &[Group], commands: &Commands, problems: &mu
     }
     let mut done: HashSet<&str> = HashSet::new();
     let mut uids: HashMap<u32, &str> = HashMap::from([(0, "root")]);
+    let early_users = OnceCell::new();
+    let is_added_early =
+        |name: &str| early_users.get_or_init(|| commands.users_added_early()).contains(name);
     for user in in_order(users) {
         let name = user.name.as_str();
         let is_new = done.insert(name) && !user.is_default();
@@ -28,9 +34,11 @@ pub fn check(users: &Users, groups: &[Group], commands: &Commands, problems: &mu
                 created.entry(group).or_insert(&user.groups.at);
             }
         }
-        if !is_new || name == "root" {
+        // `useradd` does not run for a user who is there already.
+        if !is_new || image::all_have_user(name) || is_added_early(name) {
             continue;
         }
+        check_groups_exist(user, &created, &done, commands, &mut problems.cloud_init);
         if let Some(uid) = &user.creation.uid
             && let Some(other) = uids.insert(uid.value, name)
         {
@@ -44,7 +52,7 @@ pub fn check(users: &Users, groups: &[Group], commands: &Commands, problems: &mu
         }
         if user.creation.makes_own_group() {
             let group_at = created.get(name).copied();
-            check_own_group(user, group_at, commands, problems);
+            check_own_group(user, group_at, problems);
         }
     }
     if users.default_user.as_ref().is_none_or(User::is_default) && users.keeps_default() {
@@ -67,13 +75,34 @@ fn in_order(users: &Users) -> Vec<&User> {
     ordered
 }
 
-/// `group_at` is where the config creates a group with the user's name before the user.
-fn check_own_group(
+/// cloud-init does not create a group under `create_groups: false`, nor a primary group for a user
+/// with no other. An image of the author's own may have it, so this is no error.
+fn check_groups_exist(
     user: &User,
-    group_at: Option<&Location>,
+    created: &HashMap<&str, &Location>,
+    users: &HashSet<&str>,
     commands: &Commands,
-    problems: &mut Problems,
+    found: &mut Diagnostics,
 ) {
+    for group in user.all_groups() {
+        let exists = created.contains_key(group)
+            || (users.contains(group) && group != user.name)
+            || image::any_has_group(group)
+            || is_digits(group)
+            || is_placeholder(group)
+            || commands.accounts_added_early().contains(group);
+        if !exists {
+            let message = format!(
+                "cloud-init does not create the group `{group}`, so unless the image has it, `useradd` fails and no later user is made"
+            );
+            let fix = format!("add `{group}` to the top-level `groups`");
+            found.warning(Code::UnknownAccount, &user.at, message, fix);
+        }
+    }
+}
+
+/// `group_at` is where the config creates a group with the user's name before the user.
+fn check_own_group(user: &User, group_at: Option<&Location>, problems: &mut Problems) {
     let name = user.name.as_str();
     let fix = format!("give the user `primary_group: {name}`, or choose another name");
     let clashes = |image: &&Image| {
@@ -81,15 +110,17 @@ fn check_own_group(
     };
     let images: Vec<&str> =
         image::WITH_CLOUD_INIT.iter().filter(clashes).map(|image| image.name).collect();
-    if images.is_empty() || commands.accounts_added_early().contains(name) {
+    if images.is_empty() {
         return;
     }
     if group_at.is_some() && !image::any_has_user(name) {
         let message = format!(
             "the group `{name}` exists before this user, whose own group would take that name"
         );
-        let fix =
-            format!("take `{name}` out of `groups`, or give the user `primary_group: {name}`");
+        let mut fix = format!("take `{name}` out of `groups`");
+        if !user.groups.value.iter().any(|group| group == name) {
+            fix += &format!(", or give the user `primary_group: {name}`");
+        }
         return problems.fatal.error(Code::GroupClash, &user.at, message, fix);
     }
     let message = format!(

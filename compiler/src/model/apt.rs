@@ -54,6 +54,8 @@ pub struct Source {
     pub stem: String,
     /// They may hold cloud-init's `$RELEASE`, `$KEY_FILE` and `$MIRROR`.
     pub lines: String,
+    /// The author has asked for a file outside `/etc/apt/sources.list.d`.
+    pub is_kept_elsewhere: bool,
     /// An armoured PGP key.
     pub key: Option<String>,
     pub at: Location,
@@ -87,6 +89,8 @@ fn parse_source(source: Field<'_>, problems: &mut Problems) -> Option<Source> {
     Some(Source {
         name: name.to_owned(),
         stem: filename.rsplit('/').next().unwrap_or(filename).trim_end_matches(".list").to_owned(),
+        is_kept_elsewhere: filename.starts_with('/')
+            && !filename.starts_with("/etc/apt/sources.list.d/"),
         lines: lines.unwrap_or_default(),
         key,
         at: source.value.at.clone(),

@@ -84,6 +84,13 @@ impl Commands {
     pub fn accounts_added_early(&self) -> HashSet<&str> {
         added_accounts(self.bootcmd.iter().flat_map(|list| list.syntax().calls()))
     }
+
+    /// The same without the groups.
+    pub fn users_added_early(&self) -> HashSet<&str> {
+        let calls = self.bootcmd.iter().flat_map(|list| list.syntax().calls());
+        let adds_user = |word: &str| word.contains("useradd") || word.contains("adduser");
+        added_accounts(calls.filter(|call| call.words().any(adds_user)))
+    }
 }
 
 /// The words that are given to programs such as `useradd`, among which are the accounts' names.

@@ -85,7 +85,7 @@ fn parse_entry(
         return Some(Entry::Removal(at));
     };
     for number in [&dump, &pass].into_iter().flatten() {
-        if !number.value.is_empty() && number.value.parse::<i32>().is_err() {
+        if number.value.split_whitespace().any(|word| word.parse::<i32>().is_err()) {
             let message = "`dump` and `pass` are numbers, so `mount` would skip this line of fstab";
             problems.fatal_in(&number.value).error(Code::BadValue, &number.at, message, FORM);
         }

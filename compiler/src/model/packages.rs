@@ -76,7 +76,17 @@ fn parse_package(entry: &Yaml, is_snap: bool, problems: &mut Problems) -> Option
     for word in fields::one_or_many(entry).iter().filter(|word| !word.is_null()) {
         words.push(problems.line_of(word, "package")?.value);
     }
+    if words.len() > 2 {
+        problems.lost.push(Diagnostic::wrong_type(entry, "packages entry", "a name and a version"));
+        return None;
+    }
     Some(Package { name: words.join("="), is_snap, at: entry.at.clone() })
+}
+
+/// The package whose version this entry of the list pins, if it does.
+pub fn pinned_by(entry: &Yaml) -> Option<String> {
+    let package = parse_package(entry, false, &mut Problems::default())?;
+    Some(package.name.split_once('=')?.0.to_owned())
 }
 
 /// The packages of one layer, for `explain`. Any mistake is reported for the whole document.

@@ -89,6 +89,10 @@ pub fn of_user(
 ) -> UserPassword {
     let mut given: Option<GivenPassword> = None;
     for field in USER_FIELDS {
+        if let Some(empty) = map.get(field).filter(|value| value.as_str() == Some("")) {
+            let message = "an empty password is left out, so it lets nobody in";
+            problems.converted.warning(Code::Ignored, &empty.at, message, "give one, or remove it");
+        }
         let Some(text) = problems.line(map, field) else { continue };
         let password = if field == "plain_text_passwd" {
             Password::Plain(text.value)

@@ -9,6 +9,7 @@ use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::fields::{self, Fields};
 use pilotlight_source::location::{Located, Location};
 use pilotlight_source::ssh_key::{NotAKey, SshKey};
+use pilotlight_source::yaml::Yaml;
 
 pub const AUTHORIZED_KEYS: Shape = With(OneOrMany, &SOME_TEXTS);
 pub const IMPORT_IDS: Shape = With(OneOrMany, &TEXTS);
@@ -77,7 +78,15 @@ fn switch(top: &Fields<'_>, name: &'static str, problems: &mut Problems) -> Opti
 pub fn authorized_keys(map: &Fields<'_>, problems: &mut Problems) -> Vec<Located<String>> {
     let name = "ssh_authorized_keys";
     let mut keys = Vec::new();
-    for item in map.get(name).map(fields::one_or_many).unwrap_or_default() {
+    let mut items: Vec<&Yaml> = Vec::new();
+    if let Some(value) = map.get(name) {
+        // For a user, cloud-init also takes a map, whose values are the keys.
+        match value.as_map().filter(|_| map.name == "users") {
+            Some(by_label) => items.extend(by_label.iter().map(|(_, key)| key)),
+            None => items.extend(fields::one_or_many(value)),
+        }
+    }
+    for item in items {
         if item.is_null() {
             continue;
         }

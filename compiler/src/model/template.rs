@@ -74,6 +74,8 @@ pub fn is_placeholder(text: &str) -> bool {
     text.starts_with('<')
         || text.contains("${")
         || text.contains("{{")
+        || text.contains("%{")
+        || ["__", "@@"].iter().any(|mark| text.starts_with(mark) && text.ends_with(mark))
         || text.contains(TOKEN_START)
         || (text.starts_with('$') && !text.contains(' ') && text.matches('$').count() == 1)
 }

@@ -10,6 +10,7 @@ use super::shape::Shape::{
 };
 use super::shape::{FieldShapes, SECRET, SOME_TEXTS, is_digits};
 use super::ssh;
+use crate::image;
 use pilotlight_source::diagnostic::Code;
 use pilotlight_source::fields::{self, Fields};
 use pilotlight_source::location::{Located, Location};
@@ -136,7 +137,7 @@ pub fn parse(name: &str, entry: &Yaml, is_coreos: bool, problems: &mut Problems)
         name: name.to_owned(),
         at: entry.at.clone(),
         has_fields: !map.all().is_empty(),
-        creation: parse_creation(&map, problems),
+        creation: parse_creation(&map, name, problems),
         groups: parse_groups(&map, problems),
         needs_existing_groups: problems
             .flag(&map, "create_groups")
@@ -167,10 +168,16 @@ pub fn parse(name: &str, entry: &Yaml, is_coreos: bool, problems: &mut Problems)
         );
         problems.cloud_init.error(Code::BadValue, at, message, "remove this, or the user's keys");
     }
+    if gets_keys && has("ssh_redirect_user") {
+        let message = format!(
+            "`{name}` has both SSH keys and `ssh_redirect_user`, so cloud-init creates neither it nor any later user"
+        );
+        problems.cloud_init.error(Code::BadValue, &entry.at, message, "keep one of the two");
+    }
     user
 }
 
-fn parse_creation(map: &Fields<'_>, problems: &mut Problems) -> Creation {
+fn parse_creation(map: &Fields<'_>, user: &str, problems: &mut Problems) -> Creation {
     let mut switch = |name| problems.flag(map, name).filter(|flag| flag.value).map(|flag| flag.at);
     let creation = Creation {
         system: switch("system"),
@@ -178,8 +185,8 @@ fn parse_creation(map: &Fields<'_>, problems: &mut Problems) -> Creation {
         no_user_group: switch("no_user_group"),
         no_log_init: switch("no_log_init"),
         gecos: passwd_field(map, "gecos", problems),
-        home: parse_path_field(map, "homedir", problems),
-        shell: parse_path_field(map, "shell", problems),
+        home: parse_path_field(map, "homedir", user, problems),
+        shell: parse_path_field(map, "shell", user, problems),
         uid: parse_uid(map, problems),
         primary_group: text_field(map, "primary_group", problems),
     };
@@ -211,7 +218,8 @@ fn passwd_field(
     if value.spelling().is_some_and(|text| text.contains(|c: char| c == ':' || c.is_control())) {
         let message =
             format!("`{name}` has a colon or control character, which /etc/passwd cannot hold");
-        problems.fatal.error(Code::BadValue, &value.at, message, "remove it");
+        let found = problems.fatal_in(value.spelling().unwrap_or_default());
+        found.error(Code::BadValue, &value.at, message, "remove it");
         return None;
     }
     text_field(map, name, problems)
@@ -220,16 +228,24 @@ fn passwd_field(
 fn parse_path_field(
     map: &Fields<'_>,
     name: &'static str,
+    user: &str,
     problems: &mut Problems,
 ) -> Option<Located<String>> {
+    if let Some(value) = map.get(name).filter(|value| value.value == Value::Bool(false)) {
+        let message = format!("`{name}: false` leaves the usual one");
+        let fix = "give a path, such as /bin/false, or remove the field";
+        problems.converted.warning(Code::Ignored, &value.at, message, fix);
+    }
     let path = passwd_field(map, name, problems)?;
     if !path.value.starts_with(['/', '*']) {
-        let message = format!("`{name}` is no absolute path, so `useradd` fails");
+        let message = format!("`{name}` is no absolute path, which `useradd` refuses");
         let fix =
             if name == "shell" { "write it like /bin/bash" } else { "write it like /home/ann" };
-        // cloud-init leaves out a value that YAML did not read as text.
-        let is_text = map.get(name).and_then(Yaml::as_str).is_some();
-        let found = if is_text { problems.fatal_in(&path.value) } else { &mut problems.lost };
+        // cloud-init leaves out a value that YAML did not read as text, or whose user exists.
+        let reaches_useradd =
+            map.get(name).and_then(Yaml::as_str).is_some() && !image::all_have_user(user);
+        let found =
+            if reaches_useradd { problems.fatal_in(&path.value) } else { &mut problems.lost };
         found.error(Code::BadValue, &path.at, message, fix);
         return None;
     }
@@ -305,6 +321,8 @@ fn parse_sudo(map: &Fields<'_>, user: &str, problems: &mut Problems) -> Option<V
         };
         if text.trim().is_empty() {
             problems.converted.error(Code::BadValue, &item.at, "this sudo rule is empty", fix);
+        } else if !text.contains('=') && !text.trim_start().starts_with('#') {
+            problems.fatal_in(text).error(Code::BadValue, &item.at, "this is no sudo rule", fix);
         } else if repeats_name(text, user) {
             let message = format!(
                 "`{user}` is put before each rule already, so this one makes sudoers invalid"

@@ -34,6 +34,7 @@ static POSSIBLE: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
 static PAIRS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
     compile(&[
         (&[":"], r#"(?:^\s*(?:- )?|list: *\[? *|<<< *)["']?[\w.-]+:([^\s"'/])"#),
+        (&["list"], r#"list: *\[ *\{ *["']?[\w.-]+["']?: *([^\s])"#),
         // An entry that lacks its `name:` may be a password alone.
         (&["list"], r#"list: *\[ *["']?([^\s"':,\]]+)["']? *[,\]]"#),
     ])

@@ -2,6 +2,7 @@
 
 mod bounds;
 mod calls;
+mod defuse;
 mod entries;
 mod parse;
 mod quote;

@@ -2,6 +2,7 @@
 
 use super::bounds::{self, Nesting};
 use super::calls::{self, Call};
+use super::defuse::{ODD_HERE_DOCUMENT, defuse};
 use brush_parser::{ParseError, ParserOptions, Token};
 
 /// What a text does, as far as can be told without running it.
@@ -39,7 +40,8 @@ pub(super) fn parse_nested(text: &str, depth: usize) -> Script {
 
 /// `text` ends in a newline.
 pub(super) fn read(text: &str, depth: usize) -> Reading {
-    let options = ParserOptions::default();
+    let has_own_operator = text.contains(ODD_HERE_DOCUMENT);
+    let (text, options) = (&defuse(text), ParserOptions::default());
     let tokenize = || brush_parser::uncached_tokenize_str(text, &options.tokenizer_options());
     let tokens = match bounds::with_stack_for(bounds::expansions(text), tokenize) {
         Some(Ok(tokens)) => tokens,
@@ -51,6 +53,10 @@ pub(super) fn read(text: &str, depth: usize) -> Reading {
     // A backslash has taken the final newline away.
     if !tokens.last().is_some_and(is_newline) {
         return Reading::Unfinished;
+    }
+    // Its lines would be taken for commands.
+    if !has_own_operator && tokens.iter().any(|token| token.to_str() == ODD_HERE_DOCUMENT) {
+        return Reading::PastTheLimits;
     }
     let nesting = Nesting::of(&tokens);
     if nesting.is_too_deep {
@@ -110,6 +116,38 @@ mod tests {
     fn words_lose_their_quotes_and_keep_their_variables() {
         let script = parse(r#"a 'b\c' "d \"e\" \f" g\ h "$i/j""#);
         assert_eq!(script.calls[0].arguments, [r"b\c", r#"d "e" \f"#, "g h", "$i/j"]);
+    }
+
+    #[test]
+    fn what_the_parser_stumbles_over_is_read() {
+        for text in [
+            "echo 68719476736>/proc/sys/kernel/shmmax",
+            "echo ~99999999999999999999999/'a'",
+            "echo \"${x%%<<*}\"",
+            "echo \"${MSG:-it's up}\"",
+        ] {
+            assert_eq!(programs(&format!("{text}\nnext")), ["echo", "next"], "{text}");
+        }
+    }
+
+    #[test]
+    fn no_mix_of_awkward_pieces_crashes_the_parser() {
+        #[rustfmt::skip]
+        let pieces = [
+            "${", "$(", "$((", "$[", "}", ")", "]", "(", "<<", "<<-", "<", "'", "''", "\"", "`", "\\", "\n", " ", ";",
+            "E", "'E'", "#", "~", "~+", "~-", "9999999999999999999999", "$", "{", "=", "é",
+        ];
+        let cases: u64 = std::env::var("PROPTEST_CASES").map_or(5000, |n| n.parse().unwrap());
+        let mut seed = 1_usize;
+        let mut next = || {
+            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            seed >> 33
+        };
+        for _ in 0..cases {
+            let text: String =
+                (0..3 + next() % 14).map(|_| pieces[next() % pieces.len()]).collect();
+            assert!(std::panic::catch_unwind(|| parse(&text)).is_ok(), "{text:?}");
+        }
     }
 
     #[test]

@@ -132,6 +132,11 @@ fn what_works_under_cloud_init_is_built_without_a_word() {
         "users: [default, {name: ann@example.com, groups: 'a,a', sudo: 'ann@example.com = ALL'}]",
         "users: [default, {name: '${user}', groups: '${group}', shell: '${shell}', uid: '${uid}'}]",
         "users: [default, {name: ann, sudo: false, shell: false, doas: [permit ann]}]",
+        "users: [default, {name: ann, primary_group: users}, {name: bob, primary_group: ann2, groups: a}]",
+        "users: [default, {name: ann, gecos: '${name:-Ann}', groups: '%{ if a }b%{ endif }'}]",
+        "users: [default, {name: www-data, uid: 33}, {name: backup, uid: 33}]",
+        "users: [default, {name: ann, ssh_authorized_keys: {laptop: '${key}'}}]",
+        "timezone: __ZONE__",
         "timezone: ${zone}",
         "timezone: posix/Europe/Berlin",
         "{timezone: Ours, write_files: [{path: /usr/share/zoneinfo/Ours}]}",
@@ -145,10 +150,52 @@ fn what_works_under_cloud_init_is_built_without_a_word() {
 }
 
 #[test]
+fn what_one_target_cannot_do_is_named_there() {
+    for (target, config, finding) in [
+        (
+            "cloud-config",
+            "users: [default, {name: a, primary_group: a}]",
+            "warning[unknown-account]",
+        ),
+        (
+            "cloud-config",
+            "users: [default, {name: a, groups: b, create_groups: false}]",
+            "warning[unknown-account]",
+        ),
+        (
+            "cloud-config",
+            "users: [default, {name: a, ssh_redirect_user: true, ssh_import_id: [a]}]",
+            "error[bad-value]",
+        ),
+        ("cloud-config", "users: [default, {name: root, shell: bash}]", "warning[bad-value]"),
+        ("ignition", "users: [{name: a, shell: false}]", "warning[ignored]"),
+        (
+            "script",
+            "users: [{name: a, plain_text_passwd: '', lock_passwd: false}]",
+            "warning[ignored]",
+        ),
+        ("script", "packages: [[curl, '1', extra]]", "error[bad-value]"),
+        ("script", "mounts: [[/dev/sdb, data, ext4]]", "error[bad-value]"),
+        ("script", "mounts: [[/dev/sdb, /a], [/dev/sdc, /a]]", "error[path-conflict]"),
+        ("script", "apt: {sources: {a: {source: 'cloud-archive:zed'}}}", "error[unsupported]"),
+        (
+            "script",
+            "apt: {sources: {a: {source: deb x y, filename: /etc/apt/sources.list}}}",
+            "note[differs]",
+        ),
+    ] {
+        build(&format!("#cloud-config\n{config}\n"), target).said(finding);
+    }
+    let unfinished = check("#cloud-config\nruncmd: [echo 'a, b]\n", "cloud-config");
+    assert_contains(&unfinished.all(), "note[unchecked]");
+}
+
+#[test]
 fn no_finding_quotes_a_password() {
     for config in [
         "users: [default, {name: a, passwd: hunter22, hashed_passwd: hunter22}]",
         "chpasswd: {list: [hunter22]}",
+        "chpasswd: {list: [{root: hunter22}]}",
         "chpasswd: {users: [{password: hunter22}, {name: a, type: RANDOM, password: hunter22}]}",
     ] {
         for target in ["cloud-config", "ignition"] {

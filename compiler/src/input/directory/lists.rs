@@ -100,11 +100,8 @@ pub fn deduplicate(document: &mut Document, found: &mut Diagnostics) {
     let Value::List(items) = &mut packages.value else { return };
     let mut pinned = HashSet::new();
     items.retain(|item| {
-        let in_pair = item.as_list().and_then(|pair| pair.first()?.as_str());
-        let Some(name) = in_pair.or_else(|| Some(item.as_str()?.split_once('=')?.0)) else {
-            return true;
-        };
-        let is_first = pinned.insert(name.to_owned());
+        let Some(name) = crate::model::packages::pinned_by(item) else { return true };
+        let is_first = pinned.insert(name.clone());
         if !is_first {
             found.note(
                 Code::Ignored,

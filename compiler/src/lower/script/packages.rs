@@ -59,10 +59,17 @@ pub fn add(
 
 /// Adds the source's key as a file, and returns the command that writes its lines.
 fn add_source(source: &Source, work: &mut Work, found: &mut Diagnostics) -> Option<String> {
-    let Source { name, stem, lines, key, at } = source;
-    if lines.starts_with("ppa:") || MIRROR_VARIABLES.iter().any(|variable| lines.contains(variable))
+    let Source { name, stem, lines, is_kept_elsewhere, key, at } = source;
+    // Only `add-apt-repository` knows what a form such as `ppa:…` or `cloud-archive:…` stands for.
+    let first_word = lines.split_whitespace().next().unwrap_or_default();
+    if first_word.split_once(':').is_some_and(|(_, rest)| !rest.is_empty())
+        || MIRROR_VARIABLES.iter().any(|variable| lines.contains(variable))
     {
         refuse(&format!("apt.sources.{name}"), at, found);
+    }
+    if *is_kept_elsewhere {
+        let message = format!("a script keeps this source in /etc/apt/sources.list.d/{stem}.list");
+        found.note(Code::Differs, at, message);
     }
     // As in cloud-init, a key that the source names is trusted for that source alone.
     let directory = if lines.contains("$KEY_FILE") { "keyrings" } else { "trusted.gpg.d" };

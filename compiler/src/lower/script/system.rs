@@ -11,6 +11,7 @@ use crate::model::time::Time;
 use crate::shell;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::{Located, Location};
+use std::collections::HashSet;
 
 /// Of `names` and `time`, the table of keys lets only `hostname` and `timezone` through.
 pub fn add(
@@ -22,8 +23,13 @@ pub fn add(
     found: &mut Diagnostics,
 ) {
     let mut commands = Vec::new();
+    let mut points = HashSet::new();
     for entry in mounts.iter().flat_map(|mounts| &mounts.value) {
         match entry {
+            Entry::Mount(mount) if mount.point.starts_with('/') && !points.insert(&mount.point) => {
+                let message = format!("an earlier entry is mounted on {} already", mount.point);
+                found.error(Code::PathConflict, &mount.at, message, "keep one of the two");
+            }
             Entry::Mount(mount) => commands.extend(mount_command(mount, found)),
             Entry::Removal(at) => refuse_line(at, found),
         }
@@ -56,7 +62,12 @@ fn mount_command(mount: &Mount, found: &mut Diagnostics) -> Option<String> {
         }
     };
     let fields = [&what, point, filesystem, options, dump, pass].map(String::as_str);
-    if fields.iter().any(|field| field.contains(char::is_whitespace)) {
+    let has_a_place = point.starts_with('/')
+        || filesystem == "swap"
+        || ["none", "swap"].contains(&point.as_str());
+    if !has_a_place
+        || fields.iter().any(|field| field.is_empty() || field.contains(char::is_whitespace))
+    {
         refuse_line(at, found);
         return None;
     }
@@ -68,6 +79,6 @@ fn refuse_line(at: &Location, found: &mut Diagnostics) {
         Code::BadValue,
         at,
         "this is no fstab line",
-        "give a device and a mount point, without spaces",
+        "give a device and an absolute mount point, without spaces",
     );
 }

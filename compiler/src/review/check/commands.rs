@@ -13,6 +13,17 @@ const NEVER_FAIL: &[&str] = &["echo", "set", "export", "sleep", "true", "trap"];
 /// How the words start with which people mark success.
 const SUCCESS_WORDS: &[&str] = &["succe", "complete", "done", "ready", "finished", "provisioned"];
 
+/// A clean result must not stand for commands that were never looked at.
+pub fn note_unread(commands: &Commands, found: &mut Diagnostics) {
+    for list in commands.lists() {
+        if let Some(command) = list.syntax().unfinished_from.and_then(|i| list.entries.get(i)) {
+            let message =
+                "the end of this command was not found, so from here on nothing is checked";
+            found.note(Code::Unchecked, &command.at, message);
+        }
+    }
+}
+
 /// Looks at the commands, and at each file that cloud-init or a command waits for.
 pub fn check_deadlocks(node: &Node, found: &mut Diagnostics) {
     let mut awaited: HashSet<&str> = HashSet::new();

@@ -189,6 +189,7 @@ fn lint(node: &Node, request: &Request, agent: &Agent, route: Route, found: &mut
         owners::check_existence(node, scripts, found);
     }
     files::check(node, scripts, found);
+    commands::note_unread(&node.commands, found);
     // Without the agent, cloud-init runs the author's commands outside our Plan.
     let stops_by_itself = request.fail_fast && (agent.is_present() || !is_cloud_init);
     if !stops_by_itself {

@@ -208,7 +208,8 @@ impl Table<'_> {
                 continue;
             }
             let top_key = name.split('.').next().unwrap_or_default();
-            let is_secret = is_secret_name(field) || name == "chpasswd.list";
+            let is_secret = is_secret_name(field)
+                || ["chpasswd.list", "random_seed.data"].contains(&name.as_str());
             // Lists add up, so nothing in them is shadowed.
             let lost = offered.filter(|other| other.at != value.at && value.as_list().is_none());
             let shadows: Vec<String> = lost.map(|other| other.at.to_string()).collect();

@@ -75,7 +75,12 @@ impl Yaml {
 
     /// A scalar as its author wrote it, whatever type YAML gave it.
     pub fn spelling(&self) -> Option<&str> {
-        self.as_str().or(self.spelling.as_deref())
+        match (&self.value, self.spelling.as_deref()) {
+            (Value::Text(text), _) => Some(text),
+            // A switch that we add ourselves was never written.
+            (Value::Bool(truth), None) => Some(if *truth { "true" } else { "false" }),
+            (_, written) => written,
+        }
     }
 
     /// The type's name, for messages.

@@ -52,7 +52,7 @@ fn paths_that_collide() {
         "",
         &[&["/a", "/a"], &["/run/a", "/var/run/a"], &["/a", "/a/b"], &["/var/run/a/b", "/run/a"]],
     );
-    let rest = "users: [{name: ann, sudo: ALL, lock_passwd: false}]\nntp: {servers: [a]}\ntimezone: UTC\nmounts: [[LABEL=a, /mnt/a/b]]
+    let rest = "users: [{name: ann, sudo: ALL=ALL, lock_passwd: false}]\nntp: {servers: [a]}\ntimezone: UTC\nmounts: [[LABEL=a, /mnt/a/b]]
 coreos: {units: [{name: a.service, content: '[Unit]'}]}";
     for path in [
         "/etc/sudoers.d/ann",
@@ -83,7 +83,7 @@ fn unsafe_or_clashing_accounts() {
         "bad-name",
         &[
             "users: ['a b']",
-            "users: [{name: Ann, sudo: ALL}]",
+            "users: [{name: Ann, sudo: ALL=ALL}]",
             "users: [{name: a.b, lock_passwd: false}]",
             "users: [{name: a, groups: 'b;c'}]",
         ],
