@@ -1,19 +1,23 @@
 //! Works through a Plan, and records each attempt before and after it.
 
 use crate::attempt::Attempt;
+use crate::checks::{self, Occasion};
 use crate::console::say;
 use crate::error::{Error, IoContext};
+use crate::record::{self, Record};
 use crate::state::{State, Waited};
 use crate::store::Store;
 use crate::verify::{self, Baseline};
-use crate::{cloud_init, identity, network, steps, systemd};
+use crate::{absorb, entries, identity, kept_log, network, secrets, steps, systemd};
 use pilotlight_protocol::plan::{Action, PLAN_PATH, Plan, RETRY_PAUSE_SECONDS, Step};
 use pilotlight_protocol::report::{Outcome, StepReport};
 use pilotlight_protocol::versioned::Versioned;
+use pilotlight_system::atomic;
 use pilotlight_system::digest::sha256;
 use pilotlight_system::log::Log;
 use pilotlight_system::redact::Secrets;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -27,17 +31,46 @@ pub enum Scope {
     Afresh,
 }
 
-/// Whether no step has failed, now or earlier.
+/// Whether no step has failed, now or earlier. A fresh run also answers for the checks.
 pub fn apply(scope: Scope, store: &Store) -> Result<bool, Error> {
+    with_progress(scope, store, |mut progress| progress.work_through(scope))
+}
+
+/// Runs the failed steps that are `wanted` again, and then those that their failure had held back.
+pub fn retry(wanted: &dyn Fn(&str) -> bool, store: &Store) -> Result<bool, Error> {
+    with_progress(Scope::All, store, |mut progress| {
+        let mut failures = Vec::new();
+        for (step, report) in progress.plan.steps.iter().zip(&mut progress.state.steps) {
+            if report.outcome.is_failure() && wanted(&report.name) {
+                failures.push(std::mem::replace(report, pending(step)));
+            }
+        }
+        // This comes first, since a step may reboot the node.
+        Record::update(store, |record| {
+            for failure in &failures {
+                record.note_retry(&failure.name, failure.failure());
+            }
+        })?;
+        progress.work_through(Scope::All)
+    })
+}
+
+fn with_progress(
+    scope: Scope,
+    store: &Store,
+    work: impl FnOnce(Progress<'_>) -> Result<bool, Error>,
+) -> Result<bool, Error> {
     let _lock = store.lock()?;
     store.note_trouble("apply", None);
-    let result = Progress::load(scope, store).and_then(|progress| progress.work_through(scope));
+    let result = Progress::load(scope, store).and_then(work);
     store.note_trouble("apply", result.as_ref().err());
     result
 }
 
 struct Progress<'a> {
     plan: Plan,
+    /// Learnt before the first step that runs, since a script may remove itself.
+    secrets: Option<Secrets>,
     state: State,
     store: &'a Store,
     /// How the rollback of an interrupted network change went.
@@ -55,12 +88,15 @@ impl<'a> Progress<'a> {
         if scope == Scope::Afresh {
             store.remove::<State>()?;
             store.remove::<Waited>()?;
+            absorb::forget(store)?;
+        } else {
+            absorb::before_steps(store)?;
         }
         let path = store.path(PLAN_PATH);
         let json = fs::read(&path).context("read", &path)?;
         let plan = Plan::from_json(&json).map_err(|source| Error::Format { path, source })?;
         let (instance_id, boot_id, digest) =
-            (identity::instance_id(), identity::boot_id(), sha256(&json));
+            (record::instance_id(store), identity::boot_id(), sha256(&json));
 
         let still_counts = |state: &State| {
             state.instance_id == instance_id
@@ -71,8 +107,10 @@ impl<'a> Progress<'a> {
             Some(state) => state,
             None => {
                 store.remove::<Baseline>()?;
-                let failures_before =
-                    if scope == Scope::Afresh { Vec::new() } else { cloud_init::failures_so_far() };
+                Record::update(store, Record::start_plan)?;
+                for step in &plan.steps {
+                    let _ = fs::remove_file(kept_log::path(&step.name, store));
+                }
                 let steps = plan.steps.iter().map(pending).collect();
                 State {
                     version: State::VERSION,
@@ -80,7 +118,6 @@ impl<'a> Progress<'a> {
                     plan: digest,
                     steps,
                     first_boot_id: boot_id.clone(),
-                    failures_before,
                     ..State::default()
                 }
             }
@@ -92,15 +129,23 @@ impl<'a> Progress<'a> {
             state.boot_id = boot_id;
             store.save(&state)?;
         }
-        Ok(Self { plan, state, store, recovery })
+        sweep(&plan, store);
+        Ok(Self { plan, secrets: None, state, store, recovery })
     }
 
-    fn work_through(mut self, scope: Scope) -> Result<bool, Error> {
+    fn work_through(&mut self, scope: Scope) -> Result<bool, Error> {
         let mut failed: Vec<String> = Vec::new();
-        let mut stopped = false;
+        let (mut stopped, mut has_looked) = (false, false);
+        let powers_off = self.store.implied()?.is_some_and(|implied| implied.powers_off);
         for (index, step) in self.plan.steps.clone().iter().enumerate() {
             if scope == Scope::Early && !step.early {
                 return Ok(failed.is_empty());
+            }
+            if !step.early && !std::mem::replace(&mut has_looked, true) {
+                checks::before_steps(self.store)?;
+            }
+            if powers_off && step.name == "power_state" {
+                checks::after_steps(Occasion::BeforePowerOff, None, self.store)?;
             }
             let mut report = self.state.steps.get(index).cloned().unwrap_or_else(|| pending(step));
             match report.outcome {
@@ -127,6 +172,19 @@ impl<'a> Progress<'a> {
             say(format_args!("failed steps: {}", failed.join(", ")));
         }
         verify::record_once(&self.plan.files, self.store)?;
+        if scope != Scope::Early {
+            checks::before_steps(self.store)?;
+        }
+        if scope == Scope::Afresh {
+            checks::after_steps(Occasion::Boot, None, self.store)?;
+            let failed_checks = Record::load(self.store)?.checks.after_steps;
+            for check in failed_checks.iter().filter(|check| check.outcome.is_failure()) {
+                say(format_args!("failed {}", check.failure()));
+                failed.push(check.name.clone());
+            }
+        } else if powers_off && scope == Scope::All {
+            checks::after_steps(Occasion::BeforePowerOff, None, self.store)?;
+        }
         Ok(failed.is_empty())
     }
 
@@ -140,7 +198,11 @@ impl<'a> Progress<'a> {
     fn run(&mut self, index: usize, step: &Step, report: &mut StepReport) -> Result<(), Error> {
         if report.outcome == Outcome::Running {
             let recovery = self.recovery.take_if(|_| matches!(step.action, Action::Network(_)));
-            let reason = ["interrupted by a reboot, a power cut or a kill".to_owned()]
+            let log = kept_log::read(&step.name, self.store);
+            let entry = entries::script_of(step)
+                .and_then(|script| entries::last_begun(&step.name, script, log));
+            let place = entry.map(|source| format!(" at {source}")).unwrap_or_default();
+            let reason = [format!("interrupted by a reboot, a power cut or a kill{place}")]
                 .into_iter()
                 .chain(recovery);
             (report.outcome, report.reason) =
@@ -158,7 +220,11 @@ impl<'a> Progress<'a> {
             (report.outcome, report.attempts, report.reason) =
                 (Outcome::Running, report.attempts + 1, None);
             self.record(index, report)?;
-            steps::attempt(step, &self.plan, self.store, report);
+            let secrets = self.secrets.get_or_insert_with(|| secrets::of_plan(Some(&self.plan)));
+            steps::attempt(step, &self.plan, secrets, self.store, report);
+            if !step.every_boot {
+                self.store.sync_node();
+            }
         }
         self.record(index, report)?;
         match &report.reason {
@@ -169,15 +235,22 @@ impl<'a> Progress<'a> {
     }
 }
 
-fn pending(step: &Step) -> StepReport {
-    StepReport {
-        name: step.name.clone(),
-        outcome: Outcome::Pending,
-        exit_code: None,
-        source: step.source.clone(),
-        duration_ms: 0,
-        attempts: 0,
-        reason: None,
-        log_tail: String::new(),
+/// Removes the drafts of an agent that was killed, wherever this Plan has it write.
+fn sweep(plan: &Plan, store: &Store) {
+    atomic::sweep(&store.path(""));
+    for step in &plan.steps {
+        match &step.action {
+            Action::Generate(generator) => generator
+                .target
+                .parents()
+                .take(1)
+                .for_each(|directory| atomic::sweep(Path::new(directory))),
+            Action::Network(_) => network::sweep(),
+            _ => {}
+        }
     }
+}
+
+fn pending(step: &Step) -> StepReport {
+    StepReport::pending(&step.name, &step.source)
 }

@@ -1,14 +1,18 @@
-//! `pilotlight-agent run`: wait, finish the Plan, and record the verdict.
+//! `pilotlight-agent run`: wait, finish the Plan, make the checks, and record the verdict.
 
 use crate::apply::{self, Scope};
+use crate::checks::{self, Occasion};
 use crate::console::say;
 use crate::error::Error;
+use crate::record::{self, Record};
 use crate::reporter::Reporter;
-use crate::state::{WaitResult, Waited};
+use crate::state::{State, WaitResult, Waited};
 use crate::store::Store;
-use crate::{report, settings, systemd, wait};
+use crate::{absorb, report, settings, systemd, wait};
+use pilotlight_protocol::check::Implied;
 use pilotlight_protocol::plan::PLAN_PATH;
-use pilotlight_protocol::report::Verdict;
+use pilotlight_protocol::report::{CloudInit, Verdict};
+use std::path::Path;
 use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +27,7 @@ pub fn run(mode: Mode, timeout: Option<Duration>, store: &Store) -> Result<bool,
     announce("starting");
     store.note_trouble("run", None);
     let reporter = Reporter::start(store);
+    let judging = store.lock_named(wait::JUDGING_LOCK);
     let ended = match wait_and_record(mode, timeout, store) {
         Ok(ended) => ended,
         Err(error) => {
@@ -32,24 +37,49 @@ pub fn run(mode: Mode, timeout: Option<Duration>, store: &Store) -> Result<bool,
         }
     };
     // Steps rely on cloud-init's users and packages, so none starts while it may still be at work.
-    if ended
-        && store.path(PLAN_PATH).exists()
-        && let Err(error) = apply::apply(Scope::All, store)
-    {
+    if ended && let Err(error) = finish(mode, store) {
         say(format_args!("{error}"));
     }
-    let report = report::current(store)?;
+    drop(judging);
+    let report = report::judge(store)?.report;
     report.errors.iter().for_each(|error| say(format_args!("{error}")));
     announce(&format!("{}: {}", report.node, report.verdict));
     reporter.finish();
     Ok(!matches!(report.verdict, Verdict::Failed | Verdict::TimedOut))
 }
 
+fn finish(mode: Mode, store: &Store) -> Result<(), Error> {
+    if store.path(PLAN_PATH).exists() {
+        apply::apply(Scope::All, store)?;
+    }
+    let _lock = store.lock()?;
+    let steps = store.load::<State>()?.unwrap_or_default().steps;
+    if store.path(PLAN_PATH).exists() && steps.iter().any(|step| !step.outcome.is_finished()) {
+        return Ok(());
+    }
+    // sshd and sudo are checked on any node that has just been provisioned, by whatever user-data.
+    let result =
+        checks::after_steps(Occasion::Boot, (mode == Mode::Service).then(Implied::default), store);
+    store.note_trouble("run", result.as_ref().err());
+    result
+}
+
+/// Whether cloud-init has done its work on this instance. An agent of version 1 left no record of that.
+fn is_provisioned(store: &Store) -> Result<bool, Error> {
+    let has_state =
+        store.load::<State>()?.is_some_and(|state| state.instance_id == record::instance_id(store));
+    let has_finished = Path::new("/var/lib/cloud/instance/boot-finished").exists();
+    Ok(Record::load(store)?.cloud_init.has_run || (has_state && has_finished))
+}
+
 /// Whether the wait came to an end.
 fn wait_and_record(mode: Mode, timeout: Option<Duration>, store: &Store) -> Result<bool, Error> {
     let load = || Ok::<_, Error>(store.load::<Waited>()?.unwrap_or_default().in_this_boot());
     let record = |result: WaitResult| {
-        store.save(&Waited { result: Some(result), ..load()?.on_this_instance() })
+        store.save(&Waited {
+            result: Some(result),
+            ..load()?.on_instance(&record::instance_id(store))
+        })
     };
     if mode == Mode::Standalone {
         return record(WaitResult::default()).map(|()| true);
@@ -67,6 +97,14 @@ fn wait_and_record(mode: Mode, timeout: Option<Duration>, store: &Store) -> Resu
     // What a shutdown does to cloud-init is no failure. The next boot goes on from here.
     if !result.errors.is_empty() && systemd::is_shutting_down() {
         return Ok(false);
+    }
+    if matches!(result.cloud_init, Some(CloudInit::Disabled | CloudInit::NotInstalled))
+        && is_provisioned(store)?
+    {
+        result.errors.clear();
+    }
+    if result.cloud_init.is_some() {
+        absorb::after_wait(&result, store)?;
     }
     record(result).map(|()| true)
 }

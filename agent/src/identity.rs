@@ -13,9 +13,10 @@ pub fn node_name() -> String {
         .unwrap_or_default()
 }
 
-/// cloud-init's id where there is one, so that both start afresh together.
-pub fn instance_id() -> String {
-    first_line("/var/lib/cloud/data/instance-id").unwrap_or_else(machine_id)
+/// The second place outlasts `cloud-init clean`, until the next boot.
+pub fn cloud_instance_id() -> Option<String> {
+    first_line("/var/lib/cloud/data/instance-id")
+        .or_else(|| first_line("/run/cloud-init/.instance-id"))
 }
 
 pub fn machine_id() -> String {

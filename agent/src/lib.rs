@@ -3,26 +3,37 @@
 //! This library is internal to the workspace. The command line is in `bin/pilotlight-agent`.
 #![doc(hidden)]
 
+mod absorb;
 mod accounts;
 mod apply;
 mod attempt;
+mod bootcmd;
+mod checks;
 mod cloud_init;
 mod console;
 mod daemon;
 mod disks;
+mod entries;
 mod error;
 mod facts;
 pub mod fuzz;
 mod identity;
+mod kept_log;
+mod logs;
 mod network;
+mod record;
+mod repair;
 mod report;
 mod reporter;
+mod secrets;
 mod settings;
+mod standing;
 mod state;
 mod status;
 mod steps;
 mod store;
 mod systemd;
+mod verdict;
 mod verify;
 mod wait;
 
@@ -43,6 +54,9 @@ pub enum Command {
     Run { mode: Mode, timeout: Option<Duration> },
     Status { json: bool },
     Verify,
+    Retry { step: Option<String> },
+    Check,
+    Logs { step: Option<String> },
 }
 
 /// Returns whether all is well with the node, as far as the command can tell.
@@ -53,6 +67,9 @@ pub fn run(command: Command, state_directory: Option<PathBuf>) -> Result<bool, E
         Command::Wait { timeout } => wait::command(timeout, &store),
         Command::Run { mode, timeout } => daemon::run(mode, timeout, &store),
         Command::Status { json } => status::show(&store, json),
+        Command::Retry { step } => repair::retry(step.as_deref(), &store),
+        Command::Check => repair::check(&store),
+        Command::Logs { step } => logs::show(step.as_deref(), &store),
         Command::Verify => verify::verify(&store),
     }
 }

@@ -23,9 +23,10 @@ use std::time::Duration;
 
 /// Steps that finish close together share a report.
 const BETWEEN_REPORTS: Duration = Duration::from_millis(200);
-/// A long step must not make the node look silent.
-const HEARTBEAT: Duration = Duration::from_secs(120);
+/// A long step must not make the node look silent, and an entry that hangs is soon named.
+const HEARTBEAT: Duration = Duration::from_secs(60);
 const LONGEST_BACKOFF_SECONDS: u64 = 60;
+const REPAIR_TRIES: u32 = 3;
 
 /// This instance's identity towards the server, which knows only the key's hash.
 #[derive(Serialize, Deserialize)]
@@ -69,6 +70,22 @@ impl Reporter {
     pub fn finish(self) {
         let _ = self.events.send(Event::End);
         let _ = self.thread.join();
+    }
+}
+
+/// For a repair. Somebody waits for it, so it gives up after a few tries.
+pub fn send_now(store: &Store) {
+    let mut delivery = Delivery { store: store.clone(), enrolment: None };
+    for failures in 1..=REPAIR_TRIES {
+        match delivery.send(true) {
+            Ok(_) => return,
+            Err(error) if failures == REPAIR_TRIES => {
+                say(format_args!(
+                    "{error}; the control plane hears of this at the next `check` or boot"
+                ));
+            }
+            Err(_) => thread::sleep(backoff(failures)),
+        }
     }
 }
 
@@ -162,8 +179,10 @@ impl Delivery {
 
     /// A node with a full disk still has to be heard, so the enrolment also lives in memory.
     fn next_in_sequence(&mut self, instance_id: &str) -> Result<(String, u32), Error> {
-        let known = self.enrolment.take().or_else(|| self.store.load().ok().flatten());
-        let mut enrolment = match known.filter(|known| known.instance_id == instance_id) {
+        // A repair may have reported in the meantime.
+        let known = [self.store.load().ok().flatten(), self.enrolment.take()].into_iter().flatten();
+        let known = known.filter(|known: &Enrolment| known.instance_id == instance_id);
+        let mut enrolment = match known.max_by_key(|known| known.sequence) {
             Some(known) => known,
             None => {
                 let mut key = [0; 32];

@@ -15,8 +15,8 @@ pub struct State {
     /// SHA-256 of the Plan that `steps` belong to.
     pub plan: String,
     pub steps: Vec<StepReport>,
-    /// The boot in which the Plan began, and what cloud-init had failed at by then. If a step
-    /// reboots the node, nothing else would remember.
+    /// The boot in which the Plan began, and what cloud-init had failed at by then. Only an agent from
+    /// before there was a `Record` fills in the second.
     pub first_boot_id: String,
     pub failures_before: Vec<String>,
 }
@@ -85,10 +85,9 @@ impl Waited {
     }
 
     /// Early in a clone's first boot the old id is still on disk, so this is asked as late as possible.
-    pub fn on_this_instance(self) -> Self {
-        let instance_id = identity::instance_id();
+    pub fn on_instance(self, instance_id: &str) -> Self {
         let earlier_errors =
             if self.instance_id == instance_id { self.earlier_errors } else { Vec::new() };
-        Self { instance_id, earlier_errors, ..self }
+        Self { instance_id: instance_id.to_owned(), earlier_errors, ..self }
     }
 }

@@ -1,13 +1,15 @@
 //! The agent's files.
 
 use crate::error::{Error, IoContext};
+use pilotlight_protocol::check::{IMPLIED_PATH, Implied};
 use pilotlight_protocol::file::{Mode, OWN_DIRECTORY};
+use pilotlight_protocol::plan::{PLAN_PATH, Plan};
 use pilotlight_protocol::versioned::Versioned;
 use pilotlight_system::atomic;
 use serde::Serialize;
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 /// A document with a file of its own in the store.
@@ -49,7 +51,20 @@ impl Store {
     }
 
     pub fn load<T: Stored>(&self) -> Result<Option<T>, Error> {
-        let path = self.path(T::FILE);
+        self.load_from(T::FILE)
+    }
+
+    pub fn plan(&self) -> Result<Option<Plan>, Error> {
+        self.load_from(PLAN_PATH)
+    }
+
+    /// `None` beside a Plan from a compiler that knew no checks.
+    pub fn implied(&self) -> Result<Option<Implied>, Error> {
+        self.load_from(IMPLIED_PATH)
+    }
+
+    fn load_from<T: Versioned>(&self, usual_path: &str) -> Result<Option<T>, Error> {
+        let path = self.path(usual_path);
         let json = read_if_present(&path)?;
         json.map(|json| T::from_json(&json).map_err(|source| Error::Format { path, source }))
             .transpose()
@@ -68,10 +83,34 @@ impl Store {
             .context("sync", &self.directory)
     }
 
+    /// Writes out what the node's scripts and cloud-init have written. Without this, a power cut could
+    /// keep our record of a success and lose the work.
+    pub fn sync_node(&self) {
+        let mounts = self.implied().ok().flatten().unwrap_or_default().mounts;
+        let mut synced = Vec::new();
+        for directory in [self.directory.as_path(), Path::new("/")]
+            .into_iter()
+            .chain(mounts.keys().map(Path::new))
+        {
+            if let Ok(file) = File::open(directory)
+                && let Ok(device) = file.metadata().map(|metadata| metadata.dev())
+                && !synced.contains(&device)
+            {
+                synced.push(device);
+                // An error here belongs to some earlier write, which may have been anybody's.
+                let _ = nix::unistd::syncfs(&file);
+            }
+        }
+    }
+
     /// Waits until no other agent is applying. The lock lasts as long as the file is open.
     pub fn lock(&self) -> Result<File, Error> {
+        self.lock_named("lock")
+    }
+
+    pub fn lock_named(&self, name: &str) -> Result<File, Error> {
         fs::create_dir_all(&self.runtime).context("create", &self.runtime)?;
-        let path = self.runtime.join("lock");
+        let path = self.runtime.join(name);
         let file = File::options()
             .mode(Mode::PRIVATE.bits())
             .create(true)
@@ -80,6 +119,12 @@ impl Store {
             .context("open", &path)?;
         file.lock().context("lock", &path)?;
         Ok(file)
+    }
+
+    /// Whether another process holds this lock now.
+    pub fn is_locked(&self, name: &str) -> bool {
+        File::open(self.runtime.join(name))
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// While this is held, no agent applies. `None` if one is applying now.

@@ -1,7 +1,7 @@
 //! Drift: how the managed files differ from what they were when the Plan finished.
 
 use crate::error::Error;
-use crate::identity;
+use crate::record;
 use crate::store::{Store, Stored};
 use pilotlight_protocol::file::NodePath;
 use pilotlight_protocol::versioned::Versioned;
@@ -53,7 +53,7 @@ pub fn record_once(paths: &[NodePath], store: &Store) -> Result<(), Error> {
     let files = paths.iter().map(|path| (path.clone(), fingerprint(path))).collect();
     store.save(&Baseline {
         version: Baseline::VERSION,
-        instance_id: identity::instance_id(),
+        instance_id: record::instance_id(store),
         files,
     })
 }
@@ -61,7 +61,7 @@ pub fn record_once(paths: &[NodePath], store: &Store) -> Result<(), Error> {
 pub fn verify(store: &Store) -> Result<bool, Error> {
     let baseline = store
         .load::<Baseline>()?
-        .filter(|baseline| baseline.instance_id == identity::instance_id());
+        .filter(|baseline| baseline.instance_id == record::instance_id(store));
     let baseline =
         baseline.ok_or_else(|| Error::Refused("no Plan has finished on this node".to_owned()))?;
     let drift = |(path, then): &(NodePath, Option<Fingerprint>)| {

@@ -20,13 +20,29 @@ use std::time::{Duration, Instant};
 /// half a second of the boot's CPU time. So a run that ends within this time goes without it.
 const GRACE: Duration = Duration::from_secs(3);
 
+/// The daemon holds this until it has its verdict.
+pub const JUDGING_LOCK: &str = "judging.lock";
+
 /// `pilotlight-agent wait`. It records nothing: one caller's impatience says nothing of the node.
 pub fn command(timeout: Option<Duration>, store: &Store) -> Result<bool, Error> {
-    let result = until(settings::wait_timeout(timeout, store)?);
-    let report = match report::current(store) {
+    let (start, timeout) = (Instant::now(), settings::wait_timeout(timeout, store)?);
+    let mut result = until(timeout);
+    // The daemon's checks come after provisioning, and may still fail the node.
+    while !result.timed_out && store.is_locked(JUDGING_LOCK) {
+        result.timed_out = start.elapsed() > timeout;
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    let report = match report::judge(store) {
         Err(Error::NothingApplied) => None,
-        report => Some(report?),
+        judged => Some(judged?.report),
     };
+    // The Report knows which of cloud-init's errors still count.
+    match &report {
+        Some(report) if report.cloud_init == result.cloud_init => {
+            result.errors.clone_from(&report.errors)
+        }
+        _ => report::mask([&mut result.errors], store),
+    }
     let has_failed = !result.errors.is_empty()
         || report.as_ref().is_some_and(|report| report.verdict == Verdict::Failed);
     let mut lines =

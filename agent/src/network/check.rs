@@ -1,7 +1,7 @@
 //! Compares the network as it is with what was declared, and with what it was. Each function
 //! returns what is wrong, in words.
 
-use super::snapshot::{Link, MAIN_TABLE, Snapshot};
+use super::snapshot::{Address, Link, MAIN_TABLE, Snapshot};
 use pilotlight_protocol::prefix;
 use pilotlight_source::netplan::{Device, Kind, Match, Network};
 use std::net::IpAddr;
@@ -72,6 +72,8 @@ pub fn declared(device: &Device, network: &Network, now: &Snapshot) -> Vec<Strin
         .filter(|prefix| links.iter().all(|link| !link.has_address(**prefix)));
     problems.extend(missing.map(|prefix| format!("{id} lacks the address {prefix}")));
 
+    problems.extend(lacks_a_lease(device, &links).then(|| format!("{id} has no DHCP lease")));
+
     let gateways = device
         .gateways
         .iter()
@@ -92,6 +94,18 @@ pub fn declared(device: &Device, network: &Network, now: &Snapshot) -> Vec<Strin
         problems.extend((!exists).then(|| format!("{id} lacks the route to {to}")));
     }
     problems
+}
+
+/// Many networks serve one family alone, so a link that asks for both is content with either.
+fn lacks_a_lease(device: &Device, links: &[&Link]) -> bool {
+    let is_leased = |address: &Address| match address.prefix.addr() {
+        _ if device.addresses.contains(&address.prefix) => false,
+        IpAddr::V4(address) => device.dhcp4 && !address.is_link_local(),
+        IpAddr::V6(address) => device.dhcp6 && !address.is_unicast_link_local(),
+    };
+    // A member of a bond or a bridge gets no address of its own.
+    let has_lease = |link: &&Link| link.master.is_some() || link.addresses.iter().any(is_leased);
+    (device.dhcp4 || device.dhcp6) && !device.optional && !links.iter().any(has_lease)
 }
 
 pub fn default_routes(before: &Snapshot, now: &Snapshot) -> Vec<String> {

@@ -22,6 +22,7 @@ use pilotlight_protocol::versioned::Versioned;
 use pilotlight_source::location::Location;
 use pilotlight_source::netplan::{Device, Kind, Network};
 use pilotlight_source::yaml::{self, Yaml};
+use pilotlight_system::atomic;
 use rollback::{Journal, roll_back};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -86,6 +87,15 @@ pub fn apply(
 /// Undoes a change that a crash left half made. Says how that went, if there was one.
 pub fn recover(store: &Store, attempt: &mut Attempt<'_>) -> Result<Option<String>, Error> {
     store.load::<Journal>()?.map(|journal| roll_back(&journal, store, attempt)).transpose()
+}
+
+/// Removes the drafts that a kill has left among the network's files.
+pub fn sweep() {
+    for directory in
+        ["/etc/netplan", "/run/netplan", "/etc/systemd/network", "/run/systemd/network"]
+    {
+        atomic::sweep(Path::new(directory));
+    }
 }
 
 fn read_staged(file: &NetworkFile) -> Result<NewFile, Error> {

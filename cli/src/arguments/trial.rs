@@ -22,6 +22,9 @@ pub struct Trial {
     /// How long provisioning may take, such as 90s or 10m
     #[arg(long, value_name = "T", default_value = "10m", value_parser = duration::parse)]
     timeout: Duration,
+    /// Fail the trial if the node is `degraded`
+    #[arg(long)]
+    strict: bool,
     /// Print the last Report as JSON
     #[arg(long)]
     json: bool,
@@ -32,7 +35,8 @@ pub struct Trial {
 
 impl From<Trial> for pilotlight_guest::Trial {
     fn from(arguments: Trial) -> Self {
-        let Trial { assertions, reboot, shell, network, timeout, json, verbose } = arguments;
-        Self { assertions, reboot, shell, network, timeout, json, verbose }
+        let Trial { assertions, reboot, shell, network, timeout, strict, json, verbose } =
+            arguments;
+        Self { assertions, reboot, shell, network, timeout, strict, json, verbose }
     }
 }

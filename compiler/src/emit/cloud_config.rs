@@ -34,6 +34,12 @@ pub fn keys(config: &CloudConfig, settings: &Settings, at: &Location) -> Mapping
                 }
                 keys.set(key, Yaml::new(items, at));
             }
+            Edit::Append { key, entry } => {
+                let mut items =
+                    keys.remove(key).map_or(Vec::new(), |own| fields::one_or_many(&own).to_vec());
+                items.push(Yaml::new(entry.as_str(), at));
+                keys.set(key, Yaml::new(items, at));
+            }
             Edit::Subshell { key } => {
                 if let Some(Yaml { value: Value::List(commands), .. }) = keys.get_mut(key) {
                     commands.insert(0, Yaml::new("( :", at));

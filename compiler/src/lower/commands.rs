@@ -1,8 +1,11 @@
 //! `bootcmd`, `runcmd` and `final_message` as steps.
 
+use super::entries::{self, Options};
 use super::work::{Phase, Work};
+use crate::model::Node;
+use crate::model::agent::Agent;
 use crate::model::commands::{Command, CommandList, Word};
-use crate::shell::{self, without_comments};
+use crate::shell;
 use pilotlight_protocol::plan::Step;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Located;
@@ -19,40 +22,42 @@ const MESSAGE_VARIABLES: [(&str, &str); 4] = [
 /// `preamble` is shell to run before the commands. A list without commands gets no step.
 pub fn add<'a>(
     list: &CommandList,
-    phase: Phase,
     preamble: &str,
+    node: &Node,
+    agent: &Agent,
     work: &'a mut Work,
     found: &mut Diagnostics,
 ) -> Option<&'a mut Step> {
     if list.entries.is_empty() {
         return None;
     }
-    let step =
-        work.script(phase, list.key, &format!("{preamble}{}", script(list, found)), &list.at);
-    // cloud-init sets no limit, and there is no key with which to raise ours.
-    step.timeout_seconds = duration::LONGEST_SECONDS;
+    check(list, found);
+    let path = Work::script_path(list.key);
+    let options = Options {
+        path: path.as_str(),
+        preamble,
+        limit: None,
+        agent,
+        environment: &node.environment,
+    };
+    let phase = if list.key == "bootcmd" { Phase::Bootcmd } else { Phase::Runcmd };
+    let step = work.script(phase, list.key, &entries::script(list, &options), &list.at);
+    // As in cloud-init, there is no limit unless the author sets one.
+    let limit = node.own.timeout(list.key);
+    step.timeout_seconds = limit.map_or(duration::LONGEST_SECONDS, |limit| limit.as_secs());
     Some(step)
 }
 
-/// One script, as cloud-init makes it. There only the last status counts. Here too every entry
-/// runs, but any that fails makes the step fail.
-fn script(list: &CommandList, found: &mut Diagnostics) -> String {
-    let mut script = without_comments(include_str!("shell/entries.sh"));
-    for (command, syntax) in list.with_syntax() {
+/// Says where our script for a list does not do what cloud-init's would.
+pub fn check(list: &CommandList, found: &mut Diagnostics) {
+    for command in &list.entries {
         check_words(command, found);
-        script += &command.text;
-        script.push('\n');
-        if syntax.ends_a_command {
-            // `&& :` keeps the status for the next entry, and keeps it from tripping `set -e`.
-            script += &format!("pl_entry {} && :\n", command.number);
-        }
     }
     if let Some(command) = list.syntax().unfinished_from.and_then(|index| list.entries.get(index)) {
         let message = "this command seems never to end, or is past the limits on shell, so from here on only the last status counts";
         let fix = "close its quote, block or here-document, or move it to a script";
         found.warning(Code::Differs, &command.at, message, fix);
     }
-    script
 }
 
 /// Says where our text for a command is not what cloud-init's would be.

@@ -7,15 +7,19 @@
 mod agent_files;
 pub mod cloud_init;
 mod commands;
+mod declared;
 pub mod deferral;
+pub mod entries;
 pub mod flatcar;
+mod implied;
 mod late_files;
 mod plan;
 pub mod plan_shell;
 pub mod post_install;
 pub mod script;
+mod source;
 mod sshd;
-mod work;
+pub mod work;
 
 use crate::model::agent::Agent;
 use crate::model::template::Template;

@@ -1,12 +1,11 @@
 //! The steps that a node's own files call for, on any target.
 
+use super::declared;
 use crate::limits;
 use crate::model::agent::Agent;
-use crate::model::environment::Environment;
-use crate::model::{File, interpreter};
+use crate::model::{File, Node, interpreter};
 use pilotlight_protocol::file::NodePath;
 use pilotlight_protocol::plan::{Action, Generator, Invocation, NetworkFile, Plan, Step};
-use pilotlight_protocol::versioned::Versioned;
 use std::collections::BTreeMap;
 
 const TMPFILES_DIRECTORIES: &[&str] = &[
@@ -20,7 +19,8 @@ const TMPFILES_DIRECTORIES: &[&str] = &[
 const VOLATILE_DIRECTORIES: &[&str] = &["/run", "/var/run", "/tmp"];
 
 /// Special modes, generators, tmpfiles, network, scripts. Within each, files go by their paths.
-pub fn plan(files: &[File], environment: &Environment, agent: &Agent, fail_fast: bool) -> Plan {
+pub fn plan(node: &Node, agent: &Agent, fail_fast: bool) -> Plan {
+    let Node { files, environment, own, .. } = node;
     let mut sorted: Vec<&File> = files.iter().collect();
     sorted.sort_by_key(|file| &file.path);
 
@@ -41,8 +41,10 @@ pub fn plan(files: &[File], environment: &Environment, agent: &Agent, fail_fast:
         }
         watched.dedup();
     }
+    let checks = if agent.is_present() { declared::for_agent(own) } else { Vec::new() };
     Plan {
-        version: Plan::VERSION,
+        version: Plan::version_for(&checks),
+        checks,
         fail_fast,
         environment: environment.on_node(),
         steps,

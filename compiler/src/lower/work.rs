@@ -21,6 +21,8 @@ pub enum Phase {
     Scripts,
     Units,
     Runcmd,
+    /// Without the agent, the declared checks are a step.
+    Checks,
     Finish,
 }
 
@@ -48,6 +50,10 @@ impl Work {
         &mut self.steps.push_mut(PhasedStep { phase, step }).step
     }
 
+    pub fn script_path(name: &str) -> NodePath {
+        NodePath::own(&format!("steps/{name}.sh"))
+    }
+
     /// A step that runs `body` under sh. It lives outside `/etc`, which Flatcar mounts noexec.
     pub fn script(
         &mut self,
@@ -56,7 +62,7 @@ impl Work {
         body: &str,
         at: &Location,
     ) -> &mut Step {
-        let path = NodePath::own(&format!("steps/{name}.sh"));
+        let path = Self::script_path(name);
         let run = Invocation::new("sh", [path.as_str()]);
         self.files.push(File::plain(
             path,

@@ -21,6 +21,8 @@ pub enum Origin {
     /// cloud-init's schema has dropped it. This is its place today.
     Retired(&'static str),
     Coreos,
+    /// It never reaches the output.
+    Pilotlight,
 }
 
 #[derive(Clone, Copy)]

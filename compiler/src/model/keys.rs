@@ -8,8 +8,8 @@ use super::other_shapes as other;
 use super::shape::Shape::{Any, Dict, Either, Flag, Old, Text};
 use super::shape::{SECRET, SET, TABLE};
 use super::{
-    apt, certificates, commands, disks, groups, growth, mounts, names, packages, passwords, power,
-    ssh, swap, system, time, users, write_files,
+    apt, certificates, commands, disks, groups, growth, mounts, names, own, packages, passwords,
+    power, ssh, swap, system, time, users, write_files,
 };
 
 const UPDATES_ITSELF: Support = AlreadyTrue("Flatcar updates itself as a whole");
@@ -240,6 +240,11 @@ pub static KEYS: &[Key] = &[
         .module("install_hotplug", Final),
     key("vendor_data", Any, "Whether the cloud's own scripts run")
         .module("scripts_vendor", Final),
+    Key {
+        origin: Origin::Pilotlight,
+        ..key(own::KEY, Any, "Checks and timeouts of pilotlight's own")
+            .flatcar(Converted("See [The verdict](verdict.md).")).script(Converted(""))
+    },
     // coreos-cloudinit's
     Key {
         origin: Origin::Coreos,

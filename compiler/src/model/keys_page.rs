@@ -18,11 +18,12 @@ fn cell(support: Support, with_reason: bool) -> String {
 fn row(key: &Key) -> String {
     let description = match key.origin {
         Origin::Retired(place) => format!("The retired form of `{place}`"),
-        Origin::CloudInit | Origin::Coreos => key.description.to_owned(),
+        Origin::CloudInit | Origin::Coreos | Origin::Pilotlight => key.description.to_owned(),
     };
     let module = match key.module {
         Some(module) => format!("`{}`, {:?}", module.name, module.stage).to_lowercase(),
         None if key.origin == Origin::Coreos => "None; it is passed on with a warning".to_owned(),
+        None if key.origin == Origin::Pilotlight => "None; it is left out".to_owned(),
         None => "None".to_owned(),
     };
     let (flatcar, script) = (cell(key.flatcar, true), cell(key.script, false));

@@ -25,6 +25,7 @@ mod keys_page;
 pub mod mounts;
 pub mod names;
 pub mod other_shapes;
+pub mod own;
 pub mod packages;
 pub mod passwords;
 pub mod platform;
@@ -77,6 +78,7 @@ pub struct Node {
     pub certificates: certificates::Certificates,
     pub power: Option<power::Power>,
     pub coreos: Option<coreos::Coreos>,
+    pub own: own::Own,
     /// The fields that cloud-init knows and we do not model, such as `users.doas`.
     pub unmodelled: Vec<Located<String>>,
 }
@@ -111,8 +113,10 @@ pub fn parse(document: Document, platform: Platform) -> Parsed {
     let is_coreos = settings.written.entry("coreos").is_some();
 
     let aliases = device::Aliases::parse(top, &mut problems);
+    let commands = commands::parse(top, &mut problems);
     let node = Node {
-        commands: commands::parse(top, &mut problems),
+        own: own::parse(top, &commands, &mut problems),
+        commands,
         users: users::parse(top, is_coreos, &mut problems),
         groups: groups::parse(top, &mut problems),
         passwords: passwords::parse(top, &mut problems),

@@ -34,7 +34,7 @@ pub fn supported_keys(settings: &Settings, platform: Platform, problems: &mut Pr
 fn warn_if_unknown(key: &Yaml, found: &mut Diagnostics) {
     let name = key.spelling().unwrap_or_default();
     match keys::find(name).map(|row| row.origin) {
-        Some(Origin::CloudInit) => {}
+        Some(Origin::CloudInit | Origin::Pilotlight) => {}
         Some(Origin::Retired(place)) => {
             let message = format!("`{name}` is deprecated");
             found.warning(Code::Deprecated, &key.at, message, format!("use `{place}`"));

@@ -2,6 +2,7 @@
 //! two of these.
 
 use crate::emit::write_yaml;
+use crate::lower::cloud_init;
 use crate::lower::plan_shell::PlanScript;
 use crate::model::files::File;
 use crate::model::packages;
@@ -85,6 +86,8 @@ impl Contents {
                 for package in packages::in_layer(&Fields::new(Some(keys), "", &key.at)) {
                     self.item("package", &package.name);
                 }
+            } else if name == "bootcmd" || name == "runcmd" {
+                self.add_value("key", name, &without_our_scripts(value), found);
             } else {
                 self.add_value("key", name, value, found);
             }
@@ -130,6 +133,19 @@ impl Contents {
     pub fn add_script_itself(&mut self, lines: &str) {
         self.add("text", "the script itself", lines.as_bytes());
     }
+}
+
+/// Of a script of ours that travels in an entry, only the author's commands are compared.
+fn without_our_scripts(list: &Yaml) -> Yaml {
+    let mut list = list.clone();
+    if let Value::List(entries) = &mut list.value {
+        for entry in entries {
+            if let Some(commands) = entry.as_str().and_then(cloud_init::commands::authors_part) {
+                *entry = Yaml::new(commands, &entry.at);
+            }
+        }
+    }
+    list
 }
 
 fn sorted(value: &Yaml) -> Yaml {

@@ -167,9 +167,7 @@ impl Mask {
     }
 
     pub fn learn(&mut self, name: &str, value: &str) {
-        if redact::holds_secret(name) {
-            self.0.add(value);
-        }
+        self.0.add_variable(name, value);
     }
 
     pub fn mask_known(&self, text: &str) -> String {

@@ -61,7 +61,7 @@ pub fn is_shell(program: &str) -> bool {
     matches!(base_name(program), "sh" | "bash" | "dash")
 }
 
-fn base_name(path: &str) -> &str {
+pub(super) fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 

@@ -3,6 +3,7 @@
 use super::bounds::{self, Nesting};
 use super::calls::{self, Call};
 use super::defuse::{ODD_HERE_DOCUMENT, defuse};
+use brush_parser::ast::Program;
 use brush_parser::{ParseError, ParserOptions, Token};
 
 /// What a text does, as far as can be told without running it.
@@ -77,6 +78,22 @@ pub(super) fn read(text: &str, depth: usize) -> Reading {
         Some(Err(_)) => Reading::Unfinished,
         None => Reading::PastTheLimits,
     }
+}
+
+/// Gives `work` the tree and the tokens of a text, if it can be read whole.
+pub(super) fn with_tree<T: Send>(
+    text: &str,
+    work: impl FnOnce(&Program, &[Token]) -> T + Send,
+) -> Option<T> {
+    let (text, options) = (&defuse(text), ParserOptions::default());
+    let tokenize = || brush_parser::uncached_tokenize_str(text, &options.tokenizer_options());
+    let tokens = bounds::with_stack_for(bounds::expansions(text), tokenize)?.ok()?;
+    let nesting = Nesting::of(&tokens);
+    if nesting.is_too_deep {
+        return None;
+    }
+    let parse = || Some(work(&brush_parser::parse_tokens(&tokens, &options).ok()?, &tokens));
+    bounds::with_stack_for(nesting.levels, parse)?
 }
 
 fn unreadable() -> Script {

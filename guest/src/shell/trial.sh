@@ -19,14 +19,18 @@ while pgrep -x pilotlight-agen >/dev/null && ((SECONDS < timeout)); do sleep 0.0
 pkill -P $!
 wait
 output | tail -c "+$(($(stat -c %s log) + 1))" >rest && cat rest >>log
+# On Flatcar, `power_state` is a timer, and the trial need not sit out its delay.
+if systemctl -q is-active pilotlight-power.timer; then
+  systemctl start pilotlight-power.service
+  sleep 10
+fi
 # A step has asked for a reboot, and the next boot goes on from there.
 [ "$(systemctl is-system-running)" != stopping ] || exit 0
 
 # If cloud-init failed before it wrote the Plan, no agent has run yet.
 pilotlight-agent status --json >report.new 2>/dev/null || [ -s report.new ] ||
-  { timeout 5 pilotlight-agent run --timeout 1 >/dev/null 2>&1; pilotlight-agent status --json >report.new; }
+  { timeout 30 pilotlight-agent run --timeout 1 >/dev/null 2>&1; pilotlight-agent status --json >report.new; }
 
-systemctl list-units --type=service --failed --plain --no-legend | cut -d" " -f1 >failed-units
 if [ -e assert ]; then
   (cd /root && HOME=/root timeout "$timeout" /run/trial/assert) >asserted 2>&1
   echo $? >assert-status

@@ -33,6 +33,8 @@ pub struct Trial {
     pub network: bool,
     /// How long provisioning may take.
     pub timeout: Duration,
+    /// Whether `degraded` fails the trial.
+    pub strict: bool,
     /// Whether the last Report is printed as JSON.
     pub json: bool,
     /// Whether all output is streamed, and not only the steps.
@@ -142,7 +144,7 @@ impl Trial {
             2 * self.timeout.as_secs() + MARGIN_SECONDS
         };
         for _ in 0..=MOST_REBOOTS {
-            ["log", "report", "failed-units", "asserted", "assert-status"]
+            ["log", "report", "asserted", "assert-status"]
                 .iter()
                 .try_for_each(|name| exchange.write(name, ""))?;
             let mut command =
@@ -183,24 +185,17 @@ impl Trial {
         if report.verdict == Verdict::Running {
             report.verdict = Verdict::TimedOut;
         }
-        // The processor, memory and disks are this machine's, and say nothing of the node.
-        report.facts = Default::default();
         let text = if self.json {
             format!("{:#}\n", serde_json::json!(report))
         } else {
-            table::render(&report)
+            // The processor, memory and disks are this machine's, and would only get in the way.
+            table::render(&Report { facts: Default::default(), ..report.clone() })
         };
         if is_last || !self.json {
             pilotlight_system::stdout::print(text)?;
         }
-        let units = exchange.read("failed-units");
-        for unit in units
-            .lines()
-            .filter(|unit| !unit.starts_with("pilotlight-") && !unit.starts_with("cloud-"))
-        {
-            say(&format!("try: warning: {unit} has failed, which the verdict does not cover"));
-        }
-        let came_up = matches!(report.verdict, Verdict::Succeeded | Verdict::Degraded);
+        let came_up = report.verdict == Verdict::Succeeded
+            || (report.verdict == Verdict::Degraded && !self.strict);
         if !came_up
             && !self.network
             && network::was_missed(&format!("{json}{}", exchange.read("log")))

@@ -1,6 +1,6 @@
 //! What passes between nodes, the control plane and its readers, besides the Report itself.
 
-use crate::report::{Outcome, Report, Verdict};
+use crate::report::{Outcome, Report, StepReport, Verdict};
 use crate::versioned::Versioned;
 use serde::{Deserialize, Serialize};
 
@@ -70,15 +70,15 @@ impl Summary {
     pub fn of(report: &Report) -> Self {
         let failed = report.steps.iter().find(|step| step.outcome.is_failure());
         let running = || {
-            report
-                .steps
-                .iter()
-                .find(|step| step.outcome == Outcome::Running)
-                .map(|step| format!("running {}", step.name))
+            report.steps.iter().find(|step| step.outcome == Outcome::Running).map(|step| match step
+                .running_entry()
+            {
+                Some(entry) => format!("running {} at {}", step.name, entry.source),
+                None => format!("running {}", step.name),
+            })
         };
         let detail = failed
-            .map(|step| format!("{} {}", step.name, step.reason.as_deref().unwrap_or("failed")));
-        let detail = detail
+            .map(StepReport::failure)
             .or_else(|| report.errors.first().cloned())
             .or_else(running)
             .or_else(|| report.warnings.first().cloned())
@@ -120,6 +120,9 @@ impl Summary {
             cloud_init: None,
             errors: Vec::new(),
             warnings: vec![self.detail.clone()],
+            checks: Vec::new(),
+            other_failed_units: Vec::new(),
+            repaired: Vec::new(),
             facts: crate::facts::Facts::default(),
         }
     }

@@ -4,7 +4,9 @@
 //! versioned JSON formats.
 #![doc(hidden)]
 
+pub mod check;
 pub mod disk;
+pub mod entries;
 pub mod facts;
 pub mod file;
 pub mod fleet;

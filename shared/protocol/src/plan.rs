@@ -1,5 +1,6 @@
 //! The Plan: the ordered steps that run on a node.
 
+use crate::check::Check;
 use crate::disk::{Formatting, Partitioning};
 use crate::file::{Mode, NodePath, Owner};
 use crate::versioned::Versioned;
@@ -15,6 +16,8 @@ pub const CA_PATH: &str = "/var/lib/pilotlight/report-ca.pem";
 pub const INSTALL_FAILURE_PATH: &str = "/var/lib/pilotlight/install-failed";
 /// Runs the Plan on a node that Ignition provisioned.
 pub const MAIN_UNIT: &str = "pilotlight-main.service";
+/// The timer and service with which `power_state` acts on such a node.
+pub const POWER_UNIT: &str = "pilotlight-power";
 /// The search path of every step, whatever started it.
 pub const STEP_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin";
 pub const RETRY_PAUSE_SECONDS: u64 = 2;
@@ -32,11 +35,21 @@ pub struct Plan {
     /// The files that `verify` watches.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<NodePath>,
+    /// Since version 2.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<Check>,
+}
+
+impl Plan {
+    /// The oldest version that can hold these checks, so that a Plan without any suits every agent.
+    pub fn version_for(checks: &[Check]) -> u32 {
+        if checks.is_empty() { 1 } else { 2 }
+    }
 }
 
 impl Versioned for Plan {
     const NAME: &'static str = "plan";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,6 +20,15 @@ pub struct Report {
     pub errors: Vec<String>,
     #[serde(default)]
     pub warnings: Vec<String>,
+    /// Each failed one is in `errors` too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<CheckReport>,
+    /// Failed units that the config has nothing to do with. They do not change the verdict.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub other_failed_units: Vec<String>,
+    /// What had failed, and has been repaired since.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repaired: Vec<String>,
     #[serde(default)]
     pub facts: Facts,
 }
@@ -54,7 +63,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// Whether nothing that the node says later in this boot can change it.
+    /// Whether only a repair can change it in this boot.
     pub fn is_final(self) -> bool {
         matches!(self, Self::Succeeded | Self::Degraded | Self::Failed)
     }
@@ -72,6 +81,72 @@ pub struct StepReport {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub log_tail: String,
+    /// Of `runcmd` or `bootcmd`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub entries: Vec<EntryReport>,
+    /// What went wrong without failing the step. Each is among the Report's warnings too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl StepReport {
+    pub fn pending(name: &str, source: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            outcome: Outcome::Pending,
+            exit_code: None,
+            source: source.to_owned(),
+            duration_ms: 0,
+            attempts: 0,
+            reason: None,
+            log_tail: String::new(),
+            entries: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    pub fn running_entry(&self) -> Option<&EntryReport> {
+        self.entries.iter().find(|entry| entry.outcome == Outcome::Running)
+    }
+
+    /// For a step that has failed.
+    pub fn failure(&self) -> String {
+        format!("{} {}", self.name, self.reason.as_deref().unwrap_or("failed"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EntryReport {
+    pub source: String,
+    pub command: String,
+    pub outcome: Outcome,
+    pub exit_code: Option<i32>,
+    pub duration_ms: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub log_tail: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckReport {
+    /// Its kind and its subject, such as `unit app.service`.
+    pub name: String,
+    pub outcome: Outcome,
+    /// Empty if no line of the config is known to be behind it.
+    pub source: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The unit's journal, or what the validator or command said.
+    pub log_tail: String,
+}
+
+impl CheckReport {
+    /// For a check that has failed.
+    pub fn failure(&self) -> String {
+        let place =
+            if self.source.is_empty() { String::new() } else { format!(" ({})", self.source) };
+        format!("{}{place}: {}", self.name, self.reason.as_deref().unwrap_or("failed"))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

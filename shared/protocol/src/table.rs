@@ -1,7 +1,7 @@
 //! The Report, for people.
 
 use crate::facts::Facts;
-use crate::report::{Report, StepReport};
+use crate::report::{Outcome, Report, StepReport};
 use crate::terminal::printable;
 
 const LOG_LINES: usize = 20;
@@ -9,7 +9,7 @@ const LOG_LINES: usize = 20;
 pub fn render(report: &Report) -> String {
     let mut lines = vec![format!("{}: {}", report.node, report.verdict)];
     lines.extend(report.cloud_init.map(|outcome| format!("cloud-init: {outcome}")));
-    if !report.steps.is_empty() {
+    if !report.steps.is_empty() || !report.checks.is_empty() {
         lines.push(format!("\n{:<10} {:>8}  STEP", "OUTCOME", "TIME"));
         lines.extend(
             report
@@ -18,15 +18,25 @@ pub fn render(report: &Report) -> String {
                 .map(|step| format!("{:<10} {:>8}  {}", step.outcome, time(step), step.name)),
         );
     }
-    for step in report.steps.iter().filter(|step| step.outcome.is_failure()) {
-        lines.push(format!("\n{}: {}", step.name, step.reason.as_deref().unwrap_or("failed")));
-        lines.push(format!("  from {}", step.source));
-        let log: Vec<&str> = step.log_tail.lines().collect();
-        lines.extend(
-            log.iter().skip(log.len().saturating_sub(LOG_LINES)).map(|line| format!("  | {line}")),
-        );
+    for check in &report.checks {
+        lines.push(format!("{:<10} {:>8}  {}", check.outcome, "check", check.name));
     }
-    for (label, messages) in [("error", &report.errors), ("warning", &report.warnings)] {
+    for step in &report.steps {
+        add_details(step, &mut lines);
+    }
+    let mut errors = report.errors.clone();
+    for check in report.checks.iter().filter(|check| check.outcome.is_failure()) {
+        let failure = check.failure();
+        errors.retain(|error| *error != failure);
+        lines.push(format!("\n{failure}"));
+        add_log(&check.log_tail, &mut lines);
+    }
+    for (label, messages) in [
+        ("error", &errors),
+        ("warning", &report.warnings),
+        ("repaired", &report.repaired),
+        ("failed, and not of this config", &report.other_failed_units),
+    ] {
         lines.extend((!messages.is_empty()).then(String::new));
         lines.extend(messages.iter().map(|message| format!("{label}: {message}")));
     }
@@ -35,6 +45,34 @@ pub fn render(report: &Report) -> String {
         lines.extend(facts(&report.facts));
     }
     printable(&lines.join("\n")) + "\n"
+}
+
+/// What has failed, or is running now.
+fn add_details(step: &StepReport, lines: &mut Vec<String>) {
+    let count_before = lines.len();
+    for entry in &step.entries {
+        let state = match &entry.reason {
+            Some(reason) if entry.outcome.is_failure() => reason.clone(),
+            _ if entry.outcome == Outcome::Running => {
+                format!("has been running for {}s", entry.duration_ms / 1000)
+            }
+            _ => continue,
+        };
+        lines.push(format!("\n{}: {state}", step.name));
+        lines.push(format!("  from {}: {}", entry.source, entry.command));
+        add_log(&entry.log_tail, lines);
+    }
+    if step.outcome.is_failure() && lines.len() == count_before {
+        lines.push(format!("\n{}: {}", step.name, step.reason.as_deref().unwrap_or("failed")));
+        lines.push(format!("  from {}", step.source));
+        add_log(&step.log_tail, lines);
+    }
+}
+
+fn add_log(log: &str, lines: &mut Vec<String>) {
+    for line in log.lines().skip(log.lines().count().saturating_sub(LOG_LINES)) {
+        lines.push(format!("  | {line}"));
+    }
 }
 
 fn time(step: &StepReport) -> String {

@@ -111,6 +111,13 @@ pub fn configure(tls: TlsConfigBuilder) -> ConfigBuilder<AgentScope> {
         .tls_config(tls.build())
 }
 
+/// The status of a GET request. It goes through no proxy, since it is for the node's own services.
+pub fn status_of(url: &str, timeout: Duration) -> Result<u16, HttpError> {
+    let config = configure(trust(url, None)?).proxy(None).timeout_global(Some(timeout));
+    let response = ureq::Agent::from(config.build()).get(url).call();
+    Ok(response.map_err(|error| HttpError::Transport(error.to_string()))?.status().as_u16())
+}
+
 impl Http {
     pub fn new(base: &str, ca_file: Option<&Path>) -> Result<Self, HttpError> {
         authority(base).ok_or_else(|| {

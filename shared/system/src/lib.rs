@@ -12,4 +12,5 @@ pub mod http;
 pub mod log;
 pub mod process;
 pub mod redact;
+pub mod secret_forms;
 pub mod stdout;

@@ -9,6 +9,7 @@ pub struct Log<'a> {
     tail: VecDeque<u8>,
     echo: &'a mut dyn Write,
     echo_left: usize,
+    copy: Option<&'a mut dyn Write>,
 }
 
 impl<'a> Log<'a> {
@@ -17,7 +18,18 @@ impl<'a> Log<'a> {
     const ECHO_BYTES: usize = 1024 * 1024;
 
     pub fn new(secrets: &'a Secrets, echo: &'a mut dyn Write) -> Self {
-        Self { masker: secrets.masker(), tail: VecDeque::new(), echo, echo_left: Self::ECHO_BYTES }
+        Self {
+            masker: secrets.masker(),
+            tail: VecDeque::new(),
+            echo,
+            echo_left: Self::ECHO_BYTES,
+            copy: None,
+        }
+    }
+
+    /// `copy` gets all of the masked output, however much there is.
+    pub fn with_copy(self, copy: &'a mut dyn Write) -> Self {
+        Self { copy: Some(copy), ..self }
     }
 
     pub fn into_tail(mut self) -> String {
@@ -30,6 +42,9 @@ impl<'a> Log<'a> {
     fn keep(&mut self, masked: &[u8]) {
         self.tail.extend(masked);
         self.tail.drain(..self.tail.len().saturating_sub(Self::TAIL_BYTES));
+        if let Some(copy) = &mut self.copy {
+            let _ = copy.write_all(masked);
+        }
         if self.echo_left > 0 {
             let _ = self.echo.write_all(masked);
             self.echo_left = self.echo_left.saturating_sub(masked.len());

@@ -1,45 +1,70 @@
 //! Keeps secrets out of the text that scripts print.
 
+use crate::secret_forms;
+use std::ops::Range;
+
+pub use secret_forms::{holds_secret, is_reserved_variable, names_a_credential};
+
 pub const MASK: &str = "[redacted]";
 /// Masking `1` or `yes` everywhere would make a log useless and protect nothing.
 const SHORTEST_SECRET: usize = 4;
 
-/// pilotlight's and sops' own variables, which templates never see.
-pub fn is_reserved_variable(name: &str) -> bool {
-    name.starts_with("PILOTLIGHT_") || name.starts_with("SOPS_") || name == "PVE_API_TOKEN"
-}
-
-/// Whether a variable's name says that it is secret.
-pub fn holds_secret(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    is_reserved_variable(&name)
-        || ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL"]
-            .iter()
-            .any(|word| name.contains(word))
-        || name.split('_').any(|word| matches!(word, "KEY" | "APIKEY" | "AUTHKEY" | "PASS" | "PSK"))
-}
+/// A longer line is masked in pieces.
+const LINE_BYTES: usize = 16 * 1024;
+/// Masking takes time for each secret, and a script can hold any number of things that look like one.
+const MOST_LEARNT: usize = 256;
 
 #[derive(Clone, Default)]
 pub struct Secrets(Vec<Vec<u8>>);
 
 impl Secrets {
-    /// The values of those variables whose names say that they are secret.
+    /// The values of those variables whose names say that they are secret, and secrets within the
+    /// others, such as the password in a URL.
     pub fn among<'a>(variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let mut secrets = Self::default();
-        for (_, value) in variables.into_iter().filter(|(name, _)| holds_secret(name)) {
-            secrets.add(value);
+        for (name, value) in variables {
+            secrets.add_variable(name, value);
         }
         secrets
     }
 
+    pub fn add_variable(&mut self, name: &str, value: &str) {
+        if holds_secret(name) { self.add(value) } else { self.learn_from(value) }
+    }
+
     /// Each line counts alone, so that a key is masked however a script re-wraps it.
     pub fn add(&mut self, secret: &str) {
-        let lines = secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET);
-        self.0.extend(lines.map(|line| line.as_bytes().to_vec()));
+        for line in secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET) {
+            for spelling in spellings(line) {
+                if !self.0.contains(&spelling) {
+                    self.0.push(spelling);
+                }
+            }
+        }
         self.0.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     }
 
+    /// Adds what has the form of a secret in a script, so that it is also masked where it stands alone.
+    pub fn learn_from(&mut self, text: &str) {
+        for line in text.lines() {
+            for range in secret_forms::find(line) {
+                // A short word such as `root` is a password far less often than it is anything else.
+                let value = line.get(range).unwrap_or_default();
+                let is_a_word = value.len() < 8 && value.chars().all(|c| c.is_ascii_lowercase());
+                if !is_a_word && self.0.len() < MOST_LEARNT {
+                    self.add(value);
+                }
+            }
+        }
+    }
+
+    /// Hides the known values alone.
     pub fn mask(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.hide_known(text.as_bytes(), false).shown).into_owned()
+    }
+
+    /// Also hides what has the form of a secret.
+    pub fn mask_output(&self, text: &str) -> String {
         let mut masker = self.masker();
         let mut masked = masker.push(text.as_bytes());
         masked.extend(masker.finish());
@@ -47,40 +72,22 @@ impl Secrets {
     }
 
     pub fn masker(&self) -> Masker<'_> {
-        Masker { secrets: &self.0, held: Vec::new() }
-    }
-}
-
-/// Masks a stream, in which a secret may arrive in pieces.
-pub struct Masker<'a> {
-    secrets: &'a [Vec<u8>],
-    held: Vec<u8>,
-}
-
-impl Masker<'_> {
-    /// Returns what is safe to show so far.
-    pub fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
-        self.held.extend_from_slice(chunk);
-        self.release(true)
+        Masker { secrets: self, held: Vec::new(), is_in_private_key: false }
     }
 
-    pub fn finish(&mut self) -> Vec<u8> {
-        self.release(false)
-    }
-
-    fn release(&mut self, more_may_come: bool) -> Vec<u8> {
-        let held = std::mem::take(&mut self.held);
-        if self.secrets.is_empty() {
-            return held;
+    fn hide_known<'t>(&self, text: &'t [u8], more_may_come: bool) -> Hidden<'t> {
+        if self.0.is_empty() {
+            return Hidden { shown: text.to_vec(), undecided: &[] };
         }
-        let mut shown = Vec::with_capacity(held.len());
-        let mut rest = held.as_slice();
+        let mut shown = Vec::with_capacity(text.len());
+        let mut rest = text;
         while let Some((first, others)) = rest.split_first() {
+            let mut candidates = self.0.iter().filter(|secret| secret.first() == Some(first));
             let may_grow = |secret: &Vec<u8>| secret.len() > rest.len() && secret.starts_with(rest);
-            if more_may_come && self.secrets.iter().any(may_grow) {
+            if more_may_come && candidates.clone().any(may_grow) {
                 break;
             }
-            match self.secrets.iter().find_map(|secret| rest.strip_prefix(secret.as_slice())) {
+            match candidates.find_map(|secret| rest.strip_prefix(secret.as_slice())) {
                 Some(after) => {
                     shown.extend_from_slice(MASK.as_bytes());
                     rest = after;
@@ -91,8 +98,89 @@ impl Masker<'_> {
                 }
             }
         }
-        self.held = rest.to_vec();
+        Hidden { shown, undecided: rest }
+    }
+}
+
+struct Hidden<'a> {
+    shown: Vec<u8>,
+    /// It may be the start of a secret.
+    undecided: &'a [u8],
+}
+
+/// The value as it is, as bash's `set -x` shows it in `'…'` and in `$'…'`, and as JSON has it.
+fn spellings(value: &str) -> [Vec<u8>; 4] {
+    let escaped = value.replace('\\', r"\\").replace('\t', r"\t");
+    let mut in_dollar_quotes = String::new();
+    for byte in escaped.replace('\'', r"\'").bytes() {
+        if byte.is_ascii() && !byte.is_ascii_control() {
+            in_dollar_quotes.push(char::from(byte));
+        } else {
+            in_dollar_quotes += &format!("\\{byte:03o}");
+        }
+    }
+    [value.to_owned(), value.replace('\'', r"'\''"), in_dollar_quotes, escaped.replace('"', "\\\"")]
+        .map(String::into_bytes)
+}
+
+/// Masks a stream line by line, since a secret may arrive in pieces.
+pub struct Masker<'a> {
+    secrets: &'a Secrets,
+    held: Vec<u8>,
+    is_in_private_key: bool,
+}
+
+impl Masker<'_> {
+    /// Returns what is safe to show so far.
+    pub fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
+        let mut shown = Vec::new();
+        let ends_line = |byte: &u8| matches!(byte, b'\n' | b'\r');
+        for piece in chunk.split_inclusive(ends_line) {
+            self.held.extend_from_slice(piece);
+            let is_whole = piece.last().is_some_and(ends_line);
+            if is_whole || self.held.len() > LINE_BYTES {
+                shown.extend(self.release(!is_whole));
+            }
+        }
         shown
+    }
+
+    pub fn finish(&mut self) -> Vec<u8> {
+        self.release(false)
+    }
+
+    fn release(&mut self, more_may_come: bool) -> Vec<u8> {
+        let Hidden { shown, undecided } = self.secrets.hide_known(&self.held, more_may_come);
+        self.held = undecided.to_vec();
+        let line = String::from_utf8_lossy(&shown);
+        let secrets = self.secrets_in(&line);
+        if secrets.is_empty() {
+            return shown;
+        }
+        let mut line = line.into_owned();
+        for range in secrets.into_iter().rev() {
+            line.replace_range(range, MASK);
+        }
+        line.into_bytes()
+    }
+
+    fn secrets_in(&mut self, line: &str) -> Vec<Range<usize>> {
+        let text = line.trim_end();
+        if let Some((before, body)) = text.split_once("PRIVATE KEY-----") {
+            self.is_in_private_key = before.contains("-----BEGIN") && !body.contains("-----END");
+            // JSON has the whole key on one line.
+            return Vec::from_iter((body.len() > 16).then(|| text.len() - body.len()..text.len()));
+        }
+        if self.is_in_private_key && !text.is_empty() {
+            // A key that was cut short must not hide all that follows it.
+            self.is_in_private_key = !text.trim_start().contains(' ')
+                || text.contains("-Type: ")
+                || text.contains("-Info: ");
+            if self.is_in_private_key {
+                return Vec::from_iter(Some(0..text.len()));
+            }
+        }
+        if line.contains(['=', ':', '-', '$']) { secret_forms::find(line) } else { Vec::new() }
     }
 }
 
@@ -104,6 +192,19 @@ mod tests {
     fn masks_only_secret_variables() {
         let secrets = Secrets::among([("API_TOKEN", "hunter22"), ("KEYBOARD", "dvorak")]);
         assert_eq!(secrets.mask("a hunter22 dvorak hunt"), "a [redacted] dvorak hunt");
+    }
+
+    #[test]
+    fn masks_what_a_shell_has_quoted() {
+        let secrets = Secrets::among([("ROOT_PW", "it's \"é\""), ("URL", "db://a:b0b0b0@c")]);
+        let trace = r#"'it'\''s "é"' $'it\'s "\303\251"' "it's \"é\"" b0b0b0"#;
+        assert_eq!(secrets.mask(trace), r#"'[redacted]' $'[redacted]' "[redacted]" [redacted]"#);
+    }
+
+    #[test]
+    fn masks_a_private_key_and_not_what_follows_it() {
+        let key = "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----\ndone\n";
+        assert_eq!(Secrets::default().mask_output(key), key.replace("AAAA", MASK));
     }
 
     #[test]

@@ -30,13 +30,13 @@ pub enum Command {
         #[arg(long, conflicts_with = "early")]
         afresh: bool,
     },
-    /// Wait until cloud-init, or Ignition's units, have finished; exit 1 on a timeout or a failure
+    /// Wait until cloud-init or Ignition's units, and then the checks, have finished; exit 1 on a timeout or a failure
     Wait {
         /// Such as 600, 90s or 10m [default: $PILOTLIGHT_WAIT_TIMEOUT, else 600]
         #[arg(long, value_parser = duration::parse)]
         timeout: Option<Duration>,
     },
-    /// The daemon: wait, finish the Plan, and record the verdict
+    /// The daemon: wait, finish the Plan, make the checks, and record the verdict
     Run {
         #[arg(long, value_enum, default_value_t)]
         mode: Mode,
@@ -49,6 +49,18 @@ pub enum Command {
         /// Print it as JSON
         #[arg(long)]
         json: bool,
+    },
+    /// Run the failed steps again, then the checks, and report; exit 1 if the node has still failed
+    Retry {
+        /// Only this step, or this module of cloud-init
+        step: Option<String>,
+    },
+    /// Make the checks again, and report; exit 1 if the node has still failed
+    Check,
+    /// Print all that is kept of the steps' output, with secrets masked
+    Logs {
+        /// Only this step or check
+        step: Option<String>,
     },
     /// List the managed files that have changed since the Plan finished; exit 1 if there are any
     Verify,

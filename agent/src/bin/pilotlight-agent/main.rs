@@ -34,6 +34,9 @@ fn command(given: arguments::Command) -> Command {
             Command::Run { mode, timeout }
         }
         arguments::Command::Status { json } => Command::Status { json },
+        arguments::Command::Retry { step } => Command::Retry { step },
+        arguments::Command::Check => Command::Check,
+        arguments::Command::Logs { step } => Command::Logs { step },
         arguments::Command::Verify => Command::Verify,
     }
 }

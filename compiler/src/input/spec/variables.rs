@@ -4,7 +4,7 @@ use crate::model::environment::PREFIX;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Located;
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
-use pilotlight_system::redact::holds_secret;
+use pilotlight_system::redact::names_a_credential;
 use std::collections::HashMap;
 
 type Variables = Vec<(String, Located<String>)>;
@@ -28,7 +28,7 @@ pub fn of_config(config: &Mapping, found: &mut Diagnostics) -> Variables {
 
 /// `ssh_key` and its like name public things.
 fn is_credential(name: &str) -> bool {
-    holds_secret(name) && !name.contains("SSH") && !name.contains("PUB")
+    names_a_credential(name) && !name.contains("SSH") && !name.contains("PUB")
 }
 
 pub fn of_server(server: &Mapping, config: &Mapping, found: &mut Diagnostics) -> Variables {

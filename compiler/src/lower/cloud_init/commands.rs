@@ -5,15 +5,75 @@
 
 use super::Edit;
 use crate::lower::agent_files::{LAUNCHER_PATH, UNIT_NAME};
-use crate::lower::plan_shell;
+use crate::lower::entries::{self, Options};
+use crate::lower::work::Work;
+use crate::lower::{declared, plan_shell};
+use crate::model::Node;
+use crate::model::agent::Agent;
 use crate::model::commands::CommandList;
 use crate::shell::Call;
+use pilotlight_protocol::entries::{BOOTCMD_OFFSET, BOOTCMD_SCRIPT, CLOUD_INIT_OUTPUT};
 use pilotlight_protocol::plan::Plan;
+use pilotlight_source::diagnostic::Diagnostics;
 use std::net::IpAddr;
 
 const KEEP_FAILURE: &str = "|| trap 'exit 1' EXIT";
+const SCRIPT_START: &str = "mkdir -p /run/pilotlight && (umask 077 && cat >";
+const SCRIPT_END: &str = "@END@";
 /// Each of these could replace our trap, or the shell that has it.
 const UNDO_A_TRAP: &[&str] = &["trap", "exec", ".", "source", "eval"];
+
+/// Our script takes the place of the author's list where something needs it to: the agent for
+/// `bootcmd`, or a timeout. Returns the list if it stays.
+pub fn watch_or_leave<'a>(
+    list: Option<&'a CommandList>,
+    node: &Node,
+    agent: &Agent,
+    edits: &mut Vec<Edit>,
+    found: &mut Diagnostics,
+) -> Option<&'a CommandList> {
+    let list = list?;
+    let (key, limit) = (list.key, node.own.timeout(list.key));
+    // Only cloud-init can say how Python prints a word that is a list or a map.
+    let mut words = list.entries.iter().flat_map(|entry| entry.words.iter().flatten());
+    let is_plain = words.all(|word| word.written().is_some());
+    if list.entries.is_empty() || (limit.is_none() && !(agent.is_present() && is_plain)) {
+        return Some(list);
+    }
+    crate::lower::commands::check(list, found);
+    let path = &BOOTCMD_SCRIPT.replace("bootcmd", key);
+    let script = entries::script(
+        list,
+        &Options { path, preamble: "", limit, agent, environment: &node.environment },
+    );
+    // No file has been written when `bootcmd` runs, so the script travels in its entry.
+    let mut end = SCRIPT_END.to_owned();
+    while script.contains(&end) {
+        end.push('@');
+    }
+    let note_offset = format!("stat -c %s {CLOUD_INIT_OUTPUT} >{BOOTCMD_OFFSET} 2>/dev/null");
+    let run = if agent.is_present() {
+        format!("{{ {note_offset}; sh {path}; }}")
+    } else {
+        format!("sh {path}")
+    };
+    let entry = format!("{SCRIPT_START}{path}) <<'{end}' && {run} {KEEP_FAILURE}\n{script}{end}");
+    edits.extend([Edit::Remove { key }, Edit::Append { key, entry }]);
+    None
+}
+
+/// The author's part of an entry that `watch_or_leave` wrote.
+pub fn authors_part(entry: &str) -> Option<String> {
+    let (script, _end) = entry.strip_prefix(SCRIPT_START)?.rsplit_once('\n')?;
+    entries::authors_part(script)
+}
+
+/// The checks come last, whatever the author's commands exit with, and keep those commands' status.
+pub fn add_checks(edits: &mut Vec<Edit>) {
+    let path = Work::script_path(declared::STEP_NAME);
+    let entry = format!("pl_status=$?; sh {path} && (exit $pl_status)");
+    edits.extend([Edit::Subshell { key: "runcmd" }, Edit::Append { key: "runcmd", entry }]);
+}
 
 /// This is a bootcmd because packages, which need DNS, are installed before runcmd.
 pub fn add_nameservers(
@@ -30,7 +90,12 @@ pub fn add_nameservers(
 }
 
 /// The Plan runs first. The author's own commands follow, and see the same variables.
-pub fn add_plan(plan: &Plan, runcmd: Option<&CommandList>, edits: &mut Vec<Edit>) {
+pub fn add_plan(
+    plan: &Plan,
+    runcmd: Option<&CommandList>,
+    has_commands: bool,
+    edits: &mut Vec<Edit>,
+) {
     let mut entries = Vec::new();
     if !plan.steps.is_empty() {
         let on_failure = if plan.fail_fast { "|| exit 1" } else { KEEP_FAILURE };
@@ -39,7 +104,7 @@ pub fn add_plan(plan: &Plan, runcmd: Option<&CommandList>, edits: &mut Vec<Edit>
             edits.push(Edit::Subshell { key: "runcmd" });
         }
     }
-    if runcmd.is_some() {
+    if has_commands {
         for (name, value) in &plan.environment {
             entries.push(plan_shell::export(name, value));
         }
@@ -54,8 +119,9 @@ pub fn add_plan(plan: &Plan, runcmd: Option<&CommandList>, edits: &mut Vec<Edit>
 pub fn add_agent(edits: &mut Vec<Edit>) {
     let start =
         format!("systemctl --no-reload enable {UNIT_NAME}; systemctl --no-block start {UNIT_NAME}");
+    // Each boot tries, until the daemon has left its record, since any boot may be cut short.
     let later = format!(
-        "cloud-init-per instance pilotlight-agent systemd-run -q --no-block -p After=cloud-config.target sh -c '{start}'"
+        "[ -e /var/lib/pilotlight/wait.json ] || systemd-run -q --no-block -p After=cloud-config.target sh -c '{start}'"
     );
     edits.push(Edit::Prepend { key: "bootcmd", entries: vec![later] });
     let apply = format!("sh {LAUNCHER_PATH} apply {KEEP_FAILURE}");

@@ -1,16 +1,16 @@
 //! The targets that cloud-init boots. It applies most topics itself, from the keys as they were
 //! written, so lowering only adds our files and commands to those.
 
-mod commands;
+pub mod commands;
 
 use super::agent_files::{self, Wait};
 use super::deferral::CreatedAccounts;
 use super::plan_shell::{self, Memory, PlanScript};
-use super::work::{Phase, Work};
-use super::{Steps, plan};
+use super::work::Work;
+use super::{Steps, declared, implied, plan};
 use crate::model::agent::Agent;
 use crate::model::template::{Placeholder, Template};
-use crate::model::{File, Node};
+use crate::model::{File, Node, Platform};
 use crate::request::{Request, Target};
 use pilotlight_protocol::file::{Mode, NodePath};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
@@ -38,6 +38,10 @@ pub enum Edit {
         key: &'static str,
         entries: Vec<String>,
     },
+    Append {
+        key: &'static str,
+        entry: String,
+    },
     /// Runs the commands that are there in a subshell.
     Subshell {
         key: &'static str,
@@ -61,13 +65,15 @@ pub fn lower(
     let Node {
         at,
         files,
-        environment,
         template,
         commands,
         users,
         groups,
         ssh,
         names,
+        own,
+        // The Plan has it.
+        environment: _,
         // cloud-init applies these by itself.
         passwords: _,
         disks: _,
@@ -83,8 +89,7 @@ pub fn lower(
         coreos: _,
         unmodelled: _,
     } = node;
-    let mut steps =
-        Steps { plan: plan::plan(files, environment, agent, request.fail_fast), as_shell: None };
+    let mut steps = Steps { plan: plan::plan(node, agent, request.fail_fast), as_shell: None };
     let placeholders = match template {
         Template::Rendered(placeholders) => placeholders.clone(),
         Template::Unresolved { text, .. } => {
@@ -99,38 +104,49 @@ pub fn lower(
         }
     };
 
-    let mut edits = Vec::new();
+    let mut edits = vec![Edit::Remove { key: crate::model::own::KEY }];
+    let bootcmd =
+        commands::watch_or_leave(commands.bootcmd.as_ref(), node, agent, &mut edits, found);
     let mut own_files = Vec::from_iter(add_root_keys(&ssh.root_keys, at, &mut edits));
     match agent {
         Agent::None => {
+            let runcmd =
+                commands::watch_or_leave(commands.runcmd.as_ref(), node, agent, &mut edits, found);
+            let mut work = Work::default();
+            if declared::add_step(own, agent, &mut work, found) {
+                commands::add_checks(&mut edits);
+                own_files.extend(work.files);
+            }
             if !steps.plan.steps.is_empty() {
                 steps.as_shell = found.take(PlanScript::new(&steps.plan, Memory::None, at));
                 own_files.extend(steps.as_shell.as_ref().map(|script| script.file(at)));
             }
-            commands::add_plan(&steps.plan, commands.runcmd.as_ref(), &mut edits);
+            let has_commands = commands.runcmd.is_some() || !own.checks.is_empty();
+            commands::add_plan(&steps.plan, runcmd, has_commands, &mut edits);
             plan_shell::note_netplan(files, found);
         }
-        Agent::Present(agent) => {
+        Agent::Present(installation) => {
             // As a step, the author's runcmd has a log in the Report, and survives a script's reboot.
             let mut work = Work::default();
             if let Some(runcmd) = &commands.runcmd {
-                super::commands::add(runcmd, Phase::Runcmd, "", &mut work, found);
+                super::commands::add(runcmd, "", node, agent, &mut work, found);
                 edits.push(Edit::Remove { key: "runcmd" });
             }
             steps.plan = work.complete(steps.plan);
-            own_files.extend(agent_files::support(agent, at));
-            own_files.push(agent_files::unit_file(agent, Wait::ForProvisioning, at));
+            own_files.extend(agent_files::support(installation, at));
+            own_files.push(agent_files::unit_file(installation, Wait::ForProvisioning, at));
             // The post-install has put the binary there itself.
             if request.target != Target::Installimage {
-                own_files.extend(agent_files::binary(agent, at));
+                own_files.extend(agent_files::binary(installation, at));
             }
             own_files.push(agent_files::plan(&steps.plan, at));
+            own_files.push(implied::file(node, Platform::CloudInit, found));
             own_files.extend(work.files);
             commands::add_agent(&mut edits);
         }
     }
     if !names.nameservers.is_empty() {
-        commands::add_nameservers(&names.nameservers, commands.bootcmd.as_ref(), &mut edits);
+        commands::add_nameservers(&names.nameservers, bootcmd, &mut edits);
         check_resolv_conf(files, found);
     }
 

@@ -6,16 +6,17 @@ use crate::lower::commands;
 use crate::lower::work::Phase;
 use crate::model::commands::Commands;
 use crate::model::power::Power;
-use crate::model::{File, interpreter, template};
+use crate::model::{File, Node, interpreter, template};
 use crate::shell::{self, Call, quote, without_comments};
 use pilotlight_protocol::file::Mode;
+use pilotlight_protocol::plan::POWER_UNIT;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
 
 /// A timer of at least this long leaves the Plan time to record its last step.
 const SOONEST_POWER_SECONDS: u64 = 5;
 
-pub fn lower(commands: &Commands, lowering: &mut Lowering<'_>) {
+pub fn lower(commands: &Commands, node: &Node, lowering: &mut Lowering<'_>) {
     let Commands { bootcmd, runcmd, final_message } = commands;
     if let Some(list) = bootcmd {
         let mut preamble = String::new();
@@ -23,13 +24,13 @@ pub fn lower(commands: &Commands, lowering: &mut Lowering<'_>) {
             preamble = format!("export INSTANCE_ID={}\n", template::INSTANCE_ID.token());
         }
         if let Some(step) =
-            commands::add(list, Phase::Bootcmd, &preamble, &mut lowering.work, lowering.found)
+            commands::add(list, &preamble, node, lowering.agent, &mut lowering.work, lowering.found)
         {
             step.every_boot = true;
         }
     }
     if let Some(list) = runcmd {
-        commands::add(list, Phase::Runcmd, "", &mut lowering.work, lowering.found);
+        commands::add(list, "", node, lowering.agent, &mut lowering.work, lowering.found);
     }
 
     let mut calls_cloud_init_per = false;
@@ -97,7 +98,7 @@ pub fn lower_power(power: &Power, lowering: &mut Lowering<'_>) {
     }
     let seconds = (u64::from(*delay_minutes) * 60).max(SOONEST_POWER_SECONDS);
     body += &format!(
-        "systemd-run --on-active={seconds} --timer-property=AccuracySec=1s systemctl {mode}\n"
+        "systemd-run --unit={POWER_UNIT} --on-active={seconds} --timer-property=AccuracySec=1s systemctl {mode}\n"
     );
     lowering.work.script(Phase::Finish, "power_state", &body, at);
 }

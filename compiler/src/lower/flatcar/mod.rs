@@ -32,8 +32,8 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
     let Node {
         at,
         files,
-        environment,
         template,
+        own,
         commands,
         users,
         groups,
@@ -51,6 +51,8 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         power,
         coreos,
         unmodelled,
+        // The Plan has it.
+        environment: _,
         // The table of keys refuses it.
         apt: _,
     } = node;
@@ -69,7 +71,8 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
     unconverted::refuse_fields(unmodelled, lowering);
     unconverted::check_packages(packages, lowering.found);
     unconverted::check_growth(growth, lowering);
-    commands::lower(commands, lowering);
+    commands::lower(commands, node, lowering);
+    super::declared::add_step(own, agent, &mut lowering.work, lowering.found);
     if let Some(power) = power {
         commands::lower_power(power, lowering);
     }
@@ -88,7 +91,7 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
     netplan::check(lowering);
     files::lower(&accounts, &mount_points, lowering);
     placeholders::add_fill_step(lowering);
-    let steps = runner::lower(environment, lowering);
+    let steps = runner::lower(node, lowering);
     files::add_generated(lowering);
     paths::check(&accounts, &mount_points, lowering);
     Lowered { body: Body::Flatcar(std::mem::take(&mut lowering.config)), steps }

@@ -11,7 +11,6 @@ use super::plan_shell::{self, Memory, PlanScript};
 use super::work::{Phase, Work};
 use super::{Body, Lowered, Steps, commands, plan};
 use crate::model::agent::Agent;
-use crate::model::commands::Commands;
 use crate::model::{File, Node, Platform};
 use crate::request::Request;
 use pilotlight_protocol::plan::Plan;
@@ -33,8 +32,8 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
     let Node {
         at,
         files,
-        environment,
         template,
+        own,
         commands,
         users,
         groups,
@@ -46,6 +45,8 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         names,
         time,
         unmodelled,
+        // The Plan has it.
+        environment: _,
         // The table of keys refuses all of these topics' keys, so they are empty.
         passwords: _,
         disks: _,
@@ -72,7 +73,8 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
             at,
         );
     }
-    add_commands(commands, work, found);
+    add_commands(node, agent, work, found);
+    super::declared::add_step(own, agent, work, found);
     let (mut early, mut deferred) = (Vec::new(), Vec::new());
     for file in CreatedAccounts::of(users, groups).defer(files) {
         let batch = if file.defer { &mut deferred } else { &mut early };
@@ -91,18 +93,22 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         plan_shell::note_netplan(files, found);
     }
 
-    let mut plan = work.complete(plan::plan(files, environment, agent, request.fail_fast));
+    let mut plan = work.complete(plan::plan(node, agent, request.fail_fast));
     // The host's services are up already.
     for step in &mut plan.steps {
         step.early = false;
     }
     stored.append(&mut work.files);
+    if agent.is_present() {
+        stored.push(super::implied::file(node, Platform::Script, found));
+    }
     with_runner(plan, stored, agent, at, found)
 }
 
-fn add_commands(commands: &Commands, work: &mut Work, found: &mut Diagnostics) {
+fn add_commands(node: &Node, agent: &Agent, work: &mut Work, found: &mut Diagnostics) {
+    let commands = &node.commands;
     if let Some(bootcmd) = &commands.bootcmd
-        && commands::add(bootcmd, Phase::Bootcmd, "", work, found).is_some()
+        && commands::add(bootcmd, "", node, agent, work, found).is_some()
     {
         let message = "a script runs `bootcmd` once, and not at each boot";
         found.warning(
@@ -113,7 +119,7 @@ fn add_commands(commands: &Commands, work: &mut Work, found: &mut Diagnostics) {
         );
     }
     if let Some(runcmd) = &commands.runcmd {
-        commands::add(runcmd, Phase::Runcmd, "", work, found);
+        commands::add(runcmd, "", node, agent, work, found);
     }
 }
 

@@ -19,6 +19,11 @@ pub fn check(settings: &Mapping, file_lists: &[Yaml], route: Route, found: &mut 
     for (key, value) in settings.iter() {
         let name = key.spelling().unwrap_or_default();
         match keys::find(name) {
+            Some(row) if row.origin == Origin::Pilotlight && route != Route::Built => {
+                let message =
+                    "cloud-init does not know this key, so it works only in what `build` writes";
+                walk.found.note(Code::Ignored, &key.at, message);
+            }
             Some(row) if row.origin != Origin::Coreos => {
                 walk.field(key, value, &row.shape, &Place::top(name))
             }

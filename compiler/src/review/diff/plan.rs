@@ -1,10 +1,14 @@
 //! Turns the Plan into one item for each step and variable.
 
+use crate::lower::entries;
 use crate::lower::plan_shell::{Part, PlanScript, SCRIPT_PATH};
+use crate::lower::work::Work;
 use crate::review::contents::{Contents, Item, Name};
 use crate::review::mask::Mask;
 use crate::shell;
+use pilotlight_protocol::check::{IMPLIED_PATH, Implied, Probe};
 use pilotlight_protocol::plan::{Action, Plan, Step};
+use pilotlight_protocol::versioned::Versioned;
 use std::collections::BTreeMap;
 
 pub struct Unfolded {
@@ -16,6 +20,7 @@ pub struct Unfolded {
 /// The mask learns the secret variables, whose values may stand in any file.
 pub fn unfold(contents: Contents, mask: &mut Mask) -> Unfolded {
     let mut unfolded = Unfolded { items: contents.items, order: Vec::new() };
+    unfolded.leave_out_watching();
     if let Some(plan) = &contents.plan {
         unfolded.add_plan(plan, mask);
     }
@@ -26,7 +31,36 @@ pub fn unfold(contents: Contents, mask: &mut Mask) -> Unfolded {
 }
 
 impl Unfolded {
+    /// What we add in order to watch the node follows from the rest, and has line numbers that any
+    /// new comment moves. Only what the author ignores is a change of its own.
+    fn leave_out_watching(&mut self) {
+        for key in ["bootcmd", "runcmd"] {
+            let name = Name::new("file", Work::script_path(key).as_str());
+            if let Some(item) = self.items.get_mut(&name)
+                && let Some(text) = entries::authors_part(&String::from_utf8_lossy(&item.content))
+            {
+                item.content = text.into_bytes();
+            }
+        }
+        let file = self.items.remove(&Name::new("file", IMPLIED_PATH));
+        if let Some(implied) = file.and_then(|file| Implied::from_json(&file.content).ok()) {
+            for name in implied.ignored {
+                self.items.insert(Name::new("ignored check", &name), Item::default());
+            }
+        }
+    }
+
     fn add_plan(&mut self, plan: &Plan, mask: &mut Mask) {
+        for check in &plan.checks {
+            let name = mask.lines(&check.probe.to_string()).collect::<String>();
+            let item = self.items.entry(Name::new("check", &name)).or_default();
+            item.set("within", format!("{}s", check.within_seconds));
+            match &check.probe {
+                Probe::File { contains: Some(text), .. } => item.set("contains", text),
+                Probe::Run(shell) | Probe::Http(shell) => item.set("runs", shell),
+                _ => {}
+            }
+        }
         for (name, value) in &plan.environment {
             self.add_variable(name, value, mask);
         }

@@ -2,7 +2,7 @@
 
 use super::timing;
 use crate::model::template::without_tokens;
-use crate::model::{File, Platform, keys, packages};
+use crate::model::{File, Platform, keys, own, packages};
 use crate::pipeline::Compiled;
 use crate::review::mask::{Mask, is_secret_name};
 use crate::shell;
@@ -50,10 +50,17 @@ pub fn of(compiled: &Compiled, platform: Platform, mask: &Mask) -> Vec<Row> {
     table.add_packages();
     table.add_steps();
     table.add_commands();
+    table.add_checks();
     let mut settings = compiled.settings.merged.clone();
     for key in SHOWN_APART {
         settings.remove(key);
     }
+    if let Some(Yaml { value: Value::Map(own), .. }) = settings.get_mut(own::KEY) {
+        own.remove("checks");
+    }
+    settings.retain(|key, value| {
+        key.as_str() != Some(own::KEY) || value.as_map().is_some_and(|own| !own.is_empty())
+    });
     let layers: Vec<&Mapping> =
         compiled.history.settings.iter().chain([&compiled.settings.defaults]).collect();
     table.add_settings(&settings, "", &layers);
@@ -193,6 +200,15 @@ impl Table<'_> {
                 row.detail = detail;
                 row.bytes = text.len() + 1;
             }
+        }
+    }
+
+    fn add_checks(&mut self) {
+        for check in &self.compiled.node.own.checks {
+            let name = self.one_line(&check.probe.to_string());
+            let row = self.add("check", &name, &check.at, "after the steps");
+            row.detail = format!("within {}s", check.within.as_secs());
+            row.bytes = name.len();
         }
     }
 

@@ -1,7 +1,7 @@
 //! When each part of a node takes effect.
 
 use crate::model::key::{Module, Stage};
-use crate::model::{File, Platform, keys};
+use crate::model::{File, Platform, keys, own};
 use pilotlight_protocol::plan::Step;
 
 const BY_SCRIPT: &str = "when the script runs";
@@ -36,6 +36,7 @@ pub fn of_step(step: &Step, platform: Platform) -> &'static str {
 pub fn of_key(key: &str, platform: Platform) -> &'static str {
     let module = keys::find(key).and_then(|row| row.module);
     match (platform, module) {
+        _ if key == own::KEY => "when the node is judged",
         (Platform::Script, _) => BY_SCRIPT,
         (_, Some(Module { name: "bootcmd", .. })) => "at each boot, first",
         // The module only writes a script, which the final stage runs.

@@ -1,22 +1,20 @@
-//! What cloud-init says of this boot.
+//! What cloud-init says of this boot, and what its log says of earlier ones.
+
+pub mod history;
+pub mod messages;
 
 use crate::state::WaitResult;
+use messages::MOST_MESSAGES;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use pilotlight_protocol::report::CloudInit;
 use serde::Deserialize;
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 const RUN_DIRECTORY: &str = "/run/cloud-init";
-const LOG_PATH: &str = "/var/log/cloud-init.log";
-/// What the Report keeps of one message, and of how many.
-const MESSAGE_CHARACTERS: usize = 1000;
-const MOST_MESSAGES: usize = 50;
 const STATUS_PATH: &str = "/run/cloud-init/status.json";
 const STAGES: [&str; 4] = ["init-local", "init", "modules-config", "modules-final"];
 
@@ -35,16 +33,17 @@ struct Stage {
     recoverable_errors: BTreeMap<String, Vec<String>>,
 }
 
-fn message(text: &str) -> String {
-    format!("cloud-init: {text:.MESSAGE_CHARACTERS$}")
-}
-
 /// `None` where cloud-init has not run in this boot.
 pub fn findings() -> Option<Findings> {
     parse(&std::fs::read(STATUS_PATH).ok()?)
 }
 
-/// The same, once its last stage has ended. `None` if that is not before `deadline`.
+/// `status.json` is a link into `/var/lib/cloud`, which the config may have emptied.
+pub fn runs_in_this_boot() -> bool {
+    Path::new(STATUS_PATH).symlink_metadata().is_ok()
+}
+
+/// The same as `findings`, once its last stage has ended. `None` if that is not before `deadline`.
 pub fn findings_at_end(deadline: Option<Instant>) -> Option<Findings> {
     let has_ended = Path::new(STATUS_PATH).exists() && await_end(deadline);
     has_ended.then(findings)?.filter(|findings| findings.finished)
@@ -60,10 +59,10 @@ pub fn parse(status: &[u8]) -> Option<Findings> {
             .and_then(|stage| Stage::deserialize(stage).ok())
             .unwrap_or_default();
         findings.finished = stage.finished.is_some();
-        findings.errors.extend(stage.errors.iter().map(|error| message(error)));
-        findings
-            .warnings
-            .extend(stage.recoverable_errors.values().flatten().map(|warning| message(warning)));
+        findings.errors.extend(stage.errors.iter().map(|error| messages::from_status(error)));
+        findings.warnings.extend(
+            stage.recoverable_errors.values().flatten().map(|warning| messages::plain(warning)),
+        );
     }
     findings.errors.truncate(MOST_MESSAGES);
     findings.warnings.truncate(MOST_MESSAGES);
@@ -86,29 +85,6 @@ pub fn judge(findings: Findings, past_deadline: bool) -> WaitResult {
         Some(CloudInit::Clean)
     };
     WaitResult { cloud_init: outcome, timed_out, errors, warnings }
-}
-
-/// The modules that have failed in this boot so far. `status.json` hears of a stage's failures only
-/// when the stage ends, and the Plan runs in the middle of the last one.
-pub fn failures_so_far() -> Vec<String> {
-    let mut failures = Vec::new();
-    let log = File::open(LOG_PATH).ok().filter(|_| findings().is_some());
-    for line in
-        log.into_iter().flat_map(|log| BufReader::new(log).split(b'\n').map_while(Result::ok))
-    {
-        let line = String::from_utf8_lossy(&line);
-        if line.contains(" running 'init-local' ") {
-            failures.clear();
-        }
-        let module =
-            line.split_once("[WARNING]: Running module ").filter(|_| line.ends_with(" failed"));
-        failures.extend(
-            module
-                .and_then(|(_, rest)| rest.split(' ').next())
-                .map(|name| format!("cloud-init: the module {name} failed")),
-        );
-    }
-    failures
 }
 
 /// Sleeps until cloud-init's last stage has ended, or `deadline`. Returns whether it has ended.

@@ -1,0 +1,92 @@
+//! Copies what cloud-init knows into the record, before a reboot or a `cloud-init clean` can lose it.
+
+use crate::cloud_init::history::{self, History, Situation};
+use crate::cloud_init::{self, messages};
+use crate::error::Error;
+use crate::record::{CloudInitRecord, Record, remember};
+use crate::state::WaitResult;
+use crate::store::Store;
+use crate::{bootcmd, identity};
+use pilotlight_protocol::plan::PLAN_PATH;
+
+/// From inside cloud-init's last stage, before a step can reboot the node. Otherwise it does nothing.
+pub fn before_steps(store: &Store) -> Result<(), Error> {
+    if cloud_init::findings().is_none_or(|findings| findings.finished) {
+        return Ok(());
+    }
+    Record::update(store, |record| {
+        let is_first_time = !record.cloud_init.has_run;
+        let history = read_history(record, store);
+        // A power cut can take the end of the log, and leave cloud-init's note that a module has run.
+        if is_first_time && !history.unaccounted.is_empty() {
+            let names: Vec<&str> = history.unaccounted.iter().map(String::as_str).collect();
+            let text = format!(
+                "its log does not say how these modules ended in an earlier boot: {}",
+                names.join(", ")
+            );
+            remember(
+                &mut record.cloud_init.warnings,
+                [messages::plain(&text)],
+                &identity::boot_id(),
+            );
+        }
+        add(history, &mut record.cloud_init, store);
+    })
+}
+
+/// Once cloud-init has ended, or has turned out not to run.
+pub fn after_wait(result: &WaitResult, store: &Store) -> Result<(), Error> {
+    Record::update(store, |record| {
+        // `status.json` has the fuller words.
+        if cloud_init::findings().is_some() {
+            remember(&mut record.cloud_init.errors, result.errors.clone(), &identity::boot_id());
+            remember(
+                &mut record.cloud_init.warnings,
+                result.warnings.clone(),
+                &identity::boot_id(),
+            );
+        }
+        let history = read_history(record, store);
+        add(history, &mut record.cloud_init, store);
+    })
+}
+
+/// For `apply --afresh`.
+pub fn forget(store: &Store) -> Result<(), Error> {
+    store.remove::<Record>()?;
+    Record::update(store, |record| {
+        record.cloud_init.forgotten_until = read_history(record, store).last_boot_line;
+        record.cloud_init.has_run = !record.cloud_init.forgotten_until.is_empty();
+        record.cloud_init.bootcmd_boot_id = identity::boot_id();
+    })
+}
+
+fn read_history(record: &Record, store: &Store) -> History {
+    history::read(&Situation {
+        instance_id: &record.instance_id,
+        has_plan: store.path(PLAN_PATH).exists(),
+        runs_now: cloud_init::runs_in_this_boot(),
+        forgotten_until: &record.cloud_init.forgotten_until,
+    })
+}
+
+fn add(history: History, record: &mut CloudInitRecord, store: &Store) {
+    let boot_id = identity::boot_id();
+    record.has_run |= cloud_init::runs_in_this_boot();
+    for (messages, boot_id) in [(history.earlier, ""), (history.current, boot_id.as_str())] {
+        remember(&mut record.errors, messages.errors, boot_id);
+        remember(&mut record.warnings, messages.warnings, boot_id);
+    }
+    for warning in history.explained {
+        if !record.explained.contains(&warning) {
+            record.explained.push(warning);
+        }
+    }
+    let has_failed = record.bootcmd.as_ref().is_some_and(|step| step.outcome.is_failure());
+    if record.bootcmd_boot_id != boot_id
+        && !has_failed
+        && let Some(step) = bootcmd::keep(store)
+    {
+        (record.bootcmd, record.bootcmd_boot_id) = (Some(step), boot_id);
+    }
+}

@@ -1,0 +1,52 @@
+//! The values that no log or Report of this node may show.
+
+use crate::store::Store;
+use pilotlight_protocol::check::Probe;
+use pilotlight_protocol::entries::BOOTCMD_SCRIPT;
+use pilotlight_protocol::plan::{Action, Plan};
+use pilotlight_system::redact::Secrets;
+use std::fs::File;
+use std::io::Read;
+
+/// A longer file is a program or an archive, and no script that somebody typed a password into.
+const SCRIPT_BYTES: u64 = 256 * 1024;
+
+pub fn of_node(store: &Store) -> Secrets {
+    let plan = store.plan().ok().flatten();
+    of_plan(plan.as_ref())
+}
+
+/// Those of its variables, and those that stand in its commands and scripts.
+pub fn of_plan(plan: Option<&Plan>) -> Secrets {
+    let mut secrets = Secrets::default();
+    learn_from_file(BOOTCMD_SCRIPT, &mut secrets);
+    let Some(plan) = plan else { return secrets };
+    for (name, value) in &plan.environment {
+        secrets.add_variable(name, value);
+    }
+    for step in &plan.steps {
+        if let Action::Run(run) = &step.action
+            && let Some(script) = run.arguments.last()
+        {
+            learn_from_file(script, &mut secrets);
+        }
+    }
+    for check in &plan.checks {
+        if let Probe::Run(text) | Probe::Http(text) = &check.probe {
+            secrets.learn_from(text);
+        }
+    }
+    secrets
+}
+
+fn learn_from_file(path: &str, secrets: &mut Secrets) {
+    let mut text = String::new();
+    let is_file = std::fs::metadata(path).is_ok_and(|file| file.is_file());
+    if is_file
+        && File::open(path)
+            .and_then(|file| file.take(SCRIPT_BYTES).read_to_string(&mut text))
+            .is_ok()
+    {
+        secrets.learn_from(&text);
+    }
+}

@@ -1,0 +1,116 @@
+//! The units that a config delivers, adjusts, enables or starts.
+
+use super::add;
+use crate::model::commands::CommandList;
+use crate::model::{Node, interpreter};
+use crate::shell::{self, Call};
+use pilotlight_protocol::check::{Probe, Sourced};
+use pilotlight_source::location::Location;
+use std::collections::HashSet;
+
+#[rustfmt::skip]
+const DIRECTORIES: &[&str] = &[
+    "/etc/systemd/system/", "/run/systemd/system/", "/usr/lib/systemd/system/", "/usr/local/lib/systemd/system/", "/lib/systemd/system/",
+];
+/// The types of unit that can fail.
+const TYPES: &[&str] = &["service", "socket", "timer", "path", "mount", "automount", "swap"];
+const OTHER_TYPES: &[&str] = &["target", "slice", "scope", "device", "network", "netdev", "link"];
+#[rustfmt::skip]
+const STARTS: &[&str] = &[
+    "start", "restart", "reload", "enable", "reenable", "try-restart", "reload-or-restart", "try-reload-or-restart", "reload-or-try-restart",
+];
+/// These fail when a step does, which is told already.
+const PROVISIONERS: &[&str] = &["cloud-config.", "cloud-final.", "cloud-init", "pilotlight-"];
+
+pub fn of(node: &Node) -> Sourced {
+    let mut units = Sourced::new();
+    for file in &node.files {
+        let name =
+            DIRECTORIES.iter().find_map(|directory| file.path.as_str().strip_prefix(directory));
+        let name = name.map(|name| name.split_once(".d/").map_or(name, |(unit, _)| unit));
+        if let Some(name) =
+            name.filter(|name| name.rsplit_once('.').is_some_and(|(_, kind)| TYPES.contains(&kind)))
+        {
+            add_unit(&mut units, name, &file.at);
+        }
+    }
+    for unit in node.coreos.iter().flat_map(|coreos| &coreos.units).flat_map(|units| &units.value) {
+        if !unit.mask && unit.command.as_deref() != Some("stop") {
+            add_unit(&mut units, &unit.name, &unit.at);
+        }
+    }
+    // In the order in which they run, since a unit that is stopped for good may be left as failed.
+    follow_list(node.commands.bootcmd.as_ref(), &mut units);
+    let called: HashSet<&str> = node
+        .commands
+        .lists()
+        .flat_map(|list| list.syntax().calls())
+        .map(|call| call.program.as_str())
+        .collect();
+    for file in &node.files {
+        let runs = file.execution.run
+            || file.path.is_within("/var/lib/cloud/scripts")
+            || called.contains(file.path.as_str());
+        if let Some(text) = runs.then(|| interpreter::shell_text(&file.content)).flatten() {
+            for call in shell::parse(text).calls {
+                follow(&call, &file.at, &mut units);
+            }
+        }
+    }
+    follow_list(node.commands.runcmd.as_ref(), &mut units);
+    // A unit that restarts in a loop is active now and then, so a declared one is watched too.
+    for check in &node.own.checks {
+        if let Probe::Unit(name) = &check.probe {
+            add_unit(&mut units, name, &check.at);
+        }
+    }
+    units
+}
+
+/// The unit's full name, with a `*` for a template's instances. `None` for what cannot be watched.
+pub fn pattern(name: &str) -> Option<String> {
+    let kind = name.rsplit_once('.').map_or("", |(_, kind)| kind);
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || ":-_.\\@".contains(c));
+    if !is_plain || name.starts_with('-') || OTHER_TYPES.contains(&kind) {
+        return None;
+    }
+    let full = if TYPES.contains(&kind) { name.to_owned() } else { format!("{name}.service") };
+    let is_provisioner = PROVISIONERS.iter().any(|start| full.starts_with(start));
+    (!is_provisioner).then(|| full.replace("@.", "@*."))
+}
+
+fn add_unit(units: &mut Sourced, name: &str, at: &Location) {
+    if let Some(name) = pattern(name) {
+        add(units, &name, at);
+    }
+}
+
+fn follow_list(list: Option<&CommandList>, units: &mut Sourced) {
+    for (command, syntax) in list.into_iter().flat_map(CommandList::with_syntax) {
+        for call in &syntax.calls {
+            follow(call, &command.at, units);
+        }
+    }
+}
+
+fn follow(call: &Call, at: &Location, units: &mut Sourced) {
+    let words: Vec<&str> =
+        call.arguments.iter().map(String::as_str).filter(|word| !word.starts_with('-')).collect();
+    let (verb, names) = match (call.name(), words.as_slice()) {
+        ("systemctl", [verb, names @ ..]) if !call.has_argument("--user") => {
+            (*verb, names.to_vec())
+        }
+        ("service", [name, verb, ..]) => (*verb, vec![*name]),
+        _ => return,
+    };
+    for name in names {
+        if STARTS.contains(&verb) && !call.context.is_guarded {
+            add_unit(units, name, at);
+        } else if !STARTS.contains(&verb)
+            && (["stop", "mask"].contains(&verb)
+                || (verb == "disable" && call.has_argument("--now")))
+        {
+            units.remove(&pattern(name).unwrap_or_default());
+        }
+    }
+}
