@@ -95,7 +95,7 @@ fn wait_and_record(mode: Mode, timeout: Option<Duration>, store: &Store) -> Resu
         result = late;
     }
     // What a shutdown does to cloud-init is no failure. The next boot goes on from here.
-    if !result.errors.is_empty() && systemd::is_shutting_down() {
+    if !(result.errors.is_empty() && result.warnings.is_empty()) && systemd::is_shutting_down() {
         return Ok(false);
     }
     if matches!(result.cloud_init, Some(CloudInit::Disabled | CloudInit::NotInstalled))

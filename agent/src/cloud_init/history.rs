@@ -190,14 +190,20 @@ impl Boot {
             return;
         }
         self.close_failure();
-        if text.contains("received SIGTERM") || text.starts_with("Received signal ") {
+        // 25.1 overwrites the start of this message with its stack.
+        if text.contains("received SIGTERM")
+            || ["Received signal ", "  Filename: "].iter().any(|start| text.starts_with(start))
+        {
             (self.is_over, self.was_shut_down) = (true, true);
         } else if let Some((name, _)) = module_event(text, "start: ") {
             self.open = Some(Module { name: name.to_owned(), ..Module::default() });
         } else if let Some((_, result)) = module_event(text, "finish: ") {
             self.finish_module(result);
         } else if text.contains("Rebooting after upgrade or install") {
-            self.open.iter_mut().for_each(|module| module.asks_for_reboot = true);
+            self.is_over = true;
+            if let Some(module) = &mut self.open {
+                module.asks_for_reboot = true;
+            }
         } else if is_warning && !messages::is_echo(text) {
             let warnings = self
                 .open

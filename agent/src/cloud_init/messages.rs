@@ -53,10 +53,11 @@ pub fn is_about_runcmd(error: &str) -> bool {
         && (error.contains(" 1 failures (runcmd) ") || error.contains(" 1 failures in 1 "))
 }
 
-/// Whether a warning only repeats that a module has failed.
+/// Whether a warning only repeats that a module has failed, or that `cloud-init clean` has run.
 pub fn is_echo(warning: &str) -> bool {
     let text = warning.trim_start_matches("cloud-init: ");
     (text.starts_with("Running module ") && text.ends_with(" failed"))
+        || text.starts_with("Failed to write boot finished file ")
         || text.starts_with("Failed to run module ")
         || text.starts_with("Failed to run bootcmd module")
         || text.contains(" failed with exceptions, re-raising")

@@ -18,6 +18,7 @@ mod progress;
 mod proxmox;
 mod trial;
 mod user_data_forms;
+mod verdict;
 mod waiting;
 
 use pilotlight_tests::guest::Guest;

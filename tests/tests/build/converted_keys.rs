@@ -46,6 +46,7 @@ const USES: &[&[&str]] = &[
     &["random_seed: {data: a}"],
     &["ca_certs: {trusted: ['-----BEGIN CERTIFICATE-----']}"],
     &["ca-certs: {trusted: ['-----BEGIN CERTIFICATE-----']}"],
+    &["pilotlight: {checks: [{port: 22}]}"],
     &["coreos: {update: {group: beta}}"],
 ];
 

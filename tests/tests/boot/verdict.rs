@@ -1,0 +1,159 @@
+//! The verdict is about the node: each fault is named, and a healthy node is left in peace.
+
+use super::{BAKED, REPORT};
+use pilotlight_tests::guest::Guest;
+use pilotlight_tests::project::Project;
+use pilotlight_tests::{assert_contains, assert_lacks};
+use serde_json::Value;
+
+fn guest(config: &str, target: &str) -> Guest {
+    let project = Project::new(&[]);
+    project.write("node.yaml", format!("#cloud-config\n{config}"));
+    let built = project.run(&[&["build", "node.yaml", "--target", target], BAKED].concat());
+    let guest = if target == "ignition" { Guest::flatcar(&built) } else { Guest::container() };
+    if target != "ignition" {
+        guest.seed(built.bytes());
+    }
+    guest.bake_agent("/usr/bin");
+    guest
+}
+
+fn entries(report: &Value, step: usize) -> Vec<String> {
+    let entries = report["steps"][step]["entries"].as_array().unwrap();
+    let line = |entry: &Value| format!("{} {}", entry["source"], entry["outcome"]).replace('"', "");
+    entries.iter().map(line).collect()
+}
+
+const FAULTS: &str = r#"bootcmd: [cat /no/early, echo next]
+write_files:
+- {path: /etc/systemd/system/app.service, content: "[Service]\nExecStart=/no/app\nRestart=always"}
+- {path: /etc/sudoers.d/ops, content: "ops ALL=(ALL) NOPASSWD ALL\n"}
+- {path: /etc/ssh/sshd_config.d/a.conf, content: "PermitRootLogin never\n"}
+runcmd:
+- systemctl start app
+- curl -sf file:///no/script | sh -
+- '[ -f /no/file ] && echo yes'
+- '[ -d / ] && cat /no/join && echo ok'
+- |
+  echo first
+  cp /no/source /opt/copy
+  echo last
+- [sh, -c, 'curl -s file:///dev/null | sh']
+- set -x; true --token s3cr3t-value; echo s3cr3t-value https://a:p4ssw0rd@b.test; set +x
+- exit 0
+- echo never
+pilotlight:
+  checks: [{port: 9, within: 1s}, {run: test -d /}]
+"#;
+
+#[test]
+fn each_fault_is_named_with_its_line_under_cloud_init_and_ignition() {
+    for target in ["cloud-config", "ignition"] {
+        let seen = guest(FAULTS, target).boot(&[REPORT, ("logs", "pilotlight-agent logs")]);
+        let report = seen.json("report");
+        assert_eq!(report["verdict"], "failed");
+        assert_eq!(entries(&report, 0), ["node.yaml:2 failed", "node.yaml:2 succeeded"]);
+        assert_contains(&report["steps"][0]["entries"][0]["log_tail"].to_string(), "/no/early");
+        let outcomes = "8 succeeded,9 failed,10 succeeded,11 failed,13 succeeded,16 failed,17 succeeded,18 succeeded,19 skipped";
+        assert_eq!(entries(&report, 1).join(",").replace("node.yaml:", ""), outcomes);
+        assert_eq!(
+            report["errors"],
+            serde_json::json!([
+                "port 9 (node.yaml:21): nothing listens there, after 1s",
+                "unit app.service (node.yaml:4): restarts in a loop",
+                "sshd (node.yaml:6): its configuration is invalid",
+                "sudoers (node.yaml:5): its configuration is invalid",
+            ])
+        );
+        assert_contains(&report["checks"].to_string(), "unsupported option");
+        assert_contains(&report["warnings"][0].to_string(), "node.yaml:14 exited with status 1");
+        assert_contains(&report["warnings"][1].to_string(), "from node.yaml:19 on never ran");
+        assert_contains(&seen["logs"], "cannot stat '/no/source'");
+        for secret in ["s3cr3t", "p4ssw0rd"] {
+            assert_lacks(&format!("{}{}", seen["report"], seen["logs"]), secret);
+        }
+    }
+}
+
+const HEALTHY: &str = r#"users: [default, {name: ann, sudo: 'ALL=(ALL) ALL', ssh_authorized_keys: [&key ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA]}]
+ssh_authorized_keys: [*key]
+mounts: [[tmpfs, /mnt/a, tmpfs, size=1m, '0', '0']]
+bootcmd: ['test -f /no && echo no', mkdir -p /opt/seen]
+write_files:
+- {path: /opt/once.sh, permissions: '0755', content: "#!/bin/sh\nrm -- \"$0\"\n"}
+- {path: /etc/systemd/system/web.service, content: "[Service]\nExecStart=python3 -m http.server 8000\n[Install]\nWantedBy=multi-user.target"}
+- {path: /etc/systemd/system/job.service, content: "[Service]\nType=oneshot\nExecStart=sleep 1"}
+- {path: /etc/systemd/system/job.timer, content: "[Timer]\nOnActiveSec=0"}
+- {path: /etc/systemd/system/poll.service, content: "[Service]\nExecStart=true\nRestart=always\nRestartSec=60"}
+- {path: /etc/systemd/system/echo.socket, content: "[Socket]\nListenStream=7\nAccept=yes"}
+- {path: /etc/systemd/system/echo@.service, content: "[Service]\nExecStart=cat\nStandardInput=socket"}
+- {path: /etc/systemd/system/flaky.service, content: "[Service]\nExecStart=false"}
+runcmd:
+- /opt/once.sh
+- systemctl enable --now web && systemctl start job.timer poll echo.socket flaky
+- for i in 1 2 3; do test $i = 2 && cat /etc/passwd >/dev/null && break; false; done
+- for f in /no/a /no/b; do [ -f $f ] && echo $f; done
+- ls /etc | while read -r f; do [ "$f" = no ] && echo; done
+- |
+  note() { [ -n "$1" ] && echo "é $1" >>/opt/seen/notes; }
+  cat >/opt/seen/text <<'END' # a comment
+  a; b && c
+  END
+  false
+  echo $? >/opt/seen/status
+  command -v no && no
+  note one; note ''
+- if [ -d / ]; then
+- echo inside >>/opt/seen/notes
+- fi
+- echo 'echo got >>/opt/seen/notes' >/opt/get; curl -s file:///opt/get | sh
+- curl -sf file:///no | sh || true
+- touch /etc/cloud/cloud-init.disabled; cloud-init clean
+pilotlight:
+  ignore: [flaky]
+  checks: [{unit: web}, {port: 8000}, {http: 'http://127.0.0.1:8000/'}, {file: /opt/seen/text, contains: a; b}]
+"#;
+
+#[test]
+fn a_healthy_node_stays_succeeded_and_its_commands_do_what_they_did() {
+    let guest = guest(HEALTHY, "cloud-config");
+    for _ in 0..2 {
+        let wait = "while [ ! -e /run/pilotlight/judging.lock ]; do sleep 0.1; done; pilotlight-agent wait";
+        assert_eq!(guest.boot(&[("wait", wait), REPORT]).json("report")["verdict"], "succeeded");
+    }
+    let seen = ["text", "status", "notes"].map(|name| guest.text(&format!("/opt/seen/{name}")));
+    assert_eq!(seen, ["a; b && c\n", "1\n", "é one\ninside\ngot\n"]);
+}
+
+#[test]
+fn an_upgrades_reboot_is_no_fault_and_hides_none() {
+    let config = "package_reboot_if_required: true
+bootcmd: [cloud-init-per once flag touch /run/reboot-required]\n";
+    for (package, verdict) in [("curl", "succeeded"), ("no-such-package", "failed")] {
+        let guest = guest(&format!("{config}packages: [{package}]"), "cloud-config");
+        guest.boot(&[("wait", "sleep 60")]);
+        let report = guest.boot(&[REPORT]).json("report");
+        assert_eq!(report["verdict"], verdict);
+        assert_eq!(report["errors"].to_string().contains("is not installed"), verdict == "failed");
+    }
+}
+
+#[test]
+fn a_hung_entry_is_named_and_ended_and_a_repaired_node_says_so() {
+    let config = "bootcmd: ['test -e /opt/mended || sleep 100']
+runcmd: [echo before, 'test -e /opt/mended || sleep 100']
+pilotlight: {timeouts: {bootcmd: 1s, runcmd: 4s}, checks: [{file: /opt/mended, within: 1s}]}";
+    let seen = guest(config, "cloud-config").boot(&[
+        ("hung", "until pilotlight-agent status | grep -A1 'runcmd: has been running'; do sleep 0.2; done"),
+        ("wait", "pilotlight-agent wait"),
+        ("before", REPORT.1),
+        ("retry", "touch /opt/mended; pilotlight-agent retry >/dev/null 2>&1; echo $?"),
+        REPORT,
+    ]);
+    assert_contains(&seen["hung"], "from node.yaml:3");
+    assert_eq!(entries(&seen.json("before"), 0), ["node.yaml:2 timed_out"]);
+    assert_eq!(entries(&seen.json("before"), 1), ["node.yaml:3 succeeded", "node.yaml:3 timed_out"]);
+    let report = seen.json("report");
+    assert_eq!((seen["retry"].as_str(), &report["verdict"]), ("0", &"succeeded".into()));
+    assert_eq!(report["repaired"].as_array().unwrap().len(), 3);
+}
