@@ -234,7 +234,9 @@ impl Boot {
             self.failure = Some(Failure { module, exception: String::new() });
             return;
         }
-        let list = if result.contains("previously ran") {
+        // That module may have run on the machine that this one is a clone of.
+        let is_per_machine = module.name.replace('-', "_") == "scripts_per_once";
+        let list = if result.contains("previously ran") && !is_per_machine {
             &mut self.taken_as_done
         } else {
             &mut self.completed

@@ -218,7 +218,12 @@ fn passwd_field(
     if value.spelling().is_some_and(|text| text.contains(|c: char| c == ':' || c.is_control())) {
         let message =
             format!("`{name}` has a colon or control character, which /etc/passwd cannot hold");
-        let found = problems.fatal_in(value.spelling().unwrap_or_default());
+        // A placeholder may have a colon of its own, as in `${name:-Ann}`.
+        let text = value.spelling().unwrap_or_default();
+        let is_one_placeholder = text.starts_with("${")
+            && text.find('}') == Some(text.len() - 1)
+            && !text.contains(char::is_control);
+        let found = if is_one_placeholder { &mut problems.converted } else { &mut problems.fatal };
         found.error(Code::BadValue, &value.at, message, "remove it");
         return None;
     }

@@ -227,7 +227,7 @@ fn power_state_comes_last() {
         &[],
     ));
     assert_contains(
-        &guest.boot(&[("timer", "systemctl list-timers 'run-*' --no-legend")])["timer"],
+        &guest.boot(&[("timer", "systemctl list-timers 'pilotlight-*' --no-legend")])["timer"],
         "29min",
     );
 }

@@ -217,14 +217,23 @@ fn a_missing_tool_or_privilege_is_named_with_its_fix() {
 }
 
 #[test]
-fn what_the_verdict_does_not_cover_is_said() {
+fn a_dead_unit_fails_the_trial_and_a_power_off_does_not() {
     let unit =
         "{path: /etc/systemd/system/dead.service, content: \"[Service]\\nExecStart=/bin/false\"}";
     let project = Project::new(&[]);
     project.write("file", format!("\u{feff}#cloud-config\nwrite_files: [{unit}]\nruncmd: [systemctl start dead, sleep 0.5]\n"));
     let run = project.run(&["try", "file"]);
-    run.warned("file:1:1", "bad-header").said("dead.service has failed");
-    assert_eq!(run.stderr.matches("has failed").count(), 1);
+    assert_eq!(run.said("file:1:1: warning[bad-header]").code, Some(1));
+    assert_contains(&run.all(), "unit dead.service (file:2): has failed");
+
+    project.write("file", "#cloud-config\nruncmd: ['false; true']\n");
+    let run = project.run(&["try", "file", "--strict"]);
+    assert_eq!((run.code, run.all().contains(": degraded")), (Some(1), true));
+
+    let reboot = "runcmd: [a=1]\npower_state: {mode: reboot, delay: 30}";
+    project.write("file", format!("#cloud-config\n{reboot}\n"));
+    let run = project.run(&["try", "file", "--target", "ignition"]);
+    assert_contains(run.said("the guest reboots").text(), ": succeeded");
 
     project.write("file", "#cloud-config\nruncmd: [a=1]\npower_state: {mode: poweroff}\n");
     assert_contains(project.run(&["try", "file"]).text(), ": succeeded");

@@ -12,6 +12,7 @@ fn baked(guest: Guest, config: &str) -> Guest {
 }
 
 fn summary(report: &Value) -> Value {
+    println!("warnings: {}", report["warnings"]);
     json!([report["verdict"], report["cloud_init"]])
 }
 
