@@ -66,7 +66,7 @@ mod tests {
             };
             let evidence = Evidence {
                 steps: &[StepReport { outcome: *step, ..StepReport::pending("a", "a") }],
-                checks: &[check.clone()],
+                checks: std::slice::from_ref(&check),
                 errors: &message('e'),
                 warnings: &message('w'),
                 wait_has_timed_out: rest.contains('t'),

@@ -204,6 +204,9 @@ impl Boot {
             if let Some(module) = &mut self.open {
                 module.asks_for_reboot = true;
             }
+        } else if text.starts_with("Invalid cloud-config provided") {
+            // 22.4 says this of the image's own settings. Later versions mean the user-data, and
+            // put it in `status.json` at each boot.
         } else if is_warning && !messages::is_echo(text) {
             let warnings = self
                 .open
@@ -321,5 +324,44 @@ fn add_new(list: &mut Vec<String>, more: Vec<String>) {
         if list.len() < MOST_MESSAGES && !list.contains(&text) {
             list.push(text);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const BOOT: &str = "Cloud-init v. 25.1 running 'init-local' at noon";
+    const START: &str = "start: init-network/config-ssh: running";
+    const DONE: &str = "finish: init-network/config-ssh: SUCCESS: config-ssh ran successfully";
+    const SKIPPED: &str = "finish: init-network/config-ssh: SUCCESS: config-ssh previously ran";
+
+    fn history(lines: &[&str]) -> History {
+        let log: String =
+            lines.iter().map(|line| format!("2026 - a.py[DEBUG]: {line}\n")).collect();
+        parse(
+            log.as_bytes(),
+            &Situation { instance_id: "ours", has_plan: true, runs_now: true, forgotten_until: "" },
+        )
+    }
+
+    #[test]
+    fn a_module_that_was_cut_short_counts_unless_it_ran_again_or_was_another_instances() {
+        let other = "Writing to /var/lib/cloud/instances/other/sem/config_ssh";
+        for (lines, errors) in [
+            (&[BOOT, START, BOOT, START, SKIPPED][..], 1),
+            (&[BOOT, START, "Received signal 15", DONE, BOOT, START, SKIPPED], 1),
+            (&[BOOT, START, BOOT, START, DONE], 0),
+            (&[BOOT, START, other, BOOT], 0),
+            (&[BOOT, START], 0),
+        ] {
+            assert_eq!(history(lines).earlier.errors.len(), errors, "{lines:?}");
+        }
+    }
+
+    #[test]
+    fn a_module_that_the_log_has_lost_is_noticed() {
+        assert!(history(&[BOOT, START, SKIPPED]).unaccounted.contains("ssh"));
+        assert!(history(&[BOOT, START, DONE, BOOT, START, SKIPPED]).unaccounted.is_empty());
     }
 }

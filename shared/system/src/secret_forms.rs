@@ -205,7 +205,7 @@ mod tests {
     use super::*;
 
     fn found(line: &str) -> Vec<&str> {
-        find(line).into_iter().map(|range| &line[range]).collect()
+        find(line).into_iter().map(|range| line.get(range).unwrap()).collect()
     }
 
     #[test]

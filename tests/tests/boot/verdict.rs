@@ -75,7 +75,7 @@ fn each_fault_is_named_with_its_line_under_cloud_init_and_ignition() {
     }
 }
 
-const HEALTHY: &str = r#"users: [default, {name: ann, sudo: 'ALL=(ALL) ALL', ssh_authorized_keys: [&key ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA]}]
+const HEALTHY: &str = r##"users: [default, {name: ann, sudo: 'ALL=(ALL) ALL', ssh_authorized_keys: [&key ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA]}]
 ssh_authorized_keys: [*key]
 mounts: [[tmpfs, /mnt/a, tmpfs, size=1m, '0', '0']]
 bootcmd: ['test -f /no && echo no', mkdir -p /opt/seen]
@@ -112,7 +112,7 @@ runcmd:
 pilotlight:
   ignore: [flaky]
   checks: [{unit: web}, {port: 8000}, {http: 'http://127.0.0.1:8000/'}, {file: /opt/seen/text, contains: a; b}]
-"#;
+"##;
 
 #[test]
 fn a_healthy_node_stays_succeeded_and_its_commands_do_what_they_did() {
@@ -152,7 +152,10 @@ pilotlight: {timeouts: {bootcmd: 1s, runcmd: 4s}, checks: [{file: /opt/mended, w
     ]);
     assert_contains(&seen["hung"], "from node.yaml:3");
     assert_eq!(entries(&seen.json("before"), 0), ["node.yaml:2 timed_out"]);
-    assert_eq!(entries(&seen.json("before"), 1), ["node.yaml:3 succeeded", "node.yaml:3 timed_out"]);
+    assert_eq!(
+        entries(&seen.json("before"), 1),
+        ["node.yaml:3 succeeded", "node.yaml:3 timed_out"]
+    );
     let report = seen.json("report");
     assert_eq!((seen["retry"].as_str(), &report["verdict"]), ("0", &"succeeded".into()));
     assert_eq!(report["repaired"].as_array().unwrap().len(), 3);

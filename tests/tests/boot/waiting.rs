@@ -12,7 +12,6 @@ fn baked(guest: Guest, config: &str) -> Guest {
 }
 
 fn summary(report: &Value) -> Value {
-    println!("warnings: {}", report["warnings"]);
     json!([report["verdict"], report["cloud_init"]])
 }
 

@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# shellcheck disable=SC2034 # the generated end of the script reads it
 # The declared checks, for a node without the agent.
 failed=0
 # check NAME SOURCE SECONDS SHELL
