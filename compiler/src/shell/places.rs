@@ -1,8 +1,10 @@
 //! Where commands start and end in their text. The parser's tree has no place for a redirection, so
 //! ends are found among the tokens.
 
+use super::conditions::pipelines;
 use brush_parser::ast::{
-    Command, CommandPrefixOrSuffixItem as Item, Pipeline, SourceLocation, Word,
+    Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, IfClauseCommand, Pipeline,
+    SourceLocation, Word,
 };
 use brush_parser::{SourceSpan, Token};
 use std::collections::HashMap;
@@ -47,6 +49,13 @@ impl<'a> Places<'a> {
         let command = pipeline.seq.last()?;
         let from = match command {
             Command::Simple(_) => *self.token_starting_at.get(&first_span(command)?.start.index)?,
+            Command::Compound(CompoundCommand::IfClause(clause), redirections) => {
+                let fi = self.closing_fi(clause)?;
+                if redirections.is_none() {
+                    return self.offsets.get(self.tokens.get(fi)?.location().end.index).copied();
+                }
+                fi
+            }
             Command::Compound(_, None) | Command::ExtendedTest(_, None) => {
                 return self.offsets.get(first_span(command)?.end.index).copied();
             }
@@ -70,6 +79,16 @@ impl<'a> Places<'a> {
             ends.push(token.location().end.index);
         }
         None
+    }
+
+    /// The parser has an `if` end where it starts, so its `fi` is looked for after its last command.
+    fn closing_fi(&self, clause: &IfClauseCommand) -> Option<usize> {
+        let last_branch = clause.elses.iter().flatten().last();
+        let last_list = &last_branch.map_or(&clause.then, |branch| &branch.body).0.last()?.0;
+        let end = self.offsets.binary_search(&self.end(pipelines(last_list).last()?)?).ok()?;
+        let from = *self.token_ending_at.get(&end)? + 1;
+        let is_fi = |token: &Token| matches!(token, Token::Word(word, _) if word == "fi");
+        Some(from + self.tokens.get(from..)?.iter().position(is_fi)?)
     }
 
     /// Counts from 1.

@@ -16,7 +16,7 @@ use regex_lite::Regex;
 use std::collections::{BTreeSet, HashSet};
 
 /// A command that has one of these could tell that we were there.
-const WOULD_NOTICE: &[&str] = &["PIPESTATUS", "$_", "${_", "BASH_COMMAND", "LINENO"];
+const WOULD_NOTICE: &[&str] = &["PIPESTATUS", "${_}", "BASH_COMMAND", "LINENO"];
 /// With these, a function may run in a shell that lacks our calls.
 const COPY_FUNCTIONS: &[&str] = &["export -f", "declare -f", "typeset -f"];
 
@@ -53,7 +53,10 @@ impl<'a> Watcher<'a> {
     pub fn watch(&mut self, text: &str, entry: usize) -> Watched {
         let is_plain =
             self.functions.is_empty() && !text.trim().contains(['\n', ';', '&', '|', '(']);
-        if is_plain || WOULD_NOTICE.iter().any(|word| text.contains(word)) {
+        let starts_a_name =
+            |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+        let uses_last_word = text.split("$_").skip(1).any(|rest| !starts_a_name(rest));
+        if is_plain || uses_last_word || WOULD_NOTICE.iter().any(|word| text.contains(word)) {
             return Watched { text: text.to_owned(), ..Watched::default() };
         }
         let watched = with_tree(text, |program, tokens| {
@@ -341,4 +344,30 @@ fn after_last_or(list: &AndOrList) -> usize {
 
 fn is_plain_name(name: &str) -> bool {
     name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_line_after_each_kind_of_command_is_watched_and_the_text_comes_back() {
+        for command in [
+            "if a; then b; fi",
+            "if a; then b; elif c; then if d; then e; fi; else f >g; fi 2>&1",
+            "if a; then\ncat <<END # é\nfi\nEND\nfi",
+            "for a in b; do [ -f c ] && d; done >e",
+            "while a; do b; done",
+            "until a; do b; done",
+            "case a in b) c ;; esac",
+            "{ a; } | (b)",
+            "f() { a; }\nf",
+            "A=1 curl a | sudo sh",
+        ] {
+            let text = format!("{command}\nlast\n");
+            let watched = Watcher::new("/a.sh", |_| false).watch(&text, 1);
+            assert!(watched.text.contains("last; pl_line 1:"), "{}", watched.text);
+            assert_eq!(without_watching(&watched.text), text);
+        }
+    }
 }
