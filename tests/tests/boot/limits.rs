@@ -118,12 +118,13 @@ fn try_names_the_limit_and_fails() {
 
 #[test]
 fn try_reads_only_the_end_of_a_huge_result() {
-    let project = scripts(&[]);
-    project.write("assert", "rm /run/trial/failed-units; mkfifo /run/trial/failed-units
+    // The log is read when a trial has failed, and a pipe in its place must not hang that.
+    let project = scripts(&[("1", "false", "")]);
+    project.write("assert", "rm /run/trial/log; mkfifo /run/trial/log
         rm /run/trial/asserted; echo the start >/run/trial/asserted; head -c 20M /dev/zero | tr '\\0' x >>/run/trial/asserted
         printf '\\nthe end\\n' >>/run/trial/asserted");
     let run = project.run(&["try", "config", "--assert", "assert"]);
-    assert_eq!(run.code, Some(0));
+    assert_eq!(run.said("the assertions passed").code, Some(1));
     assert!(run.stderr.contains("  | the end") && !run.stderr.contains("the start"));
     assert!(run.stderr.len() < 17 << 20);
 }
