@@ -40,7 +40,9 @@ impl<'a> Text<'a> {
     pub fn write(&self, charset: Charset) -> Result<String, Diagnostic> {
         match self {
             Self::Config(config, placeholders) => {
-                let text = format!("#cloud-config\n{}", write_yaml(config, charset)?);
+                // The text may have many megabytes, so it is not copied.
+                let mut text = write_yaml(config, charset)?;
+                text.insert_str(0, "#cloud-config\n");
                 Ok(if placeholders.is_empty() { text } else { as_template(&text, placeholders) })
             }
             Self::Verbatim(text, at) if charset == Charset::Ascii && !text.is_ascii() => {

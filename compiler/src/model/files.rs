@@ -19,7 +19,7 @@ pub struct File {
     /// Written after users and packages.
     pub defer: bool,
     /// cloud-config's `source`: a URL to try before `content`.
-    pub download: Option<Download>,
+    pub download: Option<Box<Download>>,
     /// The content stood as plain text in a cloud-config, where substitutions reach it.
     pub inline: bool,
     /// Where it waits until the agent has tried it, if it is a netplan file.

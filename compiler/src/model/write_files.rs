@@ -90,7 +90,7 @@ pub fn parse_entry(entry: &Yaml, always_octal: bool, found: &mut Diagnostics) ->
         owner,
         append,
         defer,
-        download: source.map(read_download),
+        download: source.map(read_download).map(Box::new),
         inline: encoding.is_none_or(|encoding| encoding.as_str() == Some("text/plain")),
         source: "write_files".to_owned(),
         ..File::plain(found.take(path)?, content?, mode, &entry.at)
