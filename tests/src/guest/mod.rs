@@ -1,7 +1,7 @@
 //! Throwaway Debian guests, with real systemd and cloud-init, and no way out.
 
 mod probes;
-mod recipes;
+pub mod recipes;
 mod vm;
 
 pub use probes::Observed;
@@ -11,7 +11,7 @@ use crate::programs;
 use crate::project::Run;
 use pilotlight_guest::{Cache, Limits, REBOOTED, Recipe, output, recipe};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The guest of `pilotlight try`, with probes, where every error is a failed test.
@@ -29,13 +29,19 @@ struct Finished {
     said: String,
 }
 
+impl From<&Recipe> for Guest {
+    fn from(recipe: &Recipe) -> Self {
+        Self::with_uplink(recipe, Limits::from_environment().unwrap())
+    }
+}
+
 impl Guest {
     pub fn container() -> Self {
-        Self::with_uplink(&recipe::container(), Limits::from_environment().unwrap())
+        Self::from(&recipe::container())
     }
 
     pub fn bookworm() -> Self {
-        Self::with_uplink(&recipes::bookworm(), Limits::from_environment().unwrap())
+        Self::from(&recipes::bookworm())
     }
 
     /// A container that may reach these limits without failing the test.
@@ -88,6 +94,11 @@ impl Guest {
         Finished { code: output.status.code(), said }
     }
 
+    /// The working directory of a boot's wrapper.
+    pub fn directory(&self) -> &Path {
+        self.inner.directory()
+    }
+
     pub fn changed(&self, path: &str) -> PathBuf {
         self.inner.changed(path)
     }
@@ -122,6 +133,13 @@ impl Guest {
             fs::read(programs::agent()).unwrap(),
             0o755,
         )
+    }
+
+    /// As in an image that has the agent's package.
+    pub fn enable_packaged_agent(&self) -> &Self {
+        let unit = "/usr/lib/systemd/system/pilotlight-agent.service";
+        self.put(unit, include_str!("../../../systemd/pilotlight-agent.service"), 0o644);
+        self.link("/etc/systemd/system/multi-user.target.wants/pilotlight-agent.service", unit)
     }
 
     pub fn seed(&self, user_data: &[u8]) -> &Self {
@@ -178,9 +196,16 @@ impl Guest {
     #[track_caller]
     pub fn boot_within(&self, wrapper: &[&str], probes: &[(&str, &str)]) -> Observed {
         probes::prepare(self, probes);
+        let console = self.boot_without_probes(wrapper);
+        Observed::read(&self.changed("/out"), console)
+    }
+
+    /// Returns what the console showed.
+    #[track_caller]
+    pub fn boot_without_probes(&self, wrapper: &[&str]) -> String {
         let Finished { code, said: console } =
             self.run(self.inner.boot(180, wrapper).args(&self.kernel_arguments));
         assert!(matches!(code, Some(0 | REBOOTED)), "the guest did not power off:\n{console}");
-        Observed::read(&self.changed("/out"), console)
+        console
     }
 }

@@ -8,6 +8,22 @@ pub fn bookworm() -> Recipe {
         .then("echo 'locale: false' >>\"$ROOT/etc/cloud/cloud.cfg.d/99_pin.cfg\"")
 }
 
+/// Debian 11, with cloud-init 20.4.
+pub fn bullseye() -> Recipe {
+    other_release("bullseye", "ifupdown")
+}
+
+/// Debian's testing release, with cloud-init 26.2.
+pub fn forky() -> Recipe {
+    other_release("forky", "netplan.io")
+}
+
+fn other_release(suite: &'static str, more_packages: &str) -> Recipe {
+    Recipe::new(suite)
+        .then(&format!("SUITE={suite} MORE_PACKAGES={more_packages}"))
+        .then(include_str!("../../guest/other-release.sh"))
+}
+
 /// Debian 13 with a kernel, for QEMU. It has nspawn, to run `try` on unified cgroups.
 pub fn vm() -> Recipe {
     let packages = [

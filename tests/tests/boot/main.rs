@@ -74,15 +74,6 @@ fn scripts(scripts: &[(&str, &str, &str)]) -> Project {
 
 /// An image that has the agent, and its packaged unit enabled.
 fn with_agent_unit(guest: Guest) -> Guest {
-    guest.bake_agent("/usr/bin");
-    guest.put(
-        "/usr/lib/systemd/system/pilotlight-agent.service",
-        include_str!("../../../systemd/pilotlight-agent.service"),
-        0o644,
-    );
-    guest.link(
-        "/etc/systemd/system/multi-user.target.wants/pilotlight-agent.service",
-        "/usr/lib/systemd/system/pilotlight-agent.service",
-    );
+    guest.bake_agent("/usr/bin").enable_packaged_agent();
     guest
 }
