@@ -1,7 +1,7 @@
 //! Copies what cloud-init knows into the record, before a reboot or a `cloud-init clean` can lose it.
 
 use crate::cloud_init::history::{self, History, Situation};
-use crate::cloud_init::{self, messages};
+use crate::cloud_init::{self, lost_writes, messages};
 use crate::error::Error;
 use crate::record::{CloudInitRecord, Record, remember};
 use crate::state::WaitResult;
@@ -17,8 +17,8 @@ pub fn before_steps(store: &Store) -> Result<(), Error> {
     Record::update(store, |record| {
         let is_first_time = !record.cloud_init.has_run;
         let history = read_history(record, store);
-        // A power cut can take the end of the log, and leave cloud-init's note that a module has run.
-        if is_first_time && !history.unaccounted.is_empty() {
+        // An image may keep its logs in memory, and so lose an earlier boot's errors.
+        if is_first_time && !history.unaccounted.is_empty() && lost_writes::error().is_none() {
             let names: Vec<&str> = history.unaccounted.iter().map(String::as_str).collect();
             let text = format!(
                 "its log does not say how these modules ended in an earlier boot: {}",
@@ -37,6 +37,10 @@ pub fn before_steps(store: &Store) -> Result<(), Error> {
 /// Once cloud-init has ended, or has turned out not to run.
 pub fn after_wait(result: &WaitResult, store: &Store) -> Result<(), Error> {
     Record::update(store, |record| {
+        if !record.cloud_init.has_run {
+            // No step has run, so nothing has been synced yet.
+            store.sync_node();
+        }
         // `status.json` has the fuller words.
         if cloud_init::findings().is_some() {
             remember(&mut record.cloud_init.errors, result.errors.clone(), &identity::boot_id());
@@ -76,6 +80,9 @@ fn add(history: History, record: &mut CloudInitRecord, store: &Store) {
     for (messages, boot_id) in [(history.earlier, ""), (history.current, boot_id.as_str())] {
         remember(&mut record.errors, messages.errors, boot_id);
         remember(&mut record.warnings, messages.warnings, boot_id);
+    }
+    if record.forgotten_until.is_empty() {
+        remember(&mut record.errors, lost_writes::error(), "");
     }
     for warning in history.explained {
         if !record.explained.contains(&warning) {

@@ -8,7 +8,7 @@ use crate::record::{self, Record};
 use crate::state::{State, Waited};
 use crate::store::Store;
 use crate::verify::{self, Baseline};
-use crate::{absorb, entries, identity, kept_log, network, secrets, steps, systemd};
+use crate::{absorb, entries, identity, kept_log, network, secrets, sigterm, steps, systemd};
 use pilotlight_protocol::plan::{Action, PLAN_PATH, Plan, RETRY_PAUSE_SECONDS, Step};
 use pilotlight_protocol::report::{Outcome, StepReport};
 use pilotlight_protocol::versioned::Versioned;
@@ -208,7 +208,7 @@ impl<'a> Progress<'a> {
             (report.outcome, report.reason) =
                 (Outcome::Failed, Some(reason.collect::<Vec<_>>().join("; ")));
         }
-        while report.outcome != Outcome::Succeeded && report.attempts <= step.retries {
+        while report.attempts <= step.retries {
             if report.attempts > 0 {
                 std::thread::sleep(Duration::from_secs(RETRY_PAUSE_SECONDS));
             }
@@ -217,20 +217,28 @@ impl<'a> Progress<'a> {
                 return self.record(index, report);
             }
             say(format_args!("running {}", step.name));
+            let _until_recorded = sigterm::defer();
             (report.outcome, report.attempts, report.reason) =
                 (Outcome::Running, report.attempts + 1, None);
             self.record(index, report)?;
             let secrets = self.secrets.get_or_insert_with(|| secrets::of_plan(Some(&self.plan)));
             steps::attempt(step, &self.plan, secrets, self.store, report);
             if !step.every_boot {
+                checks::note_units(self.store)?;
                 self.store.sync_node();
+            }
+            if report.outcome == Outcome::Succeeded {
+                self.record(index, report)?;
+                steps::tidy_up(step);
+                return Ok(());
             }
         }
         self.record(index, report)?;
-        match &report.reason {
-            Some(reason) => say(format_args!("failed {} ({reason})", step.name)),
-            None => steps::tidy_up(step),
-        }
+        say(format_args!(
+            "failed {} ({})",
+            step.name,
+            report.reason.as_deref().unwrap_or_default()
+        ));
         Ok(())
     }
 }

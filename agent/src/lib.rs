@@ -27,6 +27,7 @@ mod report;
 mod reporter;
 mod secrets;
 mod settings;
+mod sigterm;
 mod standing;
 mod state;
 mod status;

@@ -60,6 +60,8 @@ pub struct CheckRecord {
     pub boot_id: String,
     pub warnings: Vec<String>,
     pub other_failed_units: Vec<String>,
+    /// The units that were last seen failed, or running and not yet watched, which is pending.
+    pub unsettled: Vec<CheckReport>,
 }
 
 impl Versioned for Record {

@@ -57,6 +57,10 @@ pub fn judge(store: &Store) -> Result<Judged, Error> {
     if earlier_errors.is_empty() && first_boot_id != boot_id {
         earlier_errors = failures_before;
     }
+    // The cut may have taken the daemon's own unit, so that nothing will ever fill in the record.
+    if !record.cloud_init.has_run && !is_waiting {
+        errors.extend(cloud_init::lost_writes::error());
+    }
     // A step that was running when the node went down is not lost: the daemon is about to judge it.
     if !is_applying
         && !is_waiting

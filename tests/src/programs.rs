@@ -27,6 +27,11 @@ pub fn agent() -> PathBuf {
     DIRECTORY.join("pilotlight-agent")
 }
 
+/// A program of the first release, which `tests/run` has built.
+pub fn first_release(name: &str) -> PathBuf {
+    DIRECTORY.join("first-release").join(name)
+}
+
 /// Runs a helper program, which must succeed, and returns its stdout.
 #[track_caller]
 pub fn output_of(command: &mut Command) -> String {

@@ -6,6 +6,9 @@ mod present;
 mod services;
 mod settings;
 mod units;
+mod unsettled;
+
+pub use unsettled::note as note_units;
 
 use crate::console::say;
 use crate::error::Error;
@@ -70,6 +73,7 @@ pub fn after_steps(
     if let Some(implied) = &implied {
         let patience = if occasion == Occasion::BeforePowerOff { SHORT_PATIENCE } else { PATIENCE };
         services::check(implied, patience, &mut now);
+        unsettled::carry_over(&record.checks.unsettled, &mut now);
         now.before_steps = look_again(implied, &record, occasion);
     }
     for report in &mut now.after_steps {

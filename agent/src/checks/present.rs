@@ -4,6 +4,7 @@ use super::finding::{Fault, ask, report};
 use crate::cloud_init::history;
 use crate::record::Record;
 use pilotlight_protocol::check::{DEFAULT_USER, Implied, Sourced, User};
+use pilotlight_protocol::file::VOLATILE_DIRECTORIES;
 use pilotlight_protocol::report::CheckReport;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -12,7 +13,6 @@ use std::path::{Path, PathBuf};
 
 /// When cloud-init gives up on a long list, the first few files say enough.
 const MOST_MISSING_FILES: usize = 20;
-const VOLATILE: [&str; 3] = ["/run", "/var/run", "/tmp"];
 const ALL_FILES: &str = "files";
 
 pub fn check(implied: &Implied, record: &Record) -> Vec<CheckReport> {
@@ -59,7 +59,7 @@ fn files(implied: &Implied, record: &Record) -> Vec<CheckReport> {
             Err(_) => "was not written",
         };
         // An upgrade's reboot empties these directories, as the author has to expect.
-        if VOLATILE.iter().any(|directory| Path::new(path).starts_with(directory))
+        if VOLATILE_DIRECTORIES.iter().any(|directory| Path::new(path).starts_with(directory))
             && *has_rebooted.get_or_insert_with(|| history::has_earlier_boot(&record.instance_id))
         {
             continue;

@@ -3,13 +3,11 @@
 use super::finding::{Fault, report};
 use super::{settings, units};
 use crate::record::CheckRecord;
-use pilotlight_protocol::check::Implied;
+use pilotlight_protocol::check::{Implied, is_provisioner};
 use std::thread;
 use std::time::Duration;
 
 const SSHD_UNITS: [&str; 4] = ["ssh.service", "sshd.service", "ssh.socket", "sshd.socket"];
-/// These fail when a step or a module does, which is told already.
-const PROVISIONERS: [&str; 4] = ["cloud-config.", "cloud-final.", "cloud-init", "pilotlight-"];
 
 pub fn check(implied: &Implied, patience: Duration, record: &mut CheckRecord) {
     let watched = units::watch(implied, patience, &mut record.warnings);
@@ -42,6 +40,6 @@ pub fn check(implied: &Implied, patience: Duration, record: &mut CheckRecord) {
         }
     }
     record.after_steps.extend(sshd.into_iter().chain(sudoers));
-    failed.retain(|unit| PROVISIONERS.iter().all(|start| !unit.starts_with(start)));
+    failed.retain(|unit| !is_provisioner(unit));
     record.other_failed_units = failed;
 }

@@ -12,7 +12,8 @@ const STEADY: Duration = Duration::from_secs(3);
 const STEADY_AFTER_RESTART: Duration = Duration::from_secs(8);
 /// A service may crash until what it needs is up. One that still does so after this time is in a loop.
 const SETTLING: Duration = Duration::from_secs(15);
-const PROPERTIES: &str = "Id,Names,LoadState,ActiveState,SubState,Result,NRestarts,Job,Type,ExecMainExitTimestampMonotonic";
+const PROPERTIES: &str = "Id,Names,LoadState,ActiveState,SubState,Result,NRestarts,Job,Type,TriggeredBy,\
+    ExecMainExitTimestampMonotonic,InactiveExitTimestampMonotonic";
 
 /// A unit's properties, as `systemctl show` has them.
 pub struct Unit(BTreeMap<String, String>);
@@ -20,6 +21,10 @@ pub struct Unit(BTreeMap<String, String>);
 impl Unit {
     pub fn get(&self, property: &str) -> &str {
         self.0.get(property).map_or("", String::as_str)
+    }
+
+    pub fn is_running_service(&self) -> bool {
+        self.get("SubState") == "running" && self.get("Id").ends_with(".service")
     }
 
     fn waits_to_restart(&self) -> bool {
@@ -133,7 +138,8 @@ pub fn watch(
     reports
 }
 
-fn source_of<'a>(unit: &Unit, implied: &'a Implied) -> Option<&'a str> {
+/// `None` if the unit does not exist, or is ignored.
+pub fn source_of<'a>(unit: &Unit, implied: &'a Implied) -> Option<&'a str> {
     // systemd quotes a name that has a backslash.
     let names: Vec<String> = unit
         .get("Names")
@@ -178,8 +184,6 @@ impl Watch {
             self.quiet_since = now;
         }
         let steady = if has_restarted { STEADY_AFTER_RESTART } else { STEADY };
-        let is_running_service =
-            unit.get("SubState") == "running" && unit.get("Id").ends_with(".service");
 
         self.state = if ["bad-setting", "error"].contains(&unit.get("LoadState")) {
             State::Broken("systemd cannot load it".to_owned())
@@ -193,7 +197,7 @@ impl Watch {
             State::Fine
         } else if unit.is_starting() && !has_crashed {
             State::Starting
-        } else if has_crashed || (is_running_service && now < self.quiet_since + steady) {
+        } else if has_crashed || (unit.is_running_service() && now < self.quiet_since + steady) {
             State::Open
         } else {
             State::Fine

@@ -9,7 +9,7 @@ use std::io::{BufRead, BufReader};
 const LOG_PATH: &str = "/var/log/cloud-init.log";
 const LEVELS: [&str; 4] = ["[WARNING]: ", "[ERROR]: ", "[CRITICAL]: ", "[DEPRECATED]: "];
 /// These only print or prepare, and run just when a script's reboot arrives.
-const HARMLESS_TO_CUT: &[&str] = &[
+pub const HARMLESS_TO_CUT: &[&str] = &[
     "final_message",
     "install_hotplug",
     "keys_to_console",

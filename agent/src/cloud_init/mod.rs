@@ -1,6 +1,7 @@
 //! What cloud-init says of this boot, and what its log says of earlier ones.
 
 pub mod history;
+pub mod lost_writes;
 pub mod messages;
 
 use crate::state::WaitResult;

@@ -76,7 +76,7 @@ fn file_entry(file: &File) -> Yaml {
         _ => {
             let compressed = gzip(&file.content);
             let is_worth_it = compressed.len() < file.content.len() / 10 * 9;
-            let (encoding, bytes) =
+            let (encoding, bytes): (&str, &[u8]) =
                 if is_worth_it { ("gz+b64", &compressed) } else { ("b64", &file.content) };
             entry.push(("encoding", encoding.into()));
             entry.push(("content", BASE64_STANDARD.encode(bytes).into()));

@@ -57,7 +57,7 @@ pub fn mark(document: &mut Document, found: &mut Diagnostics) {
     }
     for file in document.files.iter_mut().filter(|file| file.inline) {
         if let Ok(text) = std::str::from_utf8(&file.content) {
-            file.content = mark_text(text, &used).into_bytes();
+            file.content = mark_text(text, &used).into();
         }
     }
     if let Template::Rendered(placeholders) = &mut document.template {

@@ -12,6 +12,7 @@ use pilotlight_system::http;
 const BINARY_PATH: &str = "/opt/bin/pilotlight-agent";
 pub const LAUNCHER_PATH: &str = "/var/lib/pilotlight/agent.sh";
 pub const UNIT_NAME: &str = "pilotlight-agent.service";
+pub const UNIT_PATH: &str = "/etc/systemd/system/pilotlight-agent.service";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wait {
@@ -97,10 +98,5 @@ pub fn unit(agent: &Installation, wait: Wait) -> String {
 }
 
 pub fn unit_file(agent: &Installation, wait: Wait, at: &Location) -> File {
-    File::plain(
-        NodePath::fixed("/etc/systemd/system/pilotlight-agent.service"),
-        unit(agent, wait),
-        Mode::PUBLIC,
-        at,
-    )
+    File::plain(NodePath::fixed(UNIT_PATH), unit(agent, wait), Mode::PUBLIC, at)
 }

@@ -4,7 +4,7 @@ use super::declared;
 use crate::limits;
 use crate::model::agent::Agent;
 use crate::model::{File, Node, interpreter};
-use pilotlight_protocol::file::NodePath;
+use pilotlight_protocol::file::{NodePath, VOLATILE_DIRECTORIES};
 use pilotlight_protocol::plan::{Action, Generator, Invocation, NetworkFile, Plan, Step};
 use std::collections::BTreeMap;
 
@@ -15,8 +15,6 @@ const TMPFILES_DIRECTORIES: &[&str] = &[
     "/usr/local/lib/tmpfiles.d",
     "/lib/tmpfiles.d",
 ];
-/// What lies here is gone after a reboot, so `verify` does not watch it.
-const VOLATILE_DIRECTORIES: &[&str] = &["/run", "/var/run", "/tmp"];
 
 /// Special modes, generators, tmpfiles, network, scripts. Within each, files go by their paths.
 pub fn plan(node: &Node, agent: &Agent, fail_fast: bool) -> Plan {
@@ -34,6 +32,7 @@ pub fn plan(node: &Node, agent: &Agent, fail_fast: bool) -> Plan {
 
     let mut watched: Vec<NodePath> = Vec::new();
     if agent.is_present() {
+        // `verify` does not watch what a reboot takes away.
         for file in &sorted {
             if !VOLATILE_DIRECTORIES.iter().any(|directory| file.path.is_within(directory)) {
                 watched.push(file.path.clone());

@@ -2,6 +2,7 @@
 
 use super::users::Users;
 use crate::limits;
+use bytes::Bytes;
 use pilotlight_protocol::file::{BadMode, Mode, NodePath, OWN_DIRECTORY, Owner};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, nearest};
 use pilotlight_source::location::Location;
@@ -12,7 +13,8 @@ use std::time::Duration;
 #[derive(Clone, Debug)]
 pub struct File {
     pub path: NodePath,
-    pub content: Vec<u8>,
+    /// Lowering copies files, and the copies share this.
+    pub content: Bytes,
     pub mode: Mode,
     pub owner: Owner,
     pub append: bool,
@@ -35,7 +37,7 @@ impl File {
     pub fn plain(path: NodePath, content: impl Into<Vec<u8>>, mode: Mode, at: &Location) -> Self {
         Self {
             path,
-            content: content.into(),
+            content: Bytes::from(content.into()),
             mode,
             owner: Owner::root(),
             append: false,

@@ -174,10 +174,11 @@ impl Mask {
         self.0.mask(text)
     }
 
+    /// This hides at least what the agent would hide in a log.
     pub fn lines<'a>(&'a self, text: &'a str) -> impl Iterator<Item = String> + 'a {
         scan(text).map(|(line, secret)| match secret.and_then(|secret| line.get(..secret.start)) {
-            Some(before) => self.0.mask(before) + MASK,
-            None => self.0.mask(line),
+            Some(before) => self.0.mask_output(before) + MASK,
+            None => self.0.mask_output(line),
         })
     }
 }

@@ -5,4 +5,6 @@ rm -rf /etc/netplan /usr/bin/cloud-init* /usr/sbin/netplan /usr/lib/systemd/syst
 groupadd -r docker
 groupadd -r wheel
 useradd -m -u 500 -G docker,wheel -s /bin/bash core
+# Without this, the first boot would enable every unit that the config has delivered.
+echo 'disable *' >/usr/lib/systemd/system-preset/99-default.preset
 systemctl -q enable systemd-networkd

@@ -103,19 +103,33 @@ function factRows({ facts, instance_id, cloud_init }) {
 }
 
 function nodeParts(report) {
-  const failure = (step) =>
-    element("div", "problem failed",
-      element("div", "verdict", `${step.name} ${step.reason ?? step.outcome}`),
-      element("div", "faint", `from ${step.source}`),
-      element("pre", "", step.log_tail));
+  const hasFailed = (part) => ["failed", "timed_out"].includes(part.outcome);
+  const problem = (name, part) =>
+    element("div", `problem ${hasFailed(part) ? "failed" : "running"}`,
+      element("div", "verdict", `${name} ${part.reason ?? part.outcome}`),
+      element("div", "faint", part.source && `from ${part.source}`, part.command ? `: ${part.command}` : ""),
+      element("pre", "", part.log_tail));
+  // An entry says more than its step does.
+  const problemsOf = (step) => {
+    const entries = (step.entries ?? []).filter((entry) => hasFailed(entry) || entry.outcome === "running");
+    return (entries.length || !hasFailed(step) ? entries : [step]).map((part) => problem(step.name, part));
+  };
+  const checks = report.checks ?? [];
+  const failedChecks = checks.filter(hasFailed);
+  const repeatsACheck = (error) => failedChecks.some((check) => error.startsWith(check.name) && error.endsWith(check.reason));
+  const listed = (texts = []) => texts.map((text) => element("div", "faint", text));
   const titled = (title, parts) => (parts.length ? [element("h3", "", title), ...parts] : []);
   const facts = factRows(report);
   return [
     element("h2", report.verdict, report.node, " ", element("span", "verdict", report.verdict)),
-    ...report.steps.filter((step) => ["failed", "timed_out"].includes(step.outcome)).map(failure),
-    ...report.errors.map((error) => element("div", "problem failed", error)),
+    ...report.steps.flatMap(problemsOf),
+    ...failedChecks.map((check) => problem(check.name, check)),
+    ...report.errors.filter((error) => !repeatsACheck(error)).map((error) => element("div", "problem failed", error)),
     ...report.warnings.map((warning) => element("div", "problem degraded", warning)),
     ...titled("Steps", timeline(report.steps)),
+    ...titled("Checks", listed(checks.map((check) => `${check.name}: ${check.outcome}`))),
+    ...titled("Repaired", listed(report.repaired)),
+    ...titled("Failed units that are not of this config", listed(report.other_failed_units)),
     ...titled("Facts", facts.length ? [element("dl", "", ...facts)] : []),
   ];
 }

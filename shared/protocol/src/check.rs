@@ -86,6 +86,15 @@ pub struct Implied {
     /// The config turns the node off, so the checks cannot wait for provisioning to end.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub powers_off: bool,
+    /// The config may reboot the node by itself, and so end a service that it has started.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_reboot: bool,
+}
+
+/// Whether this is cloud-init's unit or ours. Those fail when a module or a step does, which is told already.
+pub fn is_provisioner(unit: &str) -> bool {
+    let starts = ["cloud-config.", "cloud-final.", "cloud-init", "pilotlight-"];
+    starts.iter().any(|start| unit.starts_with(start))
 }
 
 pub const SSHD: &str = "sshd";

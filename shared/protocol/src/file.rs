@@ -6,6 +6,8 @@ use std::path::Path;
 
 /// Where the Plan and the agent's state live.
 pub const OWN_DIRECTORY: &str = "/var/lib/pilotlight";
+/// What lies here is gone after a reboot.
+pub const VOLATILE_DIRECTORIES: &[&str] = &["/run", "/var/run", "/tmp"];
 
 /// A clean absolute path to a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Runs on this machine, in the guest's own namespaces, where it sees no process but the guest's.
+# Runs on this machine, in the guest's own namespaces, where it sees no other process.
 # It boots the guest, disturbs it, and ends it once it has been inspected.
 # Usage: boot none|reboot|power-cut|kill SECONDS CHOICE NSPAWN...
 set -euo pipefail
@@ -29,12 +29,14 @@ until [ -L "/proc/$init/root/run/cloud-init/status.json" ] || [ -e witness/repor
 done
 start=$(date +%s%3N)
 
+guest_processes() { pgrep --ns "$init" --nslist pid -f "$1"; }
+
 phase() {
   if [ -e witness/report ]; then
     echo 'after the verdict'
   elif [ -L "/proc/$init/root/run/cloud-init/result.json" ]; then
     echo checks
-  elif pgrep -f 'pilotlight-agent apply' >/dev/null; then
+  elif guest_processes 'pilotlight-agent apply' >/dev/null; then
     echo steps
   else
     sed -n 's/.*"stage": "\(.*\)".*/\1/p' root/var/lib/cloud/data/status.json | grep . || echo 'between stages'
@@ -58,7 +60,7 @@ disturb() {
       kill -KILL "$init" || return 0
       ;;
     kill)
-      mapfile -t victims < <(pgrep -f 'bin/cloud-init |pilotlight-agent (run|apply)|/opt/steps/|/pilotlight/.*cmd|apt-get|dpkg ')
+      mapfile -t victims < <(guest_processes 'bin/cloud-init |pilotlight-agent (run|apply)|/opt/steps/|/pilotlight/.*cmd|apt-get|dpkg ')
       ((${#victims[@]})) && kill -KILL "${victims[choice % ${#victims[@]}]}" || return 0
       ;;
   esac

@@ -9,7 +9,7 @@ use pilotlight_tests::server::{Server, browse, make_certificates, with_tokens};
 const SNIPPET: &str = "#cloud-config\nmerge_how: 'dict(recurse_array,no_replace)+list(append)'\nruncmd: ['echo NAME >>/opt/log']\n";
 
 /// `pilotlight serve` in the project's directory, as a shell line.
-fn serve(project: &Project, arguments: &str) -> String {
+pub fn serve(project: &Project, arguments: &str) -> String {
     format!(
         "cd {}; exec {} serve {arguments}",
         project.path(".").display(),

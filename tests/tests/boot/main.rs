@@ -8,14 +8,19 @@ mod differential;
 mod failures;
 mod flatcar;
 mod frozen;
+mod healthy;
 mod image_cache;
+mod leases;
 mod limits;
 mod manual;
+mod memory;
 mod mistakes;
+mod mixed_versions;
 mod network;
 mod packages;
 mod progress;
 mod proxmox;
+mod repair;
 mod trial;
 mod user_data_forms;
 mod verdict;
@@ -38,6 +43,22 @@ fn guest_for(project: &Project, arguments: &[&str]) -> Guest {
         guest.bake_agent("/usr/bin");
     }
     guest.seed(project.build(arguments).bytes());
+    guest
+}
+
+/// A guest with the agent, and with this cloud-config, which lacks its first line, as `node.yaml`.
+fn guest_with(config: &str, arguments: &[&str]) -> Guest {
+    let project = Project::new(&[]);
+    project.write("node.yaml", format!("#cloud-config\n{config}"));
+    let built = project.run(&[&["build", "node.yaml"], BAKED, arguments].concat());
+    let guest = if arguments.contains(&"ignition") {
+        Guest::flatcar(&built)
+    } else {
+        let guest = Guest::container();
+        guest.seed(built.bytes());
+        guest
+    };
+    guest.bake_agent("/usr/bin");
     guest
 }
 

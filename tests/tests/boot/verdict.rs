@@ -1,22 +1,9 @@
 //! The verdict is about the node: each fault is named, and a healthy node is left in peace.
 
-use super::{BAKED, REPORT};
-use pilotlight_tests::guest::Guest;
-use pilotlight_tests::project::Project;
+use super::{REPORT, guest_for, guest_with};
+use pilotlight_tests::project::{Project, ssh_key};
 use pilotlight_tests::{assert_contains, assert_lacks};
 use serde_json::Value;
-
-fn guest(config: &str, target: &str) -> Guest {
-    let project = Project::new(&[]);
-    project.write("node.yaml", format!("#cloud-config\n{config}"));
-    let built = project.run(&[&["build", "node.yaml", "--target", target], BAKED].concat());
-    let guest = if target == "ignition" { Guest::flatcar(&built) } else { Guest::container() };
-    if target != "ignition" {
-        guest.seed(built.bytes());
-    }
-    guest.bake_agent("/usr/bin");
-    guest
-}
 
 fn entries(report: &Value, step: usize) -> Vec<String> {
     let entries = report["steps"][step]["entries"].as_array().unwrap();
@@ -49,7 +36,8 @@ pilotlight:
 #[test]
 fn each_fault_is_named_with_its_line_under_cloud_init_and_ignition() {
     for target in ["cloud-config", "ignition"] {
-        let seen = guest(FAULTS, target).boot(&[REPORT, ("logs", "pilotlight-agent logs")]);
+        let seen = guest_with(FAULTS, &["--target", target])
+            .boot(&[REPORT, ("logs", "pilotlight-agent logs")]);
         let report = seen.json("report");
         assert_eq!(report["verdict"], "failed");
         assert_eq!(entries(&report, 0), ["node.yaml:2 failed", "node.yaml:2 succeeded"]);
@@ -116,7 +104,7 @@ pilotlight:
 
 #[test]
 fn a_healthy_node_stays_succeeded_and_its_commands_do_what_they_did() {
-    let guest = guest(HEALTHY, "cloud-config");
+    let guest = guest_with(HEALTHY, &[]);
     for _ in 0..2 {
         let wait = "while [ ! -e /run/pilotlight/judging.lock ]; do sleep 0.1; done; pilotlight-agent wait";
         assert_eq!(guest.boot(&[("wait", wait), REPORT]).json("report")["verdict"], "succeeded");
@@ -130,7 +118,7 @@ fn an_upgrades_reboot_is_no_fault_and_hides_none() {
     let config = "package_reboot_if_required: true
 bootcmd: [cloud-init-per once flag touch /run/reboot-required]\n";
     for (package, verdict) in [("curl", "succeeded"), ("no-such-package", "failed")] {
-        let guest = guest(&format!("{config}packages: [{package}]"), "cloud-config");
+        let guest = guest_with(&format!("{config}packages: [{package}]"), &[]);
         guest.boot(&[("wait", "sleep 60")]);
         let report = guest.boot(&[REPORT]).json("report");
         assert_eq!(report["verdict"], verdict);
@@ -143,7 +131,7 @@ fn a_hung_entry_is_named_and_ended_and_a_repaired_node_says_so() {
     let config = "bootcmd: ['test -e /opt/mended || sleep 100']
 runcmd: [echo before, 'test -e /opt/mended || sleep 100']
 pilotlight: {timeouts: {bootcmd: 1s, runcmd: 4s}, checks: [{file: /opt/mended, within: 1s}]}";
-    let seen = guest(config, "cloud-config").boot(&[
+    let seen = guest_with(config, &[]).boot(&[
         ("hung", "until pilotlight-agent status | grep -A1 'runcmd: has been running'; do sleep 0.2; done"),
         ("wait", "pilotlight-agent wait"),
         ("before", REPORT.1),
@@ -159,4 +147,95 @@ pilotlight: {timeouts: {bootcmd: 1s, runcmd: 4s}, checks: [{file: /opt/mended, w
     let report = seen.json("report");
     assert_eq!((seen["retry"].as_str(), &report["verdict"]), ("0", &"succeeded".into()));
     assert_eq!(report["repaired"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn a_line_that_failed_and_an_early_exit_are_degraded_and_fail_only_a_strict_trial() {
+    let project = Project::new(&[]);
+    project.write(
+        "node.yaml",
+        "#cloud-config\nruncmd:\n- |\n  cat /no/file\n  exit 0\n- echo never\n",
+    );
+    let lenient = project.run(&["try", "node.yaml", "--json"]);
+    let report: Value = serde_json::from_str(lenient.text()).unwrap();
+    assert_eq!(report["verdict"], "degraded");
+    assert_contains(&report["warnings"][0].to_string(), "node.yaml:4 exited with status 1");
+    assert_contains(&report["warnings"][1].to_string(), "from node.yaml:6 on never ran");
+    assert_contains(report["facts"]["os"].as_str().unwrap(), "Debian");
+    assert_eq!(project.run(&["try", "node.yaml", "--strict"]).code, Some(1));
+}
+
+#[test]
+fn a_unit_of_flatcars_own_key_fails_the_node_with_its_journal() {
+    let config = "coreos: {units: [{name: app.service, command: start, content: \"[Service]\\nExecStart=/opt/absent\"}]}";
+    let report = guest_with(config, &["--target", "ignition"]).boot(&[REPORT]).json("report");
+    let checks = report["checks"].as_array().unwrap();
+    let unit = checks.iter().find(|check| check["name"] == "unit app.service").unwrap();
+    assert_eq!((&report["verdict"], &unit["source"]), (&"failed".into(), &"node.yaml:2".into()));
+    assert_contains(unit["log_tail"].as_str().unwrap(), "/opt/absent");
+}
+
+#[test]
+fn what_is_gone_before_the_steps_is_named_and_other_units_are_only_listed() {
+    let config = format!(
+        "users: [{{name: ann, ssh_authorized_keys: [{}]}}]
+mounts: [[/no/source, /srv/data, none, 'bind,nofail', '0', '0']]
+write_files: [{{path: /etc/app.conf, content: a}}]",
+        ssh_key(1)
+    );
+    let guest = guest_with(&config, &[]);
+    let sabotage = "#!/bin/sh\nrm /etc/app.conf /home/ann/.ssh/authorized_keys; systemd-run -u bystander false";
+    guest.put("/var/lib/cloud/scripts/per-boot/sabotage", sabotage, 0o755);
+    let report = guest.boot(&[REPORT]).json("report");
+    for error in [
+        "file /etc/app.conf (node.yaml:4): was not written",
+        "user ann (node.yaml:2): ",
+        "mount /srv/data (node.yaml:3): nothing is mounted there",
+    ] {
+        assert_contains(&report["errors"].to_string(), error);
+    }
+    assert_lacks(&report["errors"].to_string(), "bystander");
+    assert_contains(&report["other_failed_units"].to_string(), "bystander.service");
+}
+
+#[test]
+fn without_the_agent_declared_checks_and_timeouts_run_as_shell() {
+    let config = |port: u16| {
+        format!(
+            "package_update: false\npackage_upgrade: false
+runcmd: [systemd-run -u web python3 -m http.server 8000, 'sleep $(cat /opt/seconds)']
+pilotlight:
+  timeouts: {{runcmd: 2s}}
+  checks: [{{unit: web}}, {{port: {port}, within: 3s}}, {{http: 'http://127.0.0.1:8000/'}}, {{file: /etc/passwd, contains: root}}, {{run: 'true'}}]"
+        )
+    };
+    let boot = |port: u16, seconds: &str| {
+        let guest = guest_for(&Project::new(&[("cloud-config.yaml", &config(port))]), &[]);
+        guest.put("/opt/seconds", seconds, 0o644).boot(&[("left", "pgrep -cx sleep")])
+    };
+    boot(8000, "0").assert_cloud_init_is_clean();
+
+    let closed = boot(9, "0");
+    closed.assert_cloud_init_failed();
+    assert_contains(&closed["cloud-init-output"], "the check port 9 (cloud-config.yaml:6) failed");
+
+    let hung = boot(8000, "100");
+    hung.assert_cloud_init_failed();
+    assert_contains(&hung["cloud-init-output"], "runcmd timed out after 2s");
+    assert_eq!(hung["left"], "0");
+}
+
+#[test]
+fn secrets_stay_out_of_the_report_and_the_kept_logs() {
+    let config =
+        "bootcmd: ['set -x; true --token b00t-s3cr3t; set +x', 'echo db://ann:b00t-p4ss@db.test']
+write_files: [{path: /etc/a, source: {uri: 'http://ann:url-p4ss@127.0.0.1:9/a'}}]
+runcmd: [\"MYSQL_PWD='run s3cr3t'; bash -xc \\\": '$MYSQL_PWD'\\\"; false\"]";
+    let seen = guest_with(config, &[]).boot(&[REPORT, ("logs", "pilotlight-agent logs")]);
+    assert_contains(&seen["report"], "http://ann:[redacted]@127.0.0.1");
+    assert_contains(&seen["logs"], "--token [redacted]");
+    for secret in ["s3cr3t", "p4ss"] {
+        assert_lacks(&format!("{}{}", seen["report"], seen["logs"]), secret);
+    }
+    assert_lacks(&seen["cloud-init-output"], "run s3cr3t");
 }

@@ -186,3 +186,29 @@ fn what_unpacks_past_the_limits_is_refused_and_not_cut_short() {
     project.run(&["diff", "a", "b"]).refused("a", "limit").said("unpacks to over 32 MiB");
     assert_eq!(project.run(&["diff", "none", "many"]).said("over 256 MiB in all").code, Some(1));
 }
+
+#[test]
+fn changed_checks_and_commands_show_without_their_secrets_or_our_own_calls() {
+    let project = Project::new(&[]);
+    for (name, secret, within) in [("old", "0ld-s3cr3t", "1m"), ("new", "n3w-s3cr3t", "2m")] {
+        let config = format!(
+            "#cloud-config
+bootcmd: ['ROOT_PW={secret} early; true']
+runcmd:
+- git clone https://ann:{secret}@git.test/a && true
+- git clone https://{secret}-in-the-place-of-a-name@git.test/b
+- join --token {secret}
+- export MYSQL_PWD='{secret}'
+pilotlight: {{checks: [{{port: 80, within: {within}}}, {{http: 'http://ann:{secret}@a.test/'}}]}}"
+        );
+        project.write(&format!("{name}.yaml"), config);
+    }
+    for agent in ["none", "baked"] {
+        let shown = project.run(&["diff", "old.yaml", "new.yaml", "--agent", agent]).all();
+        for part in ["join --token [redacted]", "ROOT_PW=[redacted]", "port 80"] {
+            assert_contains(&shown, part);
+        }
+        assert_lacks(&shown, "s3cr3t");
+        assert_lacks(&shown, "pl_line");
+    }
+}

@@ -85,3 +85,21 @@ fn the_table_has_the_outputs_size_and_no_secret() {
         .refused("/etc/b", "missing-path")
         .said("did you mean `/etc/a`?");
 }
+
+#[test]
+fn checks_merge_through_modules_and_show_without_their_secrets() {
+    let project = Project::new(&[
+        ("cloud-config.yaml", "pilotlight: {checks: [{run: join --token hunter22}]}"),
+        ("cloud.d/web/cloud-config.yaml", "pilotlight: {checks: [{port: 80, within: 2m}]}"),
+    ]);
+    let run = project.run(&["explain", "config", "--modules", "web", "--json"]);
+    let report: Value = serde_json::from_str(run.text()).unwrap();
+    let parts = report["parts"].as_array().unwrap().iter();
+    let checks: Vec<String> = parts
+        .filter(|part| part["kind"] == "check")
+        .map(|part| {
+            format!("{} {} {}", part["layer"], part["name"], part["detail"]).replace('"', "")
+        })
+        .collect();
+    assert_eq!(checks, ["web port 80 within 120s", "root run join --token [redacted] within 30s"]);
+}

@@ -3,6 +3,7 @@
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{Server, browse, report, storm, with_tokens};
 use pilotlight_tests::{assert_contains, assert_lacks};
+use serde_json::json;
 
 fn dom(server: &Server, view: &str) -> String {
     browse(&format!("{}/#{view}", server.url), &["--dump-dom"])
@@ -50,6 +51,30 @@ fn chromium_shows_the_failure_first_and_text_as_text() {
             .is_sorted()
     );
     assert_contains(&page, "margin-left: 6.25%; width: 75%");
+}
+
+#[test]
+fn chromium_shows_a_failed_entry_and_a_failed_check_once_and_with_their_logs() {
+    let server = Server::start(&Project::new(&[]), &[]);
+    let mut failed = report("web-1", "failed");
+    failed["steps"][2]["entries"] = json!([{
+        "source": "node.yaml:9", "command": "join <b>", "outcome": "failed", "exit_code": 1,
+        "duration_ms": 1, "reason": "exited with status 1", "log_tail": "no route",
+    }]);
+    failed["checks"] = json!([{
+        "name": "unit app.service", "outcome": "failed", "source": "node.yaml:4",
+        "reason": "restarts in a loop", "log_tail": "no such program",
+    }]);
+    failed["errors"] = json!(["unit app.service (node.yaml:4): restarts in a loop"]);
+    failed["repaired"] = json!(["sshd: its configuration is invalid"]);
+    server.submit(&failed, 1);
+
+    let page = dom(&server, "node=web-1");
+    let details = page.split_once("<h2").unwrap().1;
+    for part in ["from node.yaml:9: join &lt;b&gt;", "no route", "no such program", "sshd: its"] {
+        assert_contains(details, part);
+    }
+    assert_eq!(details.matches("restarts in a loop").count(), 1);
 }
 
 #[test]

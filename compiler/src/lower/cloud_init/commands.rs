@@ -4,7 +4,7 @@
 //! failure past whatever the author, or a later part of the user-data, runs after it.
 
 use super::Edit;
-use crate::lower::agent_files::{LAUNCHER_PATH, UNIT_NAME};
+use crate::lower::agent_files::{LAUNCHER_PATH, UNIT_NAME, UNIT_PATH};
 use crate::lower::entries::{self, Options};
 use crate::lower::work::Work;
 use crate::lower::{declared, plan_shell};
@@ -123,7 +123,11 @@ pub fn add_agent(edits: &mut Vec<Edit>) {
     let later = format!(
         "[ -e /var/lib/pilotlight/wait.json ] || systemd-run -q --no-block -p After=cloud-config.target sh -c '{start}'"
     );
-    edits.push(Edit::Prepend { key: "bootcmd", entries: vec![later] });
+    // A power cut can leave the unit's file empty, which masks the image's own unit too.
+    let unmask = format!(
+        "if [ -f {UNIT_PATH} ] && [ ! -s {UNIT_PATH} ]; then rm {UNIT_PATH}; systemctl daemon-reload; systemctl --no-block start {UNIT_NAME}; fi"
+    );
+    edits.push(Edit::Prepend { key: "bootcmd", entries: vec![unmask, later] });
     let apply = format!("sh {LAUNCHER_PATH} apply {KEEP_FAILURE}");
     edits.push(Edit::Prepend { key: "runcmd", entries: vec![start, apply] });
 }

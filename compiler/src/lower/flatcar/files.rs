@@ -98,7 +98,9 @@ fn by_path(lowering: &mut Lowering<'_>) -> IndexMap<NodePath, Vec<File>> {
 
 /// As in cloud-init, an append sets the mode and owner too.
 fn append(mut earlier: File, later: File) -> File {
-    earlier.content.extend(later.content);
+    let mut content = Vec::from(std::mem::take(&mut earlier.content));
+    content.extend_from_slice(&later.content);
+    earlier.content = content.into();
     File { mode: later.mode, owner: later.owner, ..earlier }
 }
 

@@ -29,6 +29,7 @@ pub fn file(node: &Node, platform: Platform, found: &mut Diagnostics) -> File {
         powers_off: node.power.as_ref().is_some_and(|power| power.mode != "reboot"),
         ..Implied::default()
     };
+    implied.may_reboot = !implied.units.is_empty() && units::may_reboot(node);
     // A script makes each of these in a step, which fails by itself.
     if platform != Platform::Script {
         files::add(node, platform, &mut implied);

@@ -4,7 +4,7 @@ use super::add;
 use crate::model::commands::CommandList;
 use crate::model::{Node, interpreter};
 use crate::shell::{self, Call};
-use pilotlight_protocol::check::{Probe, Sourced};
+use pilotlight_protocol::check::{Probe, Sourced, is_provisioner};
 use pilotlight_source::location::Location;
 use std::collections::HashSet;
 
@@ -19,8 +19,7 @@ const OTHER_TYPES: &[&str] = &["target", "slice", "scope", "device", "network", 
 const STARTS: &[&str] = &[
     "start", "restart", "reload", "enable", "reenable", "try-restart", "reload-or-restart", "try-reload-or-restart", "reload-or-try-restart",
 ];
-/// These fail when a step does, which is told already.
-const PROVISIONERS: &[&str] = &["cloud-config.", "cloud-final.", "cloud-init", "pilotlight-"];
+const REBOOTS: &[&str] = &["reboot", "shutdown ", "poweroff", "kexec"];
 
 pub fn of(node: &Node) -> Sourced {
     let mut units = Sourced::new();
@@ -67,6 +66,16 @@ pub fn of(node: &Node) -> Sourced {
     units
 }
 
+/// Any mention counts, since a wrong yes only spares the node a warning.
+pub fn may_reboot(node: &Node) -> bool {
+    let is_in = |text: &str| REBOOTS.iter().any(|word| text.contains(word));
+    let units = node.coreos.iter().flat_map(|coreos| &coreos.units).flat_map(|units| &units.value);
+    node.power.is_some()
+        || node.commands.lists().any(|list| REBOOTS.iter().any(|word| list.mentions(word)))
+        || node.files.iter().any(|file| std::str::from_utf8(&file.content).is_ok_and(is_in))
+        || units.filter_map(|unit| unit.contents.as_deref()).any(is_in)
+}
+
 /// The unit's full name, with a `*` for a template's instances. `None` for what cannot be watched.
 pub fn pattern(name: &str) -> Option<String> {
     let kind = name.rsplit_once('.').map_or("", |(_, kind)| kind);
@@ -75,8 +84,7 @@ pub fn pattern(name: &str) -> Option<String> {
         return None;
     }
     let full = if TYPES.contains(&kind) { name.to_owned() } else { format!("{name}.service") };
-    let is_provisioner = PROVISIONERS.iter().any(|start| full.starts_with(start));
-    (!is_provisioner).then(|| full.replace("@.", "@*."))
+    (!is_provisioner(&full)).then(|| full.replace("@.", "@*."))
 }
 
 fn add_unit(units: &mut Sourced, name: &str, at: &Location) {

@@ -6,7 +6,10 @@ if [ $# -eq 0 ]; then
   ${pl_limit:+timeout -k 3 $pl_limit} sh "$0" $$
   pl_status=$?
   read -r pl_now _ </proc/uptime
-  case $pl_limit:$pl_status in ?*:124 | ?*:137) echo "timeout $pl_limit" >>"$pl_events" ;; esac
+  case $pl_limit:$pl_status in ?*:124 | ?*:137)
+    echo "timeout $pl_limit" >>"$pl_events"
+    echo "pilotlight: $pl_key timed out after ${pl_limit}s" >&2 ;;
+  esac
   echo "exit $pl_status $pl_now" >>"$pl_events"
   [ -z "$pl_marks" ] || echo "pilotlight: $pl_key entry end"
   # The first failure counts. Of a download that is tried again, the last try does.

@@ -37,7 +37,7 @@ fn main() -> ExitCode {
     let spans = measure_undisturbed(&image);
     let tally = Mutex::new(Tally::default());
     let begun = AtomicU64::new(0);
-    on_each_core(|| {
+    in_parallel(|| {
         while begun.fetch_add(1, Ordering::SeqCst) < guests {
             // A guest that had nothing left to disturb makes way for another.
             while !disturb_one(seed, next.fetch_add(1, Ordering::SeqCst), &image, &spans, &tally) {}
@@ -48,9 +48,10 @@ fn main() -> ExitCode {
     if tally.wrong == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn on_each_core(work: impl Fn() + Sync) {
+/// One more than there are cores, since guests often wait.
+fn in_parallel(work: impl Fn() + Sync) {
     std::thread::scope(|scope| {
-        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+        for _ in 0..=std::thread::available_parallelism().unwrap().get() {
             scope.spawn(&work);
         }
     });
@@ -61,7 +62,7 @@ fn measure_undisturbed(image: &Recipe) -> Vec<Vec<Duration>> {
     let spans = Mutex::new(vec![Vec::new(); scenario::ALL.len()]);
     let waiting = Mutex::new(scenario::ALL.iter().enumerate());
     let take = || waiting.lock().unwrap().next();
-    on_each_core(|| {
+    in_parallel(|| {
         while let Some((index, scenario)) = take() {
             let run = run::run(scenario, image, None);
             let expected = if scenario.is_healthy {
@@ -69,7 +70,12 @@ fn measure_undisturbed(image: &Recipe) -> Vec<Vec<Duration>> {
             } else {
                 "broken node, verdict failed"
             };
-            println!("undisturbed {}: {} after {:.1?}", scenario.name, tally::ending(&run), run.spans);
+            println!(
+                "undisturbed {}: {} after {:.1?}",
+                scenario.name,
+                tally::ending(&run),
+                run.spans
+            );
             assert!(tally::ending(&run) == expected, "{}", evidence(&run));
             spans.lock().unwrap()[index] = run.spans;
         }
@@ -95,7 +101,9 @@ fn disturb_one(
         delay: spans[index].iter().sum::<Duration>().mul_f64(share * REACH),
         choice: random[4],
     };
-    while disturbance.boot + 1 < spans[index].len() && disturbance.delay > spans[index][disturbance.boot] {
+    while disturbance.boot + 1 < spans[index].len()
+        && disturbance.delay > spans[index][disturbance.boot]
+    {
         disturbance.delay -= spans[index][disturbance.boot];
         disturbance.boot += 1;
     }

@@ -48,9 +48,8 @@ pub fn run(scenario: &Scenario, image: &Recipe, disturbance: Option<Disturbance>
     for number in 0..MOST_BOOTS {
         let now = disturbance.filter(|disturbance| disturbance.boot == number);
         boot(&guest, now);
-        let witness = |name: &str| {
-            std::fs::read_to_string(guest.directory().join("witness").join(name)).ok()
-        };
+        let witness =
+            |name: &str| std::fs::read_to_string(guest.directory().join("witness").join(name)).ok();
         if let Some(phase) = witness("phase") {
             run.phase = Some(phase.trim().to_owned());
         }

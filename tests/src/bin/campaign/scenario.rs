@@ -6,7 +6,7 @@ use pilotlight_tests::project::{Project, ssh_key};
 
 pub struct Scenario {
     pub name: &'static str,
-    /// If not, it must never be `succeeded`.
+    /// If not, it fails even when nothing disturbs it.
     pub is_healthy: bool,
     /// The image starts the agent early in each boot. Otherwise the user-data brings its unit.
     has_packaged_unit: bool,
@@ -81,7 +81,8 @@ const PACKAGE: Part = Part {
     expectations: "expect 'app is not installed' sh -c 'dpkg -s app | grep \"ok installed\"'",
 };
 
-const NO_PACKAGE: Part = Part { config: "packages: [app, absent]", expectations: "echo 'absent is not installed'" };
+const NO_PACKAGE: Part =
+    Part { config: "packages: [app, absent]", expectations: "echo 'absent is not installed'" };
 
 const REBOOT: Part = Part {
     config: "package_reboot_if_required: true
@@ -105,10 +106,12 @@ const CRASH: Part = Part {
     config: r#"
 write_files:
 - path: /etc/systemd/system/crash.service
-  content: "[Service]\nExecStart=/bin/sh -c 'sleep 1; exit 1'\n"
+  content: "[Service]\nExecStart=/bin/sh -c 'sleep 1; touch /witness/crashed; exit 1'\n"
 runcmd: [systemctl start crash]
 "#,
-    expectations: "echo 'crash.service does not work'",
+    expectations: "
+expect 'crash.service has crashed' test ! -e /witness/crashed
+expect 'crash.service is about to crash' sh -c '! systemctl is-active crash'",
 };
 
 impl Scenario {
@@ -135,7 +138,9 @@ impl Scenario {
             guest.put("/etc/apt/sources.list", "deb [trusted=yes] file:/srv/repo ./\n", 0o644);
         }
         // After a kill, some versions of cloud-init never say that they have ended.
-        guest.put("/etc/pilotlight/agent.conf", "PILOTLIGHT_WAIT_TIMEOUT=60\n", 0o644);
+        guest.put("/etc/pilotlight/agent.conf", "PILOTLIGHT_WAIT_TIMEOUT=20\n", 0o644);
+        let early = "[Unit]\nDefaultDependencies=no\n";
+        guest.put("/etc/systemd/system/probe.service.d/early.conf", early, 0o644);
         guest.put("/expectations", expectations, 0o644);
         guest.put("/usr/local/sbin/probe", include_str!("../../../guest/campaign/inspect"), 0o755);
         guest
