@@ -28,7 +28,8 @@ pub fn violations(run: &Run) -> Vec<String> {
         if inspection.verdict() == "succeeded" && !inspection.is_whole() {
             found.push(format!("a false `succeeded`: {}", inspection.faults.join(", ")));
         }
-        if inspection.verdict() == "running" {
+        let hangs = inspection.faults.iter().any(|fault| fault == "provisioning hangs");
+        if inspection.verdict() == "running" && !hangs {
             found.push("it stays `running`, and nothing is at work".to_owned());
         }
     }
