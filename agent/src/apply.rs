@@ -201,6 +201,7 @@ impl<'a> Progress<'a> {
             let log = kept_log::read(&step.name, self.store);
             let entry = entries::script_of(step)
                 .and_then(|script| entries::last_begun(&step.name, script, log));
+            report.log_tail = kept_log::tail(&step.name, self.store);
             let place = entry.map(|source| format!(" at {source}")).unwrap_or_default();
             let reason = [format!("interrupted by a reboot, a power cut or a kill{place}")]
                 .into_iter()

@@ -1,7 +1,7 @@
 //! What became of each entry of `runcmd` or `bootcmd`, from what their script has noted.
 
 use crate::kept_log::{TAIL_BYTES, end_of};
-use pilotlight_protocol::entries::{Entry, HEADER_START, events_path, marker};
+use pilotlight_protocol::entries::{DOWNLOAD_FAILED, Entry, HEADER_START, events_path, marker};
 use pilotlight_protocol::plan::{Action, Step};
 use pilotlight_protocol::report::{EntryReport, Outcome, StepReport};
 use std::collections::BTreeMap;
@@ -102,6 +102,14 @@ pub fn describe(
             let ended_at = run.ended.as_ref().map(|ended| ended.at).or(events.ended_at);
             report.duration_ms = ended_at.unwrap_or(now).saturating_sub(run.began);
             judge(run, entry, events.end, step, &mut report);
+            let tail = tails.remove(&entry.number).unwrap_or_default();
+            if let Some(status) =
+                failed_download(&tail).filter(|_| report.outcome == Outcome::Succeeded)
+            {
+                report.outcome = Outcome::Failed;
+                report.reason =
+                    Some(format!("gave a shell a download that exited with status {status}"));
+            }
             // The last line to fail is the one that has failed the entry.
             let is_told = report.outcome.is_failure()
                 && run.lines.last().map(|line| line.status) == report.exit_code;
@@ -121,14 +129,18 @@ pub fn describe(
             } else {
                 TAIL_BYTES.min(room)
             };
-            end_of(&tails.remove(&entry.number).unwrap_or_default(), bytes)
-                .clone_into(&mut report.log_tail);
+            end_of(&tail, bytes).clone_into(&mut report.log_tail);
             room -= report.log_tail.len();
         }
         step.entries.push(report);
     }
     warnings.truncate(MOST_WARNINGS);
     step.warnings = warnings;
+    if step.outcome == Outcome::Succeeded
+        && step.entries.iter().any(|entry| entry.outcome.is_failure())
+    {
+        step.outcome = Outcome::Failed;
+    }
     name_failure(step);
     events.end
 }
@@ -141,6 +153,13 @@ pub fn name_failure(step: &mut StepReport) {
     {
         step.reason = Some(format!("{reason} at {source}"));
     }
+}
+
+/// A script that exits early leaves curl or wget with nobody to write to, which is no failure.
+fn failed_download(log: &str) -> Option<&str> {
+    let mut statuses =
+        log.lines().filter_map(|line| line.strip_prefix(DOWNLOAD_FAILED)).map(str::trim);
+    statuses.find(|status| !["3", "23", "141"].contains(status))
 }
 
 fn judge(run: &Run, entry: &Entry, end: Option<End>, step: &StepReport, report: &mut EntryReport) {

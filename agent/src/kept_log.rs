@@ -92,3 +92,9 @@ impl<W: Write> Write for Bounded<W> {
 pub fn end_of(text: &str, bytes: usize) -> &str {
     text.get(text.ceil_char_boundary(text.len().saturating_sub(bytes))..).unwrap_or_default()
 }
+
+/// For a step that was interrupted, of which nothing else is left.
+pub fn tail(name: &str, store: &Store) -> String {
+    let log = std::fs::read(path(name, store)).unwrap_or_default();
+    end_of(&String::from_utf8_lossy(&log), TAIL_BYTES).to_owned()
+}

@@ -21,6 +21,7 @@ use std::time::Duration;
 
 /// cloud-init's other modules may append to a file twice or wipe a disk, so they have to be named.
 const SAFE_TO_REPEAT: [&str; 2] = ["package_update_upgrade_install", bootcmd::NAME];
+const FILES_MODULE: &str = "write_files";
 
 pub fn retry(only: Option<&str>, store: &Store) -> Result<bool, Error> {
     let judged = report::judge(store)?;
@@ -29,6 +30,14 @@ pub fn retry(only: Option<&str>, store: &Store) -> Result<bool, Error> {
         judged.report.steps.iter().filter(|step| step.outcome.is_failure()).collect();
     let mut names: Vec<String> = failed_steps.iter().map(|step| step.name.clone()).collect();
     names.extend(judged.cloud_init_errors.iter().filter_map(|error| messages::module(&error.text)));
+    // cloud-init only warns of a file that it cannot fetch.
+    let lacks_files = judged
+        .report
+        .checks
+        .iter()
+        .any(|check| check.outcome.is_failure() && check.name.starts_with("file"));
+    let files_module = (lacks_files && judged.report.cloud_init.is_some()).then_some(FILES_MODULE);
+    names.extend(files_module.map(str::to_owned));
     let is_named =
         |name: &str| only.is_some_and(|only| only == name || only.replace('-', "_") == name);
     if let Some(only) = only.filter(|_| !names.iter().any(|name| is_named(name))) {
@@ -49,12 +58,21 @@ pub fn retry(only: Option<&str>, store: &Store) -> Result<bool, Error> {
     for error in &judged.cloud_init_errors {
         let Some(module) = messages::module(&error.text) else { continue };
         if is_named(&module) || (only.is_none() && SAFE_TO_REPEAT.contains(&module.as_str())) {
-            retry_module(&module, &error.text, store)?;
+            retry_module(&module, Some(&error.text), store)?;
         } else if only.is_none() {
             say(format_args!(
                 "cloud-init's module {module} runs again only if you name it: `retry {module}`"
             ));
         }
+    }
+    let has_error = |module: &str| {
+        judged
+            .cloud_init_errors
+            .iter()
+            .any(|error| messages::module(&error.text).as_deref() == Some(module))
+    };
+    if let Some(module) = files_module.filter(|module| is_named(module) && !has_error(module)) {
+        retry_module(module, None, store)?;
     }
     if store.path(PLAN_PATH).exists() {
         apply::retry(&is_wanted, store)?;
@@ -125,7 +143,7 @@ fn retry_bootcmd(failure: String, store: &Store) -> Result<(), Error> {
 }
 
 /// It holds no lock, since the module `scripts_user` runs `apply`.
-fn retry_module(module: &str, error: &str, store: &Store) -> Result<(), Error> {
+fn retry_module(module: &str, error: Option<&str>, store: &Store) -> Result<(), Error> {
     let (secrets, environment, mut echo) =
         (secrets::of_node(store), BTreeMap::new(), std::io::stdout());
     let mut attempt = Attempt::new(
@@ -142,7 +160,7 @@ fn retry_module(module: &str, error: &str, store: &Store) -> Result<(), Error> {
     }
     Record::update(store, |record| {
         record.checks.boot_id.clear();
-        record.repaired.push(error.to_owned());
+        record.repaired.extend(error.map(str::to_owned));
         record
             .cloud_init
             .repaired

@@ -3,6 +3,7 @@
 use crate::store::Store;
 use pilotlight_protocol::check::Probe;
 use pilotlight_protocol::entries::BOOTCMD_SCRIPT;
+use pilotlight_protocol::file::NodePath;
 use pilotlight_protocol::plan::{Action, Plan};
 use pilotlight_system::redact::Secrets;
 use std::fs::File;
@@ -10,6 +11,7 @@ use std::io::Read;
 
 /// A longer file is a program or an archive, and no script that somebody typed a password into.
 const SCRIPT_BYTES: u64 = 256 * 1024;
+const MOST_FILES: usize = 64;
 
 pub fn of_node(store: &Store) -> Secrets {
     let plan = store.plan().ok().flatten();
@@ -30,6 +32,12 @@ pub fn of_plan(plan: Option<&Plan>) -> Secrets {
         {
             learn_from_file(script, &mut secrets);
         }
+    }
+    // A command may read its variables from such a file.
+    let has_variables =
+        |path: &&NodePath| path.name().contains("env") || path.is_within("/etc/default");
+    for path in plan.files.iter().filter(has_variables).take(MOST_FILES) {
+        learn_from_file(path.as_str(), &mut secrets);
     }
     for check in &plan.checks {
         if let Probe::Run(text) | Probe::Http(text) = &check.probe {

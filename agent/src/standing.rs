@@ -50,6 +50,9 @@ pub fn of(record: &Record, others: Others, steps: &[StepReport], boot_id: &str) 
         !messages::is_echo(&warning.text)
             && known.explained.iter().all(|text| !is_same(text, &warning.text))
     });
+    if record.repaired.iter().any(|failure| failure.starts_with("file ")) {
+        warnings.retain(|warning| !messages::is_about_a_missing_file(&warning.text));
+    }
     Standing { errors, warnings }
 }
 

@@ -18,6 +18,8 @@ mod request;
 mod review;
 mod seeded;
 mod shell;
+mod stack;
+mod syntax;
 
 pub use emit::{Artefact, seed_image};
 pub use input::Host;

@@ -12,11 +12,16 @@ pub const TEMPLATE_OPERATIONS: u64 = 5_000_000;
 pub const SCRIPTS: usize = 500;
 /// Each is merged into a copy of all before it, since it may be dropped half-way.
 pub const SNIPPETS: usize = 1000;
+/// The parts of one message are merged in the same way.
+pub const PARTS: usize = 1000;
+pub const MIME_DEPTH: usize = 8;
+/// How often a Terraform template is checked, to see each arm of each `if`.
+pub const TEMPLATE_VARIANTS: usize = 32;
 /// How deep shell blocks may nest, and how many of them may be parentheses or `case`.
 pub const SHELL_DEPTH: usize = 64;
 pub const SHELL_PARENTHESES: usize = 8;
-/// Expansions, or blocks and operators, in one script. Each could be a level of recursion.
-pub const SHELL_OPERATORS: usize = 20_000;
+/// Expansions, or blocks and operators, in one script or expression. Each could be a level of recursion.
+pub const RECURSION: usize = 20_000;
 /// A command that goes on over several entries is read again with each. This allows some 700 lines.
 pub const SHELL_REREAD_BYTES: usize = 16 << 20;
 pub const RETRIES: u32 = 100;

@@ -2,14 +2,14 @@
 
 use crate::emit::{self, Artefact};
 use crate::input::{self, Host, Loaded};
-use crate::lower::{self, Lowered};
+use crate::lower::{self, Lowered, built_before};
 use crate::model::agent::Agent;
 use crate::model::document::Settings;
 use crate::model::history::History;
 use crate::model::{self, Document, Node, Parsed, Platform};
 use crate::output::{self, Built};
 use crate::request::Request;
-use pilotlight_source::diagnostic::Diagnostics;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
 
 /// One node at each stage of the way, for the commands that look at more than its bytes.
 pub struct Compiled {
@@ -60,10 +60,22 @@ pub fn compile_loaded(
     request: &Request,
     found: &mut Diagnostics,
 ) -> Option<Compiled> {
-    let Loaded { server, document } = loaded;
+    let Loaded { server, mut document } = loaded;
+    let is_for_cloud_init = request.target.platform() == Platform::CloudInit;
+    let built_before = is_for_cloud_init.then(|| built_before::take(&mut document)).flatten();
+    let mut agent = agent;
+    if agent.is_present() && built_before.as_ref().is_some_and(|before| before.has_agent) {
+        let message =
+            "this user-data was built with the agent already, and keeps its settings for it";
+        found.note(Code::Ignored, &document.at, message);
+        agent = &Agent::None;
+    }
     let Parsed { node, problems, settings, history } = parse(document, agent, request, found);
     problems.for_build(request.target.platform(), found);
-    let lowered = lower::lower(&node, agent, request, found)?;
+    let mut lowered = lower::lower(&node, agent, request, found)?;
+    if let Some(before) = built_before {
+        before.put_back(&node, agent, &mut lowered);
+    }
     let job =
         emit::Job { node: &node, settings: &settings, server: server.as_deref(), agent, request };
     let artefact = emit::emit(&lowered.body, &job, found)?;

@@ -41,7 +41,11 @@ pub fn check(
         std::thread::sleep(PAUSE);
     };
     let explain = |fault: Fault| Fault {
-        reason: format!("{}, after {}s", secrets.mask_output(&fault.reason), check.within_seconds),
+        reason: if fault.reason.starts_with("timed out") {
+            fault.reason
+        } else {
+            format!("{}, after {}s", secrets.mask_output(&fault.reason), check.within_seconds)
+        },
         log: if let Probe::Unit(unit) = &check.probe { units::journal(unit) } else { fault.log },
     };
     report(name, &check.source, result.map_err(explain))

@@ -2,11 +2,13 @@
 
 mod declared;
 mod finding;
+mod hindrance;
 mod present;
 mod services;
 mod settings;
 mod units;
 mod unsettled;
+mod watch;
 
 pub use unsettled::note as note_units;
 
@@ -73,7 +75,7 @@ pub fn after_steps(
     if let Some(implied) = &implied {
         let patience = if occasion == Occasion::BeforePowerOff { SHORT_PATIENCE } else { PATIENCE };
         services::check(implied, patience, &mut now);
-        unsettled::carry_over(&record.checks.unsettled, &mut now);
+        unsettled::carry_over(&record.checks.unsettled, occasion, &mut now);
         now.before_steps = look_again(implied, &record, occasion);
     }
     for report in &mut now.after_steps {

@@ -1,7 +1,7 @@
 //! The implied checks that come after the steps: the config's units, sshd and sudo.
 
 use super::finding::{Fault, report};
-use super::{settings, units};
+use super::{settings, units, watch};
 use crate::record::CheckRecord;
 use pilotlight_protocol::check::{Implied, is_provisioner};
 use std::thread;
@@ -10,7 +10,7 @@ use std::time::Duration;
 const SSHD_UNITS: [&str; 4] = ["ssh.service", "sshd.service", "ssh.socket", "sshd.socket"];
 
 pub fn check(implied: &Implied, patience: Duration, record: &mut CheckRecord) {
-    let watched = units::watch(implied, patience, &mut record.warnings);
+    let watched = watch::watch(implied, patience, &mut record.warnings);
     // Each of these mostly waits for a program to start, and the boot waits for all of them.
     let (mut sshd, sudoers, mut failed) = thread::scope(|scope| {
         let (sshd, sudoers) =

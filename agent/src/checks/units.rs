@@ -1,18 +1,14 @@
-//! Watches units for long enough to tell one that runs from one that keeps crashing.
+//! What systemd says of units.
 
-use super::finding::{Fault, ask, report};
+use super::finding::ask;
 use pilotlight_protocol::check::Implied;
-use pilotlight_protocol::report::CheckReport;
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
-const POLL: Duration = Duration::from_millis(250);
-/// How long a service has to keep running, and how long if it has ever been restarted.
-const STEADY: Duration = Duration::from_secs(3);
-const STEADY_AFTER_RESTART: Duration = Duration::from_secs(8);
-/// A service may crash until what it needs is up. One that still does so after this time is in a loop.
-const SETTLING: Duration = Duration::from_secs(15);
+/// A service that exits with success and is started again this much later is a job that runs now and
+/// then. One that comes back sooner has most likely put its daemon in the background, which kills that.
+const SHORTEST_PERIOD_SECONDS: u64 = 10;
 const PROPERTIES: &str = "Id,Names,LoadState,ActiveState,SubState,Result,NRestarts,Job,Type,TriggeredBy,\
+    RestartUSec,Requires,UnitFileState,\
     ExecMainExitTimestampMonotonic,InactiveExitTimestampMonotonic";
 
 /// A unit's properties, as `systemctl show` has them.
@@ -27,11 +23,23 @@ impl Unit {
         self.get("SubState") == "running" && self.get("Id").ends_with(".service")
     }
 
-    fn waits_to_restart(&self) -> bool {
+    pub fn waits_to_restart(&self) -> bool {
         self.get("SubState").starts_with("auto-restart")
     }
 
-    fn is_starting(&self) -> bool {
+    /// systemd writes the delay like `100ms`, `5s` or `1min 30s`.
+    pub fn restarts_seldom(&self) -> bool {
+        let delay = self.get("RestartUSec");
+        let unit = delay.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let whole = delay.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+        match unit {
+            "" | "us" | "ms" => false,
+            "s" => whole.parse().is_ok_and(|seconds: u64| seconds >= SHORTEST_PERIOD_SECONDS),
+            _ => true,
+        }
+    }
+
+    pub fn is_starting(&self) -> bool {
         !self.waits_to_restart()
             && (self.get("ActiveState") == "activating" || !["", "0"].contains(&self.get("Job")))
     }
@@ -66,78 +74,6 @@ pub fn is_same(one: &str, other: &str) -> bool {
     one.trim_end_matches(".service") == other.trim_end_matches(".service")
 }
 
-struct Watch {
-    source: String,
-    restarts: String,
-    /// Since when it has neither started nor crashed.
-    quiet_since: Duration,
-    /// It exits with success and is started again, which is a way to run a job now and then.
-    is_periodic: bool,
-    state: State,
-}
-
-enum State {
-    Starting,
-    Open,
-    Fine,
-    Broken(String),
-}
-
-/// A unit that does not exist is left out: a command may start it only where it does.
-pub fn watch(
-    implied: &Implied,
-    patience: Duration,
-    warnings: &mut Vec<String>,
-) -> Vec<CheckReport> {
-    if implied.units.is_empty() || !libsystemd::daemon::booted() {
-        return Vec::new();
-    }
-    let (start, mut watches) = (Instant::now(), BTreeMap::<String, Watch>::new());
-    loop {
-        // systemd does not answer while it is executed anew, as after an upgrade.
-        let units = show(implied.units.keys().map(String::as_str));
-        for unit in units.iter().flatten() {
-            let Some(source) = source_of(unit, implied) else { continue };
-            let watch = watches
-                .entry(unit.get("Id").to_owned())
-                .or_insert_with(|| Watch::new(unit, source));
-            watch.observe(unit, start.elapsed());
-        }
-        if units.is_none() && start.elapsed() > SETTLING {
-            return vec![report(
-                "units".to_owned(),
-                "",
-                Err(Fault::new("systemd does not answer")),
-            )];
-        }
-        let is_unsettled = |watch: &Watch| match watch.state {
-            State::Open => start.elapsed() < patience + SETTLING,
-            State::Starting => start.elapsed() < patience,
-            State::Fine | State::Broken(_) => false,
-        };
-        if units.is_some() && !watches.values().any(is_unsettled) {
-            break;
-        }
-        std::thread::sleep(POLL);
-    }
-    let mut reports = Vec::new();
-    for (name, Watch { source, state, .. }) in watches {
-        let result = match state {
-            State::Broken(reason) => Err(Fault { reason, log: journal(&name) }),
-            State::Starting => {
-                warnings.push(format!(
-                    "unit {name} ({source}) is still starting after {}s",
-                    patience.as_secs()
-                ));
-                continue;
-            }
-            State::Open | State::Fine => Ok(()),
-        };
-        reports.push(report(format!("unit {name}"), &source, result));
-    }
-    reports
-}
-
 /// `None` if the unit does not exist, or is ignored.
 pub fn source_of<'a>(unit: &Unit, implied: &'a Implied) -> Option<&'a str> {
     // systemd quotes a name that has a backslash.
@@ -156,51 +92,4 @@ pub fn source_of<'a>(unit: &Unit, implied: &'a Implied) -> Option<&'a str> {
     let (_, source) = implied.units.iter().find(|(pattern, _)| fits(pattern))?;
     let exists = unit.get("LoadState") != "not-found" || unit.get("ActiveState") == "failed";
     (exists && !is_ignored).then_some(source)
-}
-
-impl Watch {
-    fn new(unit: &Unit, source: &str) -> Self {
-        Self {
-            source: source.to_owned(),
-            restarts: unit.get("NRestarts").to_owned(),
-            quiet_since: Duration::ZERO,
-            is_periodic: false,
-            state: State::Open,
-        }
-    }
-
-    fn observe(&mut self, unit: &Unit, now: Duration) {
-        if matches!(self.state, State::Broken(_)) {
-            return;
-        }
-        if unit.waits_to_restart() {
-            self.is_periodic = unit.get("Result") == "success";
-        }
-        let has_crashed = !self.is_periodic
-            && (unit.waits_to_restart() || unit.get("NRestarts") != self.restarts);
-        unit.get("NRestarts").clone_into(&mut self.restarts);
-        let has_restarted = !["", "0"].contains(&self.restarts.as_str());
-        if has_crashed || (unit.is_starting() && !self.is_periodic) {
-            self.quiet_since = now;
-        }
-        let steady = if has_restarted { STEADY_AFTER_RESTART } else { STEADY };
-
-        self.state = if ["bad-setting", "error"].contains(&unit.get("LoadState")) {
-            State::Broken("systemd cannot load it".to_owned())
-        } else if (unit.get("ActiveState") == "failed" && has_restarted)
-            || (has_crashed && now > SETTLING)
-        {
-            State::Broken("restarts in a loop".to_owned())
-        } else if unit.get("ActiveState") == "failed" {
-            State::Broken(format!("has failed, with the result {}", unit.get("Result")))
-        } else if self.is_periodic {
-            State::Fine
-        } else if unit.is_starting() && !has_crashed {
-            State::Starting
-        } else if has_crashed || (unit.is_running_service() && now < self.quiet_since + steady) {
-            State::Open
-        } else {
-            State::Fine
-        };
-    }
 }

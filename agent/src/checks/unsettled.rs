@@ -1,6 +1,7 @@
 //! A unit that was started and not enabled is merely inactive after a reboot, whatever became of it.
 //! So what was last seen of a unit stands until it runs again.
 
+use super::Occasion;
 use super::finding::{Fault, report};
 use super::units::{self, Unit};
 use crate::error::Error;
@@ -48,10 +49,13 @@ fn note_of(unit: &Unit, implied: &Implied) -> Option<CheckReport> {
 }
 
 /// Puts the earlier notes that still stand in the place of what the checks have just found.
-pub fn carry_over(earlier: &[CheckReport], now: &mut CheckRecord) {
+pub fn carry_over(earlier: &[CheckReport], occasion: Occasion, now: &mut CheckRecord) {
     for report in now.after_steps.iter_mut().filter(|report| report.name.starts_with("unit ")) {
         let note = earlier.iter().find(|note| units::is_same(&note.name, &report.name));
-        match note.filter(|note| !has_run(note)) {
+        let stands = |note: &&CheckReport| {
+            !has_run(note) || (occasion == Occasion::Repair && !has_started_since_failing(note))
+        };
+        match note.filter(stands) {
             Some(note) if note.outcome.is_failure() => *report = note.clone(),
             Some(note) => {
                 now.warnings.push(format!(
@@ -73,4 +77,15 @@ fn has_run(note: &CheckReport) -> bool {
     let name = note.name.trim_start_matches("unit ");
     let has_started = |unit: &Unit| unit.get("InactiveExitTimestampMonotonic") != "0";
     units::show([name]).iter().flatten().any(has_started) || !units::journal(name).is_empty()
+}
+
+/// `systemctl reset-failed` makes a unit inactive, and repairs nothing.
+fn has_started_since_failing(note: &CheckReport) -> bool {
+    let name = note.name.trim_start_matches("unit ");
+    let is_active = |unit: &Unit| unit.get("ActiveState") != "inactive";
+    let journal = units::journal(name);
+    let mut since_failure =
+        journal.lines().rev().take_while(|line| !line.contains("Failed with result"));
+    units::show([name]).iter().flatten().any(is_active)
+        || since_failure.any(|line| line.starts_with("Started ") || line.starts_with("Finished "))
 }

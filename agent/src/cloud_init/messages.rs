@@ -63,6 +63,13 @@ pub fn is_echo(warning: &str) -> bool {
         || text.contains(" failed with exceptions, re-raising")
 }
 
+/// Whether a warning says why a file was not written, which a check says too.
+pub fn is_about_a_missing_file(warning: &str) -> bool {
+    ["Failed to retrieve contents from source", "No content could be loaded"]
+        .iter()
+        .any(|words| warning.contains(words))
+}
+
 /// One line for an exception, which for a command has six.
 fn tidy(reason: &str) -> String {
     let mut parts = Vec::new();

@@ -22,6 +22,7 @@ use crate::model::document::Settings;
 use crate::request::{Request, Target};
 use pilotlight_protocol::file::Mode;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{self, Charset, Yaml};
 use user_data::Text;
@@ -66,7 +67,9 @@ pub fn emit(body: &Body, job: &Job<'_>, found: &mut Diagnostics) -> Option<Artef
 }
 
 fn seed(user_data: &UserData, job: &Job<'_>) -> Result<Artefact, Diagnostic> {
-    let seed = nocloud::seed(Text::new(user_data, job.settings, &job.node.at).plain()?, job.server);
+    let text = Text::new(user_data, job.settings, &job.node.at).plain()?;
+    let network_config = job.node.network_config.as_ref().map(SourceFile::text).transpose()?;
+    let seed = nocloud::seed(text, network_config, job.server);
     let extension = job.request.output.as_ref().and_then(|path| path.extension());
     if extension.is_some_and(|extension| extension.eq_ignore_ascii_case("iso")) {
         Ok(private(nocloud::image(seed)?, "iso"))

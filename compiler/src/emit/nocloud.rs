@@ -18,18 +18,24 @@ pub type Seed = Vec<(&'static str, Vec<u8>)>;
 pub const SEED_FILES: [&str; 4] = ["meta-data", "user-data", "vendor-data", "network-config"];
 
 /// The instance id follows the content, so a node that boots a changed seed is provisioned again.
-pub fn seed(user_data: String, server: Option<&str>) -> Seed {
-    let digest = sha256(format!("{}\n{user_data}", server.unwrap_or_default()).as_bytes());
+pub fn seed(user_data: String, network_config: Option<String>, server: Option<&str>) -> Seed {
+    let (name, network) =
+        (server.unwrap_or_default(), network_config.as_deref().unwrap_or_default());
+    let digest = sha256(format!("{name}\n{user_data}{network}").as_bytes());
     let mut meta_data = format!("instance-id: pilotlight-{digest:.16}\n");
     if let Some(name) = server {
         meta_data += &format!("local-hostname: {}\n", serde_json::Value::from(name));
     }
     // Over HTTP, cloud-init retries a missing vendor-data for ten seconds.
-    vec![
+    let mut seed = vec![
         ("meta-data", meta_data.into()),
         ("user-data", user_data.into()),
         ("vendor-data", Vec::new()),
-    ]
+    ];
+    if let Some(text) = network_config {
+        seed.push(("network-config", text.into()));
+    }
+    seed
 }
 
 pub fn image(seed: Seed) -> Result<Vec<u8>, Diagnostic> {

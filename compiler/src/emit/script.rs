@@ -13,6 +13,11 @@ pub const SEED_PATH: &str = "/var/lib/cloud/seed/nocloud/user-data";
 const POST_INSTALL_HEADER: &str = "#!/bin/bash\n# A post-install for installimage -x, written by pilotlight.\n# shellcheck disable=SC1003,SC2016\n";
 const SSH_HEADER: &str = "#!/bin/bash\n# For `ssh host bash -s`, written by pilotlight.\n# shellcheck disable=SC1003,SC2016\n";
 
+/// Whether a script is one of these two, and not somebody's user-data.
+pub fn is_ours(script: &str) -> bool {
+    script.lines().nth(1).is_some_and(|line| line.trim_end().ends_with(", written by pilotlight."))
+}
+
 /// It makes bare metal boot like a cloud VM.
 pub fn post_install(user_data: String, lowered: &PostInstall, at: &Location) -> String {
     let seed = File::plain(NodePath::fixed(SEED_PATH), user_data, Mode::PRIVATE, at);

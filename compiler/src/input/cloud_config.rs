@@ -2,17 +2,17 @@
 
 use super::{Context, choices, skip};
 use crate::model::{Document, File, write_files};
-use pilotlight_source::diagnostic::{Code, Diagnostic};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{self, Mapping, Value, Yaml};
 
 /// Any YAML that users write. A repeated key is warned of, since it discards a value.
-pub fn parse(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Yaml> {
-    let document = context.found.take(yaml::read(text, at))?;
+pub fn parse(text: &str, at: &Location, found: &mut Diagnostics) -> Option<Yaml> {
+    let document = found.take(yaml::read(text, at))?;
     for duplicate in document.duplicates {
         let name = duplicate.key.spelling().unwrap_or_default();
         if duplicate.is_repeat {
-            context.found.note(
+            found.note(
                 Code::DuplicateKey,
                 &duplicate.key.at,
                 format!("`{name}` is given again, with the same value"),
@@ -21,7 +21,7 @@ pub fn parse(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Yam
         }
         let message =
             format!("`{name}` is given again, which discards the value at {}", duplicate.discarded);
-        context.found.warning(
+        found.warning(
             Code::DuplicateKey,
             &duplicate.key.at,
             message,

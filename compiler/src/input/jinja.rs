@@ -4,6 +4,7 @@ use super::{Context, cloud_config, skip};
 use crate::limits::{self, BoundedBuffer};
 use crate::model::Document;
 use crate::model::template::{self, Placeholder, Template};
+use crate::stack;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
@@ -23,33 +24,79 @@ pub fn has_header(text: &str) -> bool {
     first_line.eq_ignore_ascii_case("##template:jinja")
 }
 
+pub struct Rendered {
+    pub text: String,
+    /// Those whose tokens stand in the text.
+    pub placeholders: Vec<&'static Placeholder>,
+    /// Where the text stands. That is no file if its lines have moved.
+    pub at: Location,
+}
+
 pub fn load(text: &str, at: &Location, context: &mut Context<'_>) -> Option<Document> {
+    let rendered = match render_for_node(text, at, context)? {
+        Ok(rendered) => rendered,
+        Err(problem) => return Some(unresolved(text, problem, at, context)),
+    };
+    let root = cloud_config::parse(&rendered.text, &rendered.at, context.found)?;
+    Some(Document {
+        template: Template::Rendered(rendered.placeholders),
+        ..cloud_config::load(root, &rendered.at, context)
+    })
+}
+
+/// The inner error says why only the node could render it.
+pub fn render_for_node(
+    text: &str,
+    at: &Location,
+    context: &mut Context<'_>,
+) -> Option<Result<Rendered, Diagnostic>> {
+    let whole = Location::new(at.file.clone());
     let (rendered, placeholders) = if context.request.instance_data.is_some() {
         (render_with_instance_data(text, at, context)?, Vec::new())
     } else {
-        match render_with_placeholders(text, at, &context.request.skip) {
+        match with_room(text, &whole, || {
+            render_with_placeholders(text, &whole, &context.request.skip)
+        }) {
             Ok(rendered) => rendered,
-            Err(problem) => {
-                let template = Template::Unresolved { text: text.to_owned(), problem };
-                return Some(Document {
-                    template,
-                    ..cloud_config::load(Yaml::new(Value::Null, at), at, context)
-                });
-            }
+            Err(problem) => return Some(Err(Diagnostic { at: at.within(&problem.at), ..problem })),
         }
     };
     let lines_moved = rendered.lines().count() != text.lines().count();
     let at = if lines_moved { Location::new(format!("{at} (rendered)")) } else { at.clone() };
-    let root = cloud_config::parse(&rendered, &at, context)?;
-    Some(Document {
-        template: Template::Rendered(placeholders),
-        ..cloud_config::load(root, &at, context)
+    Some(Ok(Rendered { text: rendered, placeholders, at }))
+}
+
+/// A document that holds nothing but the template's text.
+pub fn unresolved(
+    text: &str,
+    problem: Diagnostic,
+    at: &Location,
+    context: &mut Context<'_>,
+) -> Document {
+    Document {
+        template: Template::Unresolved { text: text.to_owned(), problem },
+        ..cloud_config::load(Yaml::new(Value::Null, at), at, context)
+    }
+}
+
+/// minijinja recurses once for each operator of an expression, and for each `elif`.
+fn with_room<T: Send>(
+    text: &str,
+    at: &Location,
+    work: impl FnOnce() -> Result<T, Diagnostic> + Send,
+) -> Result<T, Diagnostic> {
+    let tags = regex(r#"(?s)\{[{%](?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|.)*?(?:[}%]\}|$)"#, at)?;
+    let longest = tags.find_iter(text).map(|tag| stack::operators(tag.as_str())).max();
+    let levels = longest.unwrap_or(0) + text.matches("elif").count();
+    stack::with_room_for(levels, work).unwrap_or_else(|| {
+        let message = format!("an expression has over {} operators", limits::RECURSION);
+        Err(Diagnostic::error(Code::Limit, at, message, "split it up with `set`"))
     })
 }
 
 /// With tokens for the placeholders. `None` if it needs more than those.
 pub fn render_alone(text: &str, at: &Location) -> Option<Yaml> {
-    let (rendered, _) = render_with_placeholders(text, at, &[]).ok()?;
+    let (rendered, _) = with_room(text, at, || render_with_placeholders(text, at, &[])).ok()?;
     Some(yaml::read(&rendered, at).ok()?.root)
 }
 
@@ -65,12 +112,13 @@ pub fn render_with_instance_data(
     };
     let file = context.found.take(context.disk.read_stream(path))?;
     let data = context.found.take(file.text())?;
-    let data = cloud_config::parse(&data, &file.at, context)?;
+    let data = cloud_config::parse(&data, &file.at, context.found)?;
     let data = Yaml::new(cloud_config::into_map(data, "the instance data", context), &file.at);
     // cloud-init offers v1's keys at the top level too.
     let mut variables = data.get("v1").map(entries).unwrap_or_default();
     variables.extend(entries(&data));
-    context.found.take(render(text, variables, at))
+    let rendered = with_room(text, at, || render(text, variables, at));
+    context.found.take(rendered.map_err(|error| Diagnostic { at: at.within(&error.at), ..error }))
 }
 
 /// A key with `-` or `.` also goes by its name with `_`.

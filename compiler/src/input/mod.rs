@@ -11,13 +11,14 @@ mod kind;
 mod merge;
 mod skip;
 mod spec;
+pub mod user_data;
 
 pub use agent::{binary as agent_binary, load as load_agent};
 pub use coreos_variables::mark as mark_coreos_variables;
 pub use directory::NOT_RUN;
 pub use host::Host;
 pub use jinja::{has_header as has_jinja_header, render_alone};
-pub use kind::{HEADER, JINJA_HEADER, Kind, kind};
+pub use kind::{HEADER, JINJA_HEADER, Kind, kind, without_jinja_header};
 
 use crate::model::history::History;
 use crate::model::{Document, keys};
@@ -101,12 +102,17 @@ fn load_directory(path: Option<&Path>, context: &mut Context<'_>) -> Option<Vec<
 
 /// `base` is the directory that the document's relative paths start from.
 fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> Option<Vec<Loaded>> {
+    let file = &context.found.take(user_data::unwrap(file))?.file;
+    if user_data::has_parts(file) {
+        refuse_server_flags(context);
+        return alone(user_data::load(file, context)?);
+    }
     let text = context.found.take(file.text())?;
     if jinja::has_header(&text) {
         refuse_server_flags(context);
         return alone(jinja::load(&text, &file.at, context)?);
     }
-    let root = cloud_config::parse(&text, &file.at, context)?;
+    let root = cloud_config::parse(&text, &file.at, context.found)?;
     let has_header = cloud_config::has_header(&text);
     if !has_header && spec::is_spec(&root) {
         return spec::load(&root, &text, base, context);

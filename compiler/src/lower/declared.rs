@@ -1,9 +1,9 @@
 //! The checks that the author declares, for the agent or as shell.
 
-use super::source;
 use super::work::{Phase, Work};
 use crate::model::agent::Agent;
 use crate::model::own::Own;
+use crate::model::source;
 use crate::shell::{self, quote, without_comments};
 use pilotlight_protocol::check::{Check, Probe};
 use pilotlight_source::diagnostic::{Code, Diagnostics};

@@ -1,12 +1,12 @@
 //! The script for `runcmd` or `bootcmd`. As in cloud-init, all entries share one shell, and each runs
 //! whatever became of the one before. Unlike there, any entry that fails makes the script fail.
 
-use super::source;
 use crate::model::agent::Agent;
 use crate::model::commands::{Command, CommandList};
 use crate::model::environment::Environment;
+use crate::model::source;
 use crate::model::template::without_tokens;
-use crate::shell::{Watched, Watcher, without_comments, without_watching};
+use crate::shell::{Call, Watched, Watcher, hidden_from_trace, without_comments, without_watching};
 use pilotlight_protocol::entries::{Entry, HEADER_START, events_path};
 use pilotlight_system::redact::Secrets;
 use std::time::Duration;
@@ -37,17 +37,20 @@ pub fn script(list: &CommandList, options: &Options<'_>) -> String {
     for entry in &list.entries {
         secrets.learn_from(&entry.shown());
     }
-    let mut watcher = Watcher::new(options.path, |words| list.mentions(words));
+    let events = events_path(list.key);
+    let mut watcher = Watcher::new(options.path, &events, |words| list.mentions(words));
     let (mut header, mut body) = (String::new(), String::new());
     let (mut has_line_calls, mut has_downloads) = (false, false);
-    for Group { entries, is_whole } in groups(list) {
+    let mut groups = groups(list).into_iter().peekable();
+    while let Some(Group { entries, is_whole }) = groups.next() {
+        let next = groups.peek().and_then(|next| first_line(&next.entries.first()?.text));
         let text: String = entries.iter().map(|entry| format!("{}\n", entry.text)).collect();
         let Some(first) = entries.iter().find(|entry| first_line(&entry.shown()).is_some()) else {
             body += &text;
             continue;
         };
         let watched = if is_whole {
-            watcher.watch(&text, first.number)
+            watcher.watch(&text, first.number, next.is_some_and(|line| line.contains("$?")))
         } else {
             Watched { text, ..Watched::default() }
         };
@@ -72,9 +75,8 @@ pub fn script(list: &CommandList, options: &Options<'_>) -> String {
     }
 
     let mut script = format!(
-        "{header}{OURS_START}pl_key={} pl_events={} pl_limit='{}' pl_marks='{}'\n",
+        "{header}{OURS_START}pl_key={} pl_events={events} pl_limit='{}' pl_marks='{}'\n",
         list.key,
-        events_path(list.key),
         options.limit.map_or(String::new(), |limit| limit.as_secs().to_string()),
         if options.agent.is_present() { "yes" } else { "" },
     );
@@ -85,7 +87,16 @@ pub fn script(list: &CommandList, options: &Options<'_>) -> String {
     if has_line_calls {
         script += &without_comments(include_str!("shell/lines.sh"));
     }
+    if list.syntax().calls().any(turns_on_trace) {
+        body = hidden_from_trace(&body);
+    }
     script + OURS_END + options.preamble + &body
+}
+
+fn turns_on_trace(call: &Call) -> bool {
+    let is_trace =
+        |word: &String| word == "xtrace" || (word.starts_with('-') && word.contains('x'));
+    call.program == "set" && call.arguments.iter().any(is_trace)
 }
 
 /// The author's part of such a script, which this version or the first may have written.
@@ -95,12 +106,7 @@ pub fn authors_part(script: &str) -> Option<String> {
     } else {
         script.split_once(FIRST_START)?.1.split_once(FIRST_END)?
     };
-    let is_ours = |line: &&str| {
-        ["pl_begin ", "pl_end ", "pl_entry "].iter().any(|call| line.starts_with(call))
-    };
-    Some(without_watching(
-        &body.split_inclusive('\n').filter(|line| !is_ours(line)).collect::<String>(),
-    ))
+    Some(without_watching(body))
 }
 
 /// The entries that make up one command.

@@ -5,6 +5,7 @@
 //! has said what it does with it.
 
 mod agent_files;
+pub mod built_before;
 pub mod cloud_init;
 mod commands;
 mod declared;
@@ -17,7 +18,6 @@ mod plan;
 pub mod plan_shell;
 pub mod post_install;
 pub mod script;
-mod source;
 mod sshd;
 pub mod work;
 
@@ -27,7 +27,7 @@ use crate::model::{File, Node, Platform};
 use crate::request::{Request, Target};
 use cloud_init::UserData;
 use pilotlight_protocol::plan::Plan;
-use pilotlight_source::diagnostic::Diagnostics;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
 use plan_shell::PlanScript;
 use post_install::PostInstall;
 
@@ -58,6 +58,16 @@ pub fn lower(
     found: &mut Diagnostics,
 ) -> Option<Lowered> {
     let platform = request.target.platform();
+    if let Some(file) = node.network_config.as_ref().filter(|_| request.target != Target::Nocloud) {
+        let message =
+            "only a NoCloud seed has a place for `network-config`, so this target leaves it out";
+        found.warning(
+            Code::Ignored,
+            &file.at,
+            message,
+            "use --target nocloud, or ship a netplan file",
+        );
+    }
     if let Template::Unresolved { problem, .. } = &node.template
         && !(platform == Platform::CloudInit && cloud_init::adds_nothing(node, agent, request))
     {

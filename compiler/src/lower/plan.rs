@@ -3,6 +3,7 @@
 use super::declared;
 use crate::limits;
 use crate::model::agent::Agent;
+use crate::model::files::Turn;
 use crate::model::{File, Node, interpreter};
 use pilotlight_protocol::file::{NodePath, VOLATILE_DIRECTORIES};
 use pilotlight_protocol::plan::{Action, Generator, Invocation, NetworkFile, Plan, Step};
@@ -26,8 +27,10 @@ pub fn plan(node: &Node, agent: &Agent, fail_fast: bool) -> Plan {
     steps.extend(sorted.iter().filter_map(|file| generator_step(file)));
     steps.extend(tmpfiles_step(&sorted));
     steps.extend(network_step(&sorted));
-    for file in sorted.iter().filter(|file| file.execution.run) {
-        steps.push(script_step(file));
+    for file in &sorted {
+        if file.execution.run && file.execution.turn != Turn::AfterRuncmd {
+            steps.push(script_step(file));
+        }
     }
 
     let mut watched: Vec<NodePath> = Vec::new();
@@ -49,6 +52,10 @@ pub fn plan(node: &Node, agent: &Agent, fail_fast: bool) -> Plan {
         steps,
         files: watched,
     }
+}
+
+pub fn late_script_steps(files: &[File]) -> Vec<Step> {
+    files.iter().filter(|file| file.execution.turn == Turn::AfterRuncmd).map(script_step).collect()
 }
 
 /// The boot's own pass over tmpfiles.d came before these rules. Nothing is removed or cleaned.
@@ -119,6 +126,7 @@ fn step(file: &File, name: String, action: Action) -> Step {
     Step {
         timeout_seconds: file.execution.timeout.unwrap_or(limits::NODE_TIMEOUT).as_secs(),
         retries: file.execution.retries,
+        every_boot: file.execution.turn == Turn::EveryBoot,
         ..plain_step(name, &file.source, action)
     }
 }

@@ -21,6 +21,8 @@ pub enum Phase {
     Scripts,
     Units,
     Runcmd,
+    /// The scripts of a multipart message that cloud-init would run after `runcmd`.
+    LateScripts,
     /// Without the agent, the declared checks are a step.
     Checks,
     Finish,
@@ -92,6 +94,13 @@ impl Work {
             without_comments(functions)
         );
         Some(self.script(phase, name, &body, at))
+    }
+
+    /// Adds the steps that `plan::plan` leaves out.
+    pub fn add_late_scripts(&mut self, files: &[File]) {
+        for step in plan::late_script_steps(files) {
+            self.steps.push(PhasedStep { phase: Phase::LateScripts, step });
+        }
     }
 
     pub fn has(&self, phase: Phase) -> bool {

@@ -5,6 +5,7 @@ use super::files::File;
 use super::history::History;
 use super::platform::Platform;
 use super::template::Template;
+use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Location;
 use pilotlight_source::ssh_key::SshKey;
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
@@ -26,6 +27,7 @@ pub struct Document {
     /// Keys that the input's format implies and its author didn't write.
     pub defaults: Mapping,
     pub template: Template,
+    pub network_config: Option<SourceFile>,
     pub history: History,
 }
 
@@ -40,6 +42,7 @@ impl Document {
             settings: Mapping::default(),
             defaults: Mapping::default(),
             template: Template::default(),
+            network_config: None,
             history: History::default(),
         }
     }

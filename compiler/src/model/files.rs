@@ -28,6 +28,8 @@ pub struct File {
     pub held_at: Option<NodePath>,
     pub execution: Execution,
     pub at: Location,
+    /// Where the content stands, if it is one field of the entry at `at`.
+    pub content_at: Option<Box<Location>>,
     /// Where it was written, relative to the config, so that output is the same in any checkout.
     pub source: String,
 }
@@ -47,8 +49,14 @@ impl File {
             held_at: None,
             execution: Execution::default(),
             at: at.clone(),
+            content_at: None,
             source: String::new(),
         }
+    }
+
+    /// A place in the content is `within` this.
+    pub fn text_at(&self) -> &Location {
+        self.content_at.as_deref().unwrap_or(&self.at)
     }
 
     /// Where `content` goes on the node.
@@ -114,8 +122,18 @@ pub struct Execution {
     pub generator: Option<NodePath>,
     /// The finished file runs once.
     pub run: bool,
+    pub turn: Turn,
     pub timeout: Option<Duration>,
     pub retries: u32,
+}
+
+/// When a file runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Turn {
+    #[default]
+    BeforeRuncmd,
+    AfterRuncmd,
+    EveryBoot,
 }
 
 pub fn parse_path(path: &str, at: &Location) -> Result<NodePath, Diagnostic> {

@@ -32,6 +32,7 @@ pub mod platform;
 pub mod power;
 pub mod problems;
 pub mod shape;
+pub mod source;
 pub mod ssh;
 pub mod support;
 pub mod swap;
@@ -50,6 +51,7 @@ pub use problems::Problems;
 use document::Settings;
 use history::History;
 use pilotlight_source::fields::Fields;
+use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::{Located, Location};
 
 /// A node has the keys that its platform supports. Any other has been refused, or is passed on to
@@ -79,6 +81,8 @@ pub struct Node {
     pub power: Option<power::Power>,
     pub coreos: Option<coreos::Coreos>,
     pub own: own::Own,
+    /// A config directory's, for a NoCloud seed.
+    pub network_config: Option<SourceFile>,
     /// The fields that cloud-init knows and we do not model, such as `users.doas`.
     pub unmodelled: Vec<Located<String>>,
 }
@@ -101,6 +105,7 @@ pub fn parse(document: Document, platform: Platform) -> Parsed {
         settings,
         defaults,
         template,
+        network_config,
         history,
     } = document;
     let settings = Settings::new(settings, defaults, platform);
@@ -138,6 +143,7 @@ pub fn parse(document: Document, platform: Platform) -> Parsed {
         files,
         environment,
         template,
+        network_config,
     };
     if platform != Platform::CloudInit {
         // The table calls each of these keys converted, so one that no topic has read would be lost.

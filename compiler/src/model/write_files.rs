@@ -75,6 +75,12 @@ pub fn parse_entry(entry: &Yaml, always_octal: bool, found: &mut Diagnostics) ->
     let owner = owner.and_then(|owner| read_owner(owner, found)).unwrap_or_else(Owner::root);
     let mode =
         permissions.and_then(|mode| read_mode(mode, always_octal, found)).unwrap_or(Mode::PUBLIC);
+    let inline = encoding.is_none_or(|encoding| encoding.as_str() == Some("text/plain"));
+    // Encoded content has no lines to point at.
+    let content_at = content.map(|content| match content.as_str() {
+        Some(_) if inline => content.at.clone(),
+        _ => content.at.start(),
+    });
     let content = match content {
         Some(content) => read_content(content, encoding, found),
         None => Some(Vec::new()),
@@ -91,7 +97,8 @@ pub fn parse_entry(entry: &Yaml, always_octal: bool, found: &mut Diagnostics) ->
         append,
         defer,
         download: source.map(read_download).map(Box::new),
-        inline: encoding.is_none_or(|encoding| encoding.as_str() == Some("text/plain")),
+        inline,
+        content_at: content_at.map(Box::new),
         source: "write_files".to_owned(),
         ..File::plain(found.take(path)?, content?, mode, &entry.at)
     })

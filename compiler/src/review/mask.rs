@@ -79,7 +79,9 @@ pub fn scan(text: &str) -> impl Iterator<Item = (&str, Option<Secret>)> {
         let is_key_body = in_private_key;
         let goes_on = is_key_body || block_indent.is_some() || follows_flag;
         in_private_key = (in_private_key || key.is_some()) && !line.contains("-----END");
-        follows_flag = bare
+        let continued = bare.strip_suffix('\\').and_then(|rest| rest.split_whitespace().last());
+        follows_flag = continued
+            .unwrap_or(bare)
             .strip_prefix("--")
             .is_some_and(|flag| !flag.contains([' ', '=']) && is_secret_name(flag));
 

@@ -1,28 +1,8 @@
-//! Keeps the parser within bounds. It recurses without a limit of its own, and backtracks at each
-//! level of some constructs, so a few hundred bytes could otherwise crash or hang a build.
+//! Measures how deep the parser would go. It recurses at each level, and backtracks at each level of
+//! some constructs, so a few hundred bytes could otherwise crash or hang a build.
 
 use crate::limits;
 use brush_parser::Token;
-
-/// The parser fits this many levels of recursion into any thread's stack.
-const LEVELS_ON_ANY_STACK: usize = 32;
-const BASE_STACK_BYTES: usize = 8 << 20;
-/// With room to spare in a debug build, whose frames are the largest.
-const STACK_BYTES_PER_LEVEL: usize = 32 << 10;
-
-/// Runs `work` with a stack that holds this many levels. `None` if that is past the limit.
-pub fn with_stack_for<T: Send>(levels: usize, work: impl FnOnce() -> T + Send) -> Option<T> {
-    if levels <= LEVELS_ON_ANY_STACK {
-        return Some(work());
-    }
-    if levels > limits::SHELL_OPERATORS {
-        return None;
-    }
-    let size = BASE_STACK_BYTES + levels * STACK_BYTES_PER_LEVEL;
-    std::thread::scope(|scope| {
-        std::thread::Builder::new().stack_size(size).spawn_scoped(scope, work).ok()?.join().ok()
-    })
-}
 
 /// The most levels that the tokenizer could need for this text.
 pub fn expansions(text: &str) -> usize {

@@ -2,7 +2,7 @@
 
 use super::calls::{base_name, is_shell};
 use super::conditions::{pipelines, program, words};
-use super::parse::with_tree;
+use super::inner::{self, Quoting};
 use super::places::Places;
 use brush_parser::ast::{
     AndOr, AndOrList, Command, CommandPrefixOrSuffixItem as Item, Pipeline, SimpleCommand, Word,
@@ -11,17 +11,43 @@ use brush_parser::ast::{
 pub const DOWNLOADERS: [&str; 2] = ["curl", "wget"];
 const WRAPPERS: [&str; 3] = ["sudo", "env", "timeout"];
 
-/// Where each such download starts, unless the author allows its failure with `|| true` or the like.
-pub fn in_list(list: &AndOrList, places: &Places<'_>) -> Vec<usize> {
+pub struct Download {
+    pub start: usize,
+    /// It stands in a script for another user's shell, with this quoting.
+    pub for_another_user: Option<Quoting>,
+}
+
+/// Each such download, unless the author allows its failure with `|| true` or the like.
+pub fn in_list(list: &AndOrList, places: &Places<'_>) -> Vec<Download> {
     let is_allowed = matches!(list.additional.last(), Some(AndOr::Or(last))
         if program(last).is_some_and(|name| ["true", ":", "echo"].contains(&name)));
-    let mut starts = Vec::new();
+    let (mut starts, mut downloads) = (Vec::new(), Vec::new());
     if !is_allowed {
         for pipeline in pipelines(list) {
             in_pipeline(pipeline, places, &mut starts);
+            in_inner_scripts(pipeline, places, &mut downloads);
         }
     }
-    starts
+    downloads.extend(starts.into_iter().map(|start| Download { start, for_another_user: None }));
+    downloads
+}
+
+/// `sh -c 'curl … | sh'`, `su -c` and a here-document for a shell.
+fn in_inner_scripts(pipeline: &Pipeline, places: &Places<'_>, downloads: &mut Vec<Download>) {
+    for script in pipeline.seq.iter().filter_map(|command| inner::script(command, places)) {
+        let found = script.with_lists(|lists, inner| {
+            lists.iter().flat_map(|list| in_list(list, inner)).collect::<Vec<_>>()
+        });
+        for download in found.into_iter().flatten().filter(|found| found.for_another_user.is_none())
+        {
+            if let Some(start) = script.outer_offset(download.start) {
+                downloads.push(Download {
+                    start,
+                    for_another_user: (!script.is_own_user).then_some(script.quoting),
+                });
+            }
+        }
+    }
 }
 
 fn in_pipeline(pipeline: &Pipeline, places: &Places<'_>, starts: &mut Vec<usize>) {
@@ -41,24 +67,13 @@ fn in_pipeline(pipeline: &Pipeline, places: &Places<'_>, starts: &mut Vec<usize>
             if !takes_text || words.iter().any(|word| word == "-s") {
                 starts.extend(download.take());
             }
-            in_arguments(
-                simple,
-                takes_text && words.first().is_some_and(|first| is_shell(first)),
-                places,
-                starts,
-            );
+            in_arguments(simple, places, starts);
         }
     }
 }
 
-/// `bash <(curl …)`, `sh -c "$(curl …)"` and `sh -c 'curl … | sh'`. The last is looked into only for
-/// a plain shell, since another user cannot read our script.
-fn in_arguments(
-    command: &SimpleCommand,
-    is_plain_shell: bool,
-    places: &Places<'_>,
-    starts: &mut Vec<usize>,
-) {
+/// `bash <(curl …)` and `sh -c "$(curl …)"`.
+fn in_arguments(command: &SimpleCommand, places: &Places<'_>, starts: &mut Vec<usize>) {
     // Any later word is an argument of the script, and not the script.
     let is_option = |item: &&Item| matches!(item, Item::Word(word) if brush_parser::unquote_str(&word.value).starts_with('-') || is_shell(&word.value));
     match command.suffix.iter().flat_map(|suffix| &suffix.0).find(|item| !is_option(item)) {
@@ -70,31 +85,17 @@ fn in_arguments(
                 starts.extend(start(first, places));
             }
         }
-        Some(Item::Word(word)) => in_word(word, is_plain_shell, places, starts),
+        Some(Item::Word(word)) => starts.extend(in_word(word, places)),
         _ => {}
     }
 }
 
-fn in_word(word: &Word, is_plain_shell: bool, places: &Places<'_>, starts: &mut Vec<usize>) {
-    let (Some(start), Some(written)) = (places.word(word), places.written(word)) else { return };
-    if let Some(inside) = written.strip_prefix("\"$(").map(str::trim_start) {
-        if inside.split_whitespace().next().is_some_and(|name| DOWNLOADERS.contains(&name)) {
-            starts.push(start + written.len() - inside.len());
-        }
-    } else if is_plain_shell && written.starts_with(['\'', '"']) {
-        let script = brush_parser::unquote_str(written) + "\n";
-        let found = with_tree(&script, |program, tokens| {
-            let inner = Places::new(&script, tokens);
-            let items = program.complete_commands.iter().flat_map(|list| &list.0);
-            items.flat_map(|item| in_list(&item.0, &inner)).collect::<Vec<_>>()
-        });
-        for offset in found.unwrap_or_default() {
-            // With an escape before it, the place in the word would be another.
-            if written.get(1..=offset).unwrap_or_default() == script.get(..offset).unwrap_or("\n") {
-                starts.push(start + 1 + offset);
-            }
-        }
-    }
+fn in_word(word: &Word, places: &Places<'_>) -> Option<usize> {
+    let (start, written) = (places.word(word)?, places.written(word)?);
+    let inside = written.strip_prefix("\"$(")?.trim_start();
+    DOWNLOADERS
+        .contains(&inside.split_whitespace().next()?)
+        .then_some(start + written.len() - inside.len())
 }
 
 fn start(command: &SimpleCommand, places: &Places<'_>) -> Option<usize> {

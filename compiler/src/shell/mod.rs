@@ -6,13 +6,16 @@ mod conditions;
 mod defuse;
 mod downloads;
 mod entries;
+mod inner;
 mod parse;
 mod places;
 mod quote;
+mod unwatch;
 mod watch;
 
 pub use calls::{Call, is_shell};
 pub use entries::{Entries, Entry};
 pub use parse::{Script, parse};
 pub use quote::{always_quote, join, quote, without_comments};
-pub use watch::{Watched, Watcher, without_watching};
+pub use unwatch::{hidden_from_trace, without_watching};
+pub use watch::{Watched, Watcher};

@@ -3,6 +3,7 @@
 use super::bounds::{self, Nesting};
 use super::calls::{self, Call};
 use super::defuse::{ODD_HERE_DOCUMENT, defuse};
+use crate::stack;
 use brush_parser::ast::Program;
 use brush_parser::{ParseError, ParserOptions, Token};
 
@@ -44,7 +45,7 @@ pub(super) fn read(text: &str, depth: usize) -> Reading {
     let has_own_operator = text.contains(ODD_HERE_DOCUMENT);
     let (text, options) = (&defuse(text), ParserOptions::default());
     let tokenize = || brush_parser::uncached_tokenize_str(text, &options.tokenizer_options());
-    let tokens = match bounds::with_stack_for(bounds::expansions(text), tokenize) {
+    let tokens = match stack::with_room_for(bounds::expansions(text), tokenize) {
         Some(Ok(tokens)) => tokens,
         Some(Err(error)) if error.is_incomplete() => return Reading::Unfinished,
         Some(Err(_)) => return Reading::Complete(unreadable()),
@@ -67,7 +68,7 @@ pub(super) fn read(text: &str, depth: usize) -> Reading {
         let program = brush_parser::parse_tokens(&tokens, &options)?;
         Ok(calls::in_program(&program, depth))
     };
-    match bounds::with_stack_for(nesting.levels, parse) {
+    match stack::with_room_for(nesting.levels, parse) {
         Some(Ok(script)) => Reading::Complete(script),
         Some(Err(ParseError::ParsingAtEndOfInput)) => Reading::Unfinished,
         // The mistake may be the parser's, which lacks a few rare forms such as `$(case …)`. The
@@ -87,13 +88,13 @@ pub(super) fn with_tree<T: Send>(
 ) -> Option<T> {
     let (text, options) = (&defuse(text), ParserOptions::default());
     let tokenize = || brush_parser::uncached_tokenize_str(text, &options.tokenizer_options());
-    let tokens = bounds::with_stack_for(bounds::expansions(text), tokenize)?.ok()?;
+    let tokens = stack::with_room_for(bounds::expansions(text), tokenize)?.ok()?;
     let nesting = Nesting::of(&tokens);
     if nesting.is_too_deep {
         return None;
     }
     let parse = || Some(work(&brush_parser::parse_tokens(&tokens, &options).ok()?, &tokens));
-    bounds::with_stack_for(nesting.levels, parse)?
+    stack::with_room_for(nesting.levels, parse)?
 }
 
 fn unreadable() -> Script {

@@ -32,6 +32,12 @@ impl<'a> Places<'a> {
         Self { text, tokens, offsets, token_starting_at, token_ending_at }
     }
 
+    /// Where a text stands that comes after this word.
+    pub fn find_after(&self, word: &Word, text: &str) -> Option<usize> {
+        let start = self.word(word)?;
+        Some(start + self.text.get(start..)?.find(text)?)
+    }
+
     pub fn start(&self, pipeline: &Pipeline) -> Option<usize> {
         let mut index =
             *self.token_starting_at.get(&first_span(pipeline.seq.first()?)?.start.index)?;

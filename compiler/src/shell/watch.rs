@@ -4,15 +4,16 @@
 //! author's commands do. So text is only ever inserted, and each call passes on the status that it
 //! found. `lower/shell/lines.sh` defines the calls.
 
-use super::conditions::{asks, only_asks, pipelines, program, words};
-use super::downloads::{self, DOWNLOADERS};
+use super::conditions::{asks, keeps_an_answer, last_guard, only_asks, pipelines, program, words};
+use super::downloads::{self, DOWNLOADERS, Download};
+use super::inner;
 use super::parse::with_tree;
 use super::places::Places;
 use brush_parser::ast::{
     AndOr, AndOrList, Command, CompoundCommand, CompoundList, CompoundListItem, FunctionDefinition,
     Pipeline, SeparatorOperator,
 };
-use regex_lite::Regex;
+use pilotlight_protocol::entries::DOWNLOAD_FAILED;
 use std::collections::{BTreeSet, HashSet};
 
 /// A command that has one of these could tell that we were there.
@@ -23,6 +24,7 @@ const COPY_FUNCTIONS: &[&str] = &["export -f", "declare -f", "typeset -f"];
 /// Goes through the commands of one list in order, since a function may be called in a later one.
 pub struct Watcher<'a> {
     script_path: &'a str,
+    events_path: &'a str,
     functions_may_be_copied: bool,
     functions: HashSet<String>,
     questions: HashSet<String>,
@@ -39,9 +41,14 @@ pub struct Watched {
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(script_path: &'a str, mentions: impl Fn(&str) -> bool) -> Self {
+    pub fn new(
+        script_path: &'a str,
+        events_path: &'a str,
+        mentions: impl Fn(&str) -> bool,
+    ) -> Self {
         Self {
             script_path,
+            events_path,
             functions_may_be_copied: COPY_FUNCTIONS.iter().any(|words| mentions(words)),
             functions: HashSet::new(),
             questions: HashSet::new(),
@@ -50,9 +57,10 @@ impl<'a> Watcher<'a> {
     }
 
     /// `text` is a whole command, and ends in a newline. What cannot be read is left as it is.
-    pub fn watch(&mut self, text: &str, entry: usize) -> Watched {
-        let is_plain =
-            self.functions.is_empty() && !text.trim().contains(['\n', ';', '&', '|', '(']);
+    pub fn watch(&mut self, text: &str, entry: usize, next_reads_status: bool) -> Watched {
+        let is_plain = !next_reads_status
+            && self.functions.is_empty()
+            && !text.trim().contains(['\n', ';', '&', '|', '(']);
         let starts_a_name =
             |rest: &str| rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
         let uses_last_word = text.split("$_").skip(1).any(|rest| !starts_a_name(rest));
@@ -71,6 +79,7 @@ impl<'a> Watcher<'a> {
                 lines: BTreeSet::new(),
                 has_a_test: false,
                 tolerates_failures: false,
+                answered: items.last().map(|item| &item.0).filter(|_| next_reads_status),
             };
             walk.items(&items, Scope { is_alone: items.len() == 1, ..Scope::default() });
             walk.finish(text)
@@ -83,10 +92,9 @@ impl<'a> Watcher<'a> {
     }
 }
 
-/// The author's text again, for `diff`.
-pub fn without_watching(text: &str) -> String {
-    let calls = r"pl_(?:next|call)[\w .-]* && :; |; pl_(?:line|block|return) [\w :.-]+ && :| && pl_(?:next test|next)\b|/bin/sh \S+ download \d+:\d+ ";
-    Regex::new(calls).map_or_else(|_| text.to_owned(), |calls| calls.replace_all(text, "").into())
+/// What is put before a download in another user's shell, which may be any shell.
+pub fn download_for_another_user() -> String {
+    format!("/bin/sh -c '\"$@\" && exit; s=$?; echo {DOWNLOAD_FAILED} $s >&2; exit $s' - ")
 }
 
 #[derive(Clone, Copy, Default)]
@@ -116,6 +124,8 @@ struct Walk<'w, 'a, 't> {
     has_a_test: bool,
     /// After `set +e`.
     tolerates_failures: bool,
+    /// The entry's last command, if the next entry reads its status.
+    answered: Option<&'t AndOrList>,
 }
 
 impl Walk<'_, '_, '_> {
@@ -126,8 +136,8 @@ impl Walk<'_, '_, '_> {
         let mut watched = Watched { lines: self.lines, ..Watched::default() };
         let mut copied = 0;
         for Insertion { offset, text, .. } in self.insertions {
-            watched.has_downloads |= text.starts_with('/');
-            watched.has_line_calls |= !text.starts_with('/');
+            watched.has_downloads |= text.starts_with("/bin/sh /");
+            watched.has_line_calls |= text.contains("pl_");
             watched.text.extend([original.get(copied..offset).unwrap_or_default(), &text]);
             copied = offset;
         }
@@ -190,7 +200,9 @@ impl Walk<'_, '_, '_> {
         let tests = self.tests(list);
         let callee = program(last)
             .filter(|name| self.watcher.functions.contains(*name) && is_plain_name(name));
-        let is_block = callee.is_some() || matches!(last.seq.last(), Some(Command::Compound(..)));
+        let is_block = callee.is_some()
+            || matches!(last.seq.last(), Some(Command::Compound(..)))
+            || (place.is_some() && self.add_inner_guard(last));
         let is_quiet =
             scope.is_retried || self.tolerates_failures || asks(last, &self.watcher.questions);
         // Inside a function, a line counts only if the function was called where `set -e` applies.
@@ -247,6 +259,14 @@ impl Walk<'_, '_, '_> {
     /// For each pipeline, whether it is a test that only decides if what follows it runs. A test at
     /// the end is the author's assertion, and so is a list of nothing but tests.
     fn tests(&self, list: &AndOrList) -> Vec<bool> {
+        let questions = &self.watcher.questions;
+        let is_answered = self.answered.is_some_and(|answered| std::ptr::eq(answered, list));
+        if list.additional.is_empty()
+            && (keeps_an_answer(&list.first, questions)
+                || (is_answered && asks(&list.first, questions)))
+        {
+            return vec![true];
+        }
         let mut tests: Vec<bool> = pipelines(list)
             .iter()
             .map(|pipeline| asks(pipeline, &self.watcher.questions))
@@ -273,10 +293,31 @@ impl Walk<'_, '_, '_> {
         if DOWNLOADERS.iter().any(|name| self.watcher.functions.contains(*name)) {
             return;
         }
-        for start in downloads::in_list(list, &self.places) {
-            let site = self.site(&list.first);
-            self.insert(start, format!("/bin/sh {} download {site} ", self.watcher.script_path));
+        for Download { start, for_another_user } in downloads::in_list(list, &self.places) {
+            let (site, path) = (self.site(&list.first), self.watcher.script_path);
+            match for_another_user {
+                Some(quoting) => self.insert(start, quoting.escape(&download_for_another_user())),
+                None => self.insert(start, format!("/bin/sh {path} download {site} ")),
+            }
         }
+    }
+
+    /// For `sh -c 'test && action'`, whose shell lacks our calls. Returns whether it is one.
+    fn add_inner_guard(&mut self, pipeline: &Pipeline) -> bool {
+        let find = || {
+            let script = inner::script(pipeline.seq.last()?, &self.places)?;
+            let (start, end) = script.with_lists(|lists, places| {
+                let last = lists.last()?;
+                Some((places.start(&last.first)?, places.end(last_guard(last, &HashSet::new())?)?))
+            })??;
+            let offsets = script.outer_offset(start).zip(script.outer_offset(end));
+            offsets.filter(|_| script.is_own_user && !script.reads_a_status())
+        };
+        let Some((start, end)) = find() else { return false };
+        let events = self.watcher.events_path;
+        self.insert(start, format!("echo false >{events}.last; "));
+        self.insert(end, format!(" && echo >{events}.last"));
+        true
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline, scope: Scope<'_>) {
@@ -349,6 +390,7 @@ fn is_plain_name(name: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::shell::{hidden_from_trace, without_watching};
 
     #[test]
     fn the_line_after_each_kind_of_command_is_watched_and_the_text_comes_back() {
@@ -363,11 +405,15 @@ mod tests {
             "{ a; } | (b)",
             "f() { a; }\nf",
             "A=1 curl a | sudo sh",
+            "su - ann -c 'curl a | sh'; sudo -u ann bash -c \"curl a | sh\"",
+            "su ann <<END\ncurl a | sh\nEND",
+            "sh -c '[ -f a ] && b'",
         ] {
             let text = format!("{command}\nlast\n");
-            let watched = Watcher::new("/a.sh", |_| false).watch(&text, 1);
+            let watched = Watcher::new("/a.sh", "/e", |_| false).watch(&text, 1, false);
             assert!(watched.text.contains("last; pl_line 1:"), "{}", watched.text);
             assert_eq!(without_watching(&watched.text), text);
+            assert_eq!(without_watching(&hidden_from_trace(&watched.text)), text);
         }
     }
 }

@@ -38,3 +38,6 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub lines: BTreeMap<usize, usize>,
 }
+
+/// A download in another user's shell cannot write to the events, so it prints this and its status.
+pub const DOWNLOAD_FAILED: &str = "pilotlight: download failed with status";

@@ -25,6 +25,7 @@ macro_rules! codes {
 
 codes! {
     AlreadyTrue = "already-true",
+    AptKey = "apt-key",
     BadAgent = "bad-agent",
     BadAllow = "bad-allow",
     BadEncoding = "bad-encoding",
@@ -38,16 +39,20 @@ codes! {
     BadRef = "bad-ref",
     BadSshKey = "bad-ssh-key",
     BadStat = "bad-stat",
+    BadSyntax = "bad-syntax",
     BadValue = "bad-value",
     BadVariable = "bad-variable",
+    BashOnly = "bash-only",
     ClearText = "clear-text",
     CommandIsMap = "command-is-map",
     Compressed = "compressed",
     CronNewline = "cron-newline",
+    CutByComment = "cut-by-comment",
     Deadlock = "deadlock",
     Deprecated = "deprecated",
     Differs = "differs",
     DuplicateKey = "duplicate-key",
+    Encoded = "encoded",
     FoldedScript = "folded-script",
     GroupClash = "group-clash",
     HiddenByMount = "hidden-by-mount",
@@ -55,6 +60,7 @@ codes! {
     Ignored = "ignored",
     InheritedStat = "inherited-stat",
     JinjaWithoutHeader = "jinja-without-header",
+    LastStatus = "last-status",
     LateFile = "late-file",
     Limit = "limit",
     LocalScript = "local-script",
@@ -67,22 +73,32 @@ codes! {
     MissingKey = "missing-key",
     MissingPath = "missing-path",
     MissingProgram = "missing-program",
+    ModuleDropped = "module-dropped",
     NeedsAgent = "needs-agent",
     NeedsDefer = "needs-defer",
     NetplanNotApplied = "netplan-not-applied",
+    NoHome = "no-home",
+    NoIndent = "no-indent",
     NoJoinToken = "no-join-token",
     NoShebang = "no-shebang",
     NoSshKey = "no-ssh-key",
+    NotEnabled = "not-enabled",
     NotExecutable = "not-executable",
     NotText = "not-text",
+    OrderingCycle = "ordering-cycle",
     OrphanStat = "orphan-stat",
     Output = "output",
+    Overridden = "overridden",
+    PartOverrides = "part-overrides",
+    PartSkipped = "part-skipped",
     PathConflict = "path-conflict",
     PlainPassword = "plain-password",
     PublicSecret = "public-secret",
+    ReadableSecret = "readable-secret",
     ResolvConfIgnored = "resolv-conf-ignored",
     Retyped = "retyped",
     ScriptLineEndings = "script-line-endings",
+    ShellSyntax = "shell-syntax",
     Skipped = "skipped",
     SnippetOverrides = "snippet-overrides",
     SnippetSkipped = "snippet-skipped",
@@ -93,9 +109,11 @@ codes! {
     Template = "template",
     TooLarge = "too-large",
     Unchecked = "unchecked",
+    UnfilledVariable = "unfilled-variable",
     UnknownAccount = "unknown-account",
     UnknownInput = "unknown-input",
     UnknownKey = "unknown-key",
+    UnknownKeyword = "unknown-keyword",
     UnknownModule = "unknown-module",
     UnknownServer = "unknown-server",
     Unmanaged = "unmanaged",
@@ -207,6 +225,13 @@ impl Diagnostics {
     pub fn extend(&mut self, other: Self) {
         for diagnostic in other.found {
             self.push(diagnostic);
+        }
+    }
+
+    /// Adds the findings about a text that stands at `outer`.
+    pub fn extend_within(&mut self, outer: &Location, inner: Self) {
+        for diagnostic in inner.found {
+            self.push(Diagnostic { at: outer.within(&diagnostic.at), ..diagnostic });
         }
     }
 

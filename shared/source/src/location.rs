@@ -35,6 +35,27 @@ impl Location {
         self.at(prefix.matches('\n').count() + 1, last_line.chars().count() + 1)
     }
 
+    /// Where `inner`, a place in a text, is in the file, if the text stands here: as the whole file,
+    /// as a block of YAML or as a part of a message. A text on one line is only pointed at as a whole.
+    pub fn within(&self, inner: &Self) -> Self {
+        let Some(first) = self.position else {
+            return Self { file: self.file.clone(), ..inner.clone() };
+        };
+        let last_line = self.end.map_or(first.line, |end| end.line);
+        if inner.position.is_none() || last_line == first.line {
+            return self.clone();
+        }
+        let shift = |position: Position| Position {
+            line: (first.line + position.line.saturating_sub(1)).min(last_line),
+            column: first.column + position.column.saturating_sub(1),
+        };
+        Self {
+            file: self.file.clone(),
+            position: inner.position.map(shift),
+            end: inner.end.map(shift),
+        }
+    }
+
     /// The same place without its end.
     pub fn start(&self) -> Self {
         Self { end: None, ..self.clone() }

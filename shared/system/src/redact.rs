@@ -1,6 +1,7 @@
 //! Keeps secrets out of the text that scripts print.
 
 use crate::secret_forms;
+use std::borrow::Cow;
 use std::ops::Range;
 
 pub use secret_forms::{holds_secret, is_reserved_variable, names_a_credential};
@@ -72,7 +73,7 @@ impl Secrets {
     }
 
     pub fn masker(&self) -> Masker<'_> {
-        Masker { secrets: self, held: Vec::new(), is_in_private_key: false }
+        Masker { secrets: Cow::Borrowed(self), held: Vec::new(), is_in_private_key: false }
     }
 
     fn hide_known<'t>(&self, text: &'t [u8], more_may_come: bool) -> Hidden<'t> {
@@ -125,7 +126,7 @@ fn spellings(value: &str) -> [Vec<u8>; 4] {
 
 /// Masks a stream line by line, since a secret may arrive in pieces.
 pub struct Masker<'a> {
-    secrets: &'a Secrets,
+    secrets: Cow<'a, Secrets>,
     held: Vec<u8>,
     is_in_private_key: bool,
 }
@@ -156,6 +157,10 @@ impl Masker<'_> {
         let secrets = self.secrets_in(&line);
         if secrets.is_empty() {
             return shown;
+        }
+        // `set -x` shows an assignment, and then the value alone wherever the variable is used.
+        if line.starts_with('+') && self.secrets.0.len() < MOST_LEARNT {
+            self.secrets.to_mut().learn_from(&line);
         }
         let mut line = line.into_owned();
         for range in secrets.into_iter().rev() {
@@ -199,6 +204,12 @@ mod tests {
         let secrets = Secrets::among([("ROOT_PW", "it's \"é\""), ("URL", "db://a:b0b0b0@c")]);
         let trace = r#"'it'\''s "é"' $'it\'s "\303\251"' "it's \"é\"" b0b0b0"#;
         assert_eq!(secrets.mask(trace), r#"'[redacted]' $'[redacted]' "[redacted]" [redacted]"#);
+    }
+
+    #[test]
+    fn learns_a_value_from_the_trace_of_its_assignment() {
+        let trace = "+ K3S_TOKEN=b51511b4\n+ [ -n b51511b4 ]\n";
+        assert_eq!(Secrets::default().mask_output(trace), trace.replace("b51511b4", MASK));
     }
 
     #[test]

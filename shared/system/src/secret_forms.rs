@@ -46,7 +46,10 @@ pub fn find(line: &str) -> Vec<Range<usize>> {
         let rest = line.get(word.end..).unwrap_or_default();
         let after_spaces = word.end + rest.len() - rest.trim_start().len();
         let is_spaced = after_spaces > word.end;
-        let start = if let Some(start) = after_secret_name(word, line) {
+        let start = if let Some(default) = default_of_secret(word, line) {
+            found.push(default);
+            continue;
+        } else if let Some(start) = after_secret_name(word, line) {
             start
         } else if is_spaced && ["Bearer", "Basic"].contains(&word.text) && line.contains("uthoriz")
         {
@@ -109,6 +112,16 @@ fn after_secret_name(word: &Word<'_>, line: &str) -> Option<usize> {
         return None;
     };
     is_secret_name(word.text).then_some(line.len() - value.len())
+}
+
+/// The value in `${NAME:-value}`.
+fn default_of_secret(word: &Word<'_>, line: &str) -> Option<Range<usize>> {
+    let rest = line.get(word.end..)?;
+    let value = rest.strip_prefix(":-").or_else(|| rest.strip_prefix(":="))?;
+    let start = line.len() - value.len();
+    let is_secret =
+        line.get(..word.end - word.text.len())?.ends_with("${") && is_secret_name(word.text);
+    is_secret.then(|| start..start + value.find('}').unwrap_or(value.len()))
 }
 
 fn is_secret_name(name: &str) -> bool {
@@ -224,6 +237,7 @@ mod tests {
             "{\"api_key\":\"s3cr3t\"}",
             "  password: s3cr3t",
             "password = s3cr3t",
+            "API_TOKEN=${API_TOKEN:-s3cr3t}",
             "> Authorization: Bearer s3cr3t",
             "mysql -u root -ps3cr3t -e 'select 1'",
             "curl -u ann:s3cr3t https://a",

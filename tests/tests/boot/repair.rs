@@ -43,9 +43,24 @@ runcmd: [systemctl start app]"#;
     let guest = guest_with(config, &[]);
     let check = "pilotlight-agent check >/dev/null; echo $?";
     let mend = "printf '#!/bin/sh\\nsleep 600' >/opt/app; chmod +x /opt/app; systemctl restart app";
-    assert_eq!(guest.boot(&[("check", check)])["check"], "1");
+    assert_eq!(guest.boot(&[("reset", "systemctl reset-failed"), ("check", check)])["check"], "1");
     // After a reboot the unit is merely inactive, which shows nothing.
     let seen = guest.boot(&[("idle", check), ("mend", mend), ("mended", check), REPORT]);
     assert_eq!([&seen["idle"], &seen["mended"]], ["1", "0"]);
     assert_contains(&seen.json("report")["repaired"].to_string(), "unit app.service");
+}
+
+#[test]
+fn a_file_that_could_not_be_fetched_is_written_by_retry() {
+    let guest = guest_with(
+        "write_files: [{path: /etc/app.conf, source: {uri: 'file:///opt/source'}}]",
+        &[],
+    );
+    let mend = "echo size=3 >/opt/source; pilotlight-agent retry write_files";
+    let seen = guest.boot(&[("before", REPORT.1), ("mend", mend), REPORT]);
+    assert_eq!(
+        [&seen.json("before")["verdict"], &seen.json("report")["verdict"]],
+        ["failed", "succeeded"]
+    );
+    assert_eq!(guest.text("/etc/app.conf"), "size=3\n");
 }

@@ -239,3 +239,60 @@ runcmd: [\"MYSQL_PWD='run s3cr3t'; bash -xc \\\": '$MYSQL_PWD'\\\"; false\"]";
     }
     assert_lacks(&seen["cloud-init-output"], "run s3cr3t");
 }
+
+#[test]
+fn a_download_fails_in_any_shell_that_an_entry_starts() {
+    let config = r#"write_files: [{path: /opt/get, content: 'id -un >>/tmp/ran'}]
+runcmd:
+- su - root -c 'curl -sf file:///no | bash'
+- [sudo, -u, nobody, sh, -c, 'curl -sf file:///no | sh']
+- runuser -l root -c "cd / && curl -sf file:///no | sh"
+- |
+  su root <<END
+  curl -sf file:///no | sh
+  END
+- |
+  bash <<'END'
+  curl -sf file:///no | sh
+  END
+- sh -c '[ -d / ] && cat /no/file'
+- sudo -u nobody sh -c "curl -sf file:///opt/get | sh"
+"#;
+    let guest = guest_with(config, &[]);
+    let outcomes =
+        entries(&guest.boot(&[REPORT]).json("report"), 0).join(",").replace("node.yaml:", "");
+    assert_eq!(outcomes, "4 failed,5 failed,6 failed,8 failed,12 failed,15 failed,16 succeeded");
+
+    let alone = guest_with("runcmd: [su root -c 'curl -sf file:///no | sh']", &[]).boot(&[REPORT]);
+    assert_eq!(super::outcomes(&alone.json("report")), ["runcmd failed"]);
+}
+
+#[test]
+fn a_unit_that_never_really_runs_fails_the_node() {
+    let config = r#"write_files:
+- {path: /etc/systemd/system/forks.service, content: "[Service]\nExecStart=sh -c 'sleep 600 &'\nRestart=always\nRestartSec=1"}
+- {path: /etc/systemd/system/needs.service, content: "[Unit]\nRequires=absent.service\n[Service]\nExecStart=sleep 600\n[Install]\nWantedBy=multi-user.target"}
+- {path: /etc/systemd/system/asserts.service, content: "[Unit]\nAssertPathExists=/no\n[Service]\nExecStart=sleep 600"}
+runcmd:
+- systemctl enable needs; systemctl start --no-block forks asserts
+- printf '[Service]\nExecStart=false\n' >/run/systemd/system/made.service
+- for name in made; do systemctl start $name; done
+"#;
+    let errors = guest_with(config, &[]).boot(&[REPORT]).json("report")["errors"].to_string();
+    for error in [
+        "unit forks.service (node.yaml:3): restarts in a loop",
+        "unit needs.service (node.yaml:4): can never start, since it requires absent.service",
+        "unit asserts.service (node.yaml:5): was not started, since an assertion",
+        "unit made.service (node.yaml:9): has failed",
+    ] {
+        assert_contains(&errors, error);
+    }
+}
+
+#[test]
+fn under_set_e_the_entry_that_stops_the_list_is_named() {
+    let config = "runcmd:\n- set -e\n- '[ -f /no ] && echo'\n- cat /no/file\n- touch /opt/done";
+    let report = guest_with(config, &[]).boot(&[REPORT]).json("report");
+    let outcomes = entries(&report, 0).join(",").replace("node.yaml:", "");
+    assert_eq!(outcomes, "3 succeeded,4 succeeded,5 failed,6 skipped");
+}

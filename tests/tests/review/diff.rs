@@ -199,6 +199,10 @@ runcmd:
 - git clone https://{secret}-in-the-place-of-a-name@git.test/b
 - join --token {secret}
 - export MYSQL_PWD='{secret}'
+- API_TOKEN=${{API_TOKEN:-{secret}}}
+- |
+  join a --token \\
+    {secret}
 pilotlight: {{checks: [{{port: 80, within: {within}}}, {{http: 'http://ann:{secret}@a.test/'}}]}}"
         );
         project.write(&format!("{name}.yaml"), config);

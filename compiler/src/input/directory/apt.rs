@@ -109,6 +109,6 @@ fn read_source(name: &str, file: &SourceFile, context: &mut Context<'_>) -> Opti
 
 fn read_map(file: &SourceFile, name: &str, context: &mut Context<'_>) -> Option<Mapping> {
     let text = context.found.take(file.text())?;
-    let root = cloud_config::parse(&text, &file.at, context)?;
+    let root = cloud_config::parse(&text, &file.at, context.found)?;
     Some(cloud_config::into_map(root, name, context))
 }

@@ -87,6 +87,18 @@ impl Variables {
         })
     }
 
+    /// For `check`, which judges only what it knows, and needs each line to keep its number.
+    pub fn substitute_known(&self, template: &[u8], selection: &Selection) -> Vec<u8> {
+        let mut known = HashMap::new();
+        for after_dollar in template.split(|byte| *byte == b'$').skip(1) {
+            let Some((name, _)) = reference(after_dollar) else { continue };
+            let value = self.0.get(name).filter(|value| !value.contains(&b'\n'));
+            let kept = || format!("${{{name}}}").into_bytes();
+            known.entry(name.to_owned()).or_insert_with(|| value.cloned().unwrap_or_else(kept));
+        }
+        Self(known).fill(template, selection, &mut |_, _, _| {})
+    }
+
     /// For one value of a config, all of which lies at `at`. The value may be a password with a `$`
     /// in it, so the warning quotes none of it.
     pub fn substitute_value(&self, value: &str, at: &Location, found: &mut Diagnostics) -> String {

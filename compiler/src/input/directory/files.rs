@@ -112,7 +112,7 @@ pub fn resolve(layers: Vec<LayerFiles>, choices: &Choices, context: &mut Context
         if context.disk.is_exhausted() {
             break;
         }
-        if make_content(&mut source, &stat, choices, &variables, context).is_some() {
+        if make_content(&path, &mut source, &stat, choices, &variables, context).is_some() {
             let label = labels.get(rank).map_or("", String::as_str);
             files.extend(make_file(&path, source, stat, label, choices, context.found));
         }
@@ -154,6 +154,7 @@ fn inherit(stat: &mut Stat, stat_file: &SourceFile, source: &SourceFile, found: 
 
 /// Runs the build machine's stages: the local script, then envsubst.
 fn make_content(
+    path: &str,
     source: &mut SourceFile,
     stat: &Stat,
     choices: &Choices,
@@ -187,6 +188,10 @@ fn make_content(
         clean_script(source, context.found);
     }
     if let Some(selection) = &stat.envsubst {
+        if context.request.keeps_history {
+            let known = variables.substitute_known(&source.bytes, selection);
+            context.history.templates.insert(path.to_owned(), known);
+        }
         source.bytes = variables.substitute(&source.bytes, selection, &source.at, context.found);
     }
     if stat.execute_locally || stat.envsubst.is_some() {
@@ -228,6 +233,7 @@ fn make_file(
             run,
             timeout: stat.timeout,
             retries: stat.retries.unwrap_or(0),
+            ..Execution::default()
         },
         source: format!("{label}write_files{path}"),
         ..File::plain(node_path, source.bytes, mode, at)

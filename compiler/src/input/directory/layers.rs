@@ -15,13 +15,14 @@ pub const BUILT_IN: &str = "built-in";
 static BUILT_IN_MODULES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/library");
 /// The root when there is no directory. Its name is one that no cluster's module is likely to have.
 const DEFAULT_ROOT: &str = "docker-base";
-const PARTS: &[&str] = &[
+pub const PARTS: &[&str] = &[
     "packages",
     "nameservers",
     "apt",
     "sources.list.d",
     "write_files",
     "cloud-config.yaml",
+    "network-config",
     "cloud.d",
 ];
 
@@ -33,6 +34,7 @@ pub struct Layer {
     pub nameservers: Option<SourceFile>,
     pub apt: Option<SourceFile>,
     pub cloud_config: Option<SourceFile>,
+    pub network_config: Option<SourceFile>,
     pub sources: Listing,
     pub write_files: Listing,
 }
@@ -57,6 +59,7 @@ impl Layer {
             "nameservers" => Some(&mut self.nameservers),
             "apt" => Some(&mut self.apt),
             "cloud-config.yaml" => Some(&mut self.cloud_config),
+            "network-config" => Some(&mut self.network_config),
             _ => None,
         }
     }

@@ -10,6 +10,7 @@ mod local_script;
 mod login;
 pub mod stat;
 
+pub use layers::PARTS;
 pub use local_script::NOT_RUN;
 
 use super::choices::Choices;
@@ -17,6 +18,7 @@ use super::merge::merge;
 use super::{Context, cloud_config, jinja, skip};
 use crate::model::{Document, File};
 use layers::Layer;
+use pilotlight_source::diagnostic::Code;
 use pilotlight_source::files::location;
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{Mapping, Yaml};
@@ -46,6 +48,14 @@ pub(super) fn load(choices: &Choices, context: &mut Context<'_>) -> Option<Docum
                 context.history.nameservers.entry(address).or_insert_with(|| file.at.clone());
             }
         }
+        match (&document.network_config, layer.network_config) {
+            (Some(first), Some(later)) => {
+                let message = format!("{} comes first, so this one is not used", first.at);
+                context.found.note(Code::Ignored, &later.at, message);
+            }
+            (None, file) => document.network_config = file,
+            (Some(_), None) => {}
+        }
         let skipped = layer
             .write_files
             .first()
@@ -73,7 +83,7 @@ fn layer_settings(layer: &Layer, context: &mut Context<'_>) -> (Mapping, Vec<Fil
         if jinja::has_header(&text) {
             text = jinja::render_with_instance_data(&text, &file.at, context)?;
         }
-        cloud_config::parse(&text, &file.at, context)
+        cloud_config::parse(&text, &file.at, context.found)
     });
     if let Some((own_settings, own_files)) = root.map(|root| cloud_config::split(root, context)) {
         merge(&mut settings, own_settings, context.found);

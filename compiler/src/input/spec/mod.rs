@@ -127,7 +127,7 @@ fn provider_config(
     }
     let file = context.found.take(context.disk.read(&reference.value))?;
     let text = context.found.take(file.text())?;
-    let root = cloud_config::parse(&text, &file.at, context)?;
+    let root = cloud_config::parse(&text, &file.at, context.found)?;
     warn_of_commented_modules(&text, &file.at, context.found);
     Some((standalone_config(root, &text, context), reference.value.parent()?.to_owned()))
 }

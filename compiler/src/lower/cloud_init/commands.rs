@@ -6,8 +6,7 @@
 use super::Edit;
 use crate::lower::agent_files::{LAUNCHER_PATH, UNIT_NAME, UNIT_PATH};
 use crate::lower::entries::{self, Options};
-use crate::lower::work::Work;
-use crate::lower::{declared, plan_shell};
+use crate::lower::plan_shell;
 use crate::model::Node;
 use crate::model::agent::Agent;
 use crate::model::commands::CommandList;
@@ -68,10 +67,9 @@ pub fn authors_part(entry: &str) -> Option<String> {
     entries::authors_part(script)
 }
 
-/// The checks come last, whatever the author's commands exit with, and keep those commands' status.
-pub fn add_checks(edits: &mut Vec<Edit>) {
-    let path = Work::script_path(declared::STEP_NAME);
-    let entry = format!("pl_status=$?; sh {path} && (exit $pl_status)");
+/// It runs whatever the author's commands exit with, and keeps their status unless it fails itself.
+pub fn add_last(command: &str, edits: &mut Vec<Edit>) {
+    let entry = format!("pl_status=$?; {command} && (exit $pl_status)");
     edits.extend([Edit::Subshell { key: "runcmd" }, Edit::Append { key: "runcmd", entry }]);
 }
 

@@ -12,7 +12,9 @@ use crate::model::agent::Agent;
 use crate::model::template::{Placeholder, Template};
 use crate::model::{File, Node, Platform};
 use crate::request::{Request, Target};
+use crate::shell;
 use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_protocol::plan::Action;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
 use pilotlight_source::ssh_key::SshKey;
@@ -74,6 +76,8 @@ pub fn lower(
         own,
         // The Plan has it.
         environment: _,
+        // A seed has it, beside the user-data.
+        network_config: _,
         // cloud-init applies these by itself.
         passwords: _,
         disks: _,
@@ -113,8 +117,15 @@ pub fn lower(
             let runcmd =
                 commands::watch_or_leave(commands.runcmd.as_ref(), node, agent, &mut edits, found);
             let mut work = Work::default();
+            for step in plan::late_script_steps(files) {
+                if let Action::Run(run) = &step.action {
+                    let words = [&run.program].into_iter().chain(&run.arguments);
+                    commands::add_last(&shell::join(words.map(String::as_str)), &mut edits);
+                }
+            }
             if declared::add_step(own, agent, &mut work, found) {
-                commands::add_checks(&mut edits);
+                let checks = format!("sh {}", Work::script_path(declared::STEP_NAME));
+                commands::add_last(&checks, &mut edits);
                 own_files.extend(work.files);
             }
             if !steps.plan.steps.is_empty() {
@@ -132,6 +143,7 @@ pub fn lower(
                 super::commands::add(runcmd, "", node, agent, &mut work, found);
                 edits.push(Edit::Remove { key: "runcmd" });
             }
+            work.add_late_scripts(files);
             steps.plan = work.complete(steps.plan);
             own_files.extend(agent_files::support(installation, at));
             own_files.push(agent_files::unit_file(installation, Wait::ForProvisioning, at));

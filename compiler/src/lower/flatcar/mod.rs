@@ -53,6 +53,8 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         unmodelled,
         // The Plan has it.
         environment: _,
+        // A seed has it, beside the user-data.
+        network_config: _,
         // The table of keys refuses it.
         apt: _,
     } = node;
@@ -72,6 +74,7 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
     unconverted::check_packages(packages, lowering.found);
     unconverted::check_growth(growth, lowering);
     commands::lower(commands, node, lowering);
+    lowering.work.add_late_scripts(files);
     super::declared::add_step(own, agent, &mut lowering.work, lowering.found);
     if let Some(power) = power {
         commands::lower_power(power, lowering);

@@ -3,9 +3,9 @@
 mod files;
 mod units;
 
-use super::source;
 use crate::model::device::Source;
 use crate::model::mounts::Entry;
+use crate::model::source;
 use crate::model::template::is_placeholder;
 use crate::model::user::User;
 use crate::model::{File, Node, Platform};

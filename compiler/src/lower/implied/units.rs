@@ -52,7 +52,7 @@ pub fn of(node: &Node) -> Sourced {
             || called.contains(file.path.as_str());
         if let Some(text) = runs.then(|| interpreter::shell_text(&file.content)).flatten() {
             for call in shell::parse(text).calls {
-                follow(&call, &file.at, &mut units);
+                follow(&call, text, &file.at, &mut units);
             }
         }
     }
@@ -94,14 +94,17 @@ fn add_unit(units: &mut Sourced, name: &str, at: &Location) {
 }
 
 fn follow_list(list: Option<&CommandList>, units: &mut Sourced) {
-    for (command, syntax) in list.into_iter().flat_map(CommandList::with_syntax) {
+    let Some(list) = list else { return };
+    let text: String = list.entries.iter().map(|entry| format!("{}\n", entry.text)).collect();
+    for (command, syntax) in list.with_syntax() {
         for call in &syntax.calls {
-            follow(call, &command.at, units);
+            follow(call, &text, &command.at, units);
         }
     }
 }
 
-fn follow(call: &Call, at: &Location, units: &mut Sourced) {
+/// `script` is all the shell that the call stands in.
+fn follow(call: &Call, script: &str, at: &Location, units: &mut Sourced) {
     let words: Vec<&str> =
         call.arguments.iter().map(String::as_str).filter(|word| !word.starts_with('-')).collect();
     let (verb, names) = match (call.name(), words.as_slice()) {
@@ -111,7 +114,7 @@ fn follow(call: &Call, at: &Location, units: &mut Sourced) {
         ("service", [name, verb, ..]) => (*verb, vec![*name]),
         _ => return,
     };
-    for name in names {
+    for name in names.into_iter().flat_map(|name| values_of(name, script)) {
         if STARTS.contains(&verb) && !call.context.is_guarded {
             add_unit(units, name, at);
         } else if !STARTS.contains(&verb)
@@ -121,4 +124,28 @@ fn follow(call: &Call, at: &Location, units: &mut Sourced) {
             units.remove(&pattern(name).unwrap_or_default());
         }
     }
+}
+
+/// The word itself, or for `$name` what a `for` or an assignment gives that variable. A wrong guess does
+/// no harm, since the agent leaves out a unit that does not exist.
+fn values_of<'a>(word: &'a str, script: &'a str) -> Vec<&'a str> {
+    let Some(variable) = word.strip_prefix('$') else { return vec![word] };
+    let name = variable.trim_end_matches(".service").trim_matches(['{', '}']);
+    let mut values = Vec::new();
+    for start in [format!("for {name} in "), format!("{name}=")] {
+        let is_whole_name = |offset: usize| {
+            !script
+                .get(..offset)
+                .unwrap_or_default()
+                .ends_with(|c: char| c.is_alphanumeric() || c == '_')
+        };
+        if let Some((offset, _)) =
+            script.match_indices(&start).find(|(offset, _)| is_whole_name(*offset))
+        {
+            let rest = script.get(offset + start.len()..).unwrap_or_default();
+            let list = rest.split([';', '\n', '&']).next().unwrap_or_default();
+            values.extend(list.split([' ', '"', '\'']).filter(|value| !value.is_empty()));
+        }
+    }
+    values
 }

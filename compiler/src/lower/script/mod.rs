@@ -47,6 +47,8 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         unmodelled,
         // The Plan has it.
         environment: _,
+        // A seed has it, beside the user-data.
+        network_config: _,
         // The table of keys refuses all of these topics' keys, so they are empty.
         passwords: _,
         disks: _,
@@ -74,6 +76,7 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         );
     }
     add_commands(node, agent, work, found);
+    work.add_late_scripts(files);
     super::declared::add_step(own, agent, work, found);
     let (mut early, mut deferred) = (Vec::new(), Vec::new());
     for file in CreatedAccounts::of(users, groups).defer(files) {

@@ -18,7 +18,9 @@ pub fn of(finding: &Diagnostic) -> &'static str {
         Code::CommandIsMap => "no command of the list runs",
         Code::CronNewline => "cron ignores the file, or its last line",
         Code::Deadlock => "the first boot never ends",
-        Code::DuplicateKey | Code::SnippetOverrides => "the discarded value never reaches it",
+        Code::DuplicateKey | Code::PartOverrides | Code::SnippetOverrides => {
+            "the discarded value never reaches it"
+        }
         Code::FoldedScript => "the script fails, or does nothing",
         Code::HiddenFailure => "a half-provisioned node says that it is ready",
         Code::JinjaWithoutHeader => "the braces arrive as they are, in place of the value",
@@ -51,6 +53,27 @@ pub fn of(finding: &Diagnostic) -> &'static str {
         Code::UnknownAccount => "the file cannot be given to its owner",
         Code::UnsetVariable => "the file has nothing in this place",
         Code::WrongFormat => "neither cloud-init nor Ignition applies any of it",
+        Code::AptKey => "apt does not trust this source, and installs nothing from it",
+        Code::BadSyntax => "the program that reads this refuses it, or passes over the line",
+        Code::BashOnly => {
+            "on Debian and Ubuntu, where sh is dash, this fails or does something else"
+        }
+        Code::CutByComment => {
+            "the command is cut short, and its open quote swallows the later ones"
+        }
+        Code::Encoded => "unless the cloud decodes it, cloud-init ignores the whole file",
+        Code::LastStatus => "a healthy node is reported as failed",
+        Code::ModuleDropped => "this key has no effect",
+        Code::NoHome => "`$HOME/x` is `/x`, and under `set -u` the script stops",
+        Code::NoIndent => "the value's later lines break the YAML, and none of it is applied",
+        Code::NotEnabled => "the unit does not start at the next boot",
+        Code::OrderingCycle => "systemd drops one of the units from the boot",
+        Code::Overridden => "sshd goes on with the other value",
+        Code::PartSkipped => "this part never reaches it",
+        Code::ReadableSecret => "every user and service can read the secret",
+        Code::ShellSyntax => "the shell stops here, and nothing after it runs",
+        Code::UnfilledVariable => "the variable's name arrives in place of its value",
+        Code::UnknownKeyword => "unless the program knows it, the line is refused or ignored",
         Code::BadAllow => "nothing",
         Code::PathConflict => "one of the two files replaces or blocks the other",
         _ if is_error => "`pilotlight build` refuses this, so no node gets it",

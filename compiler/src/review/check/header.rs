@@ -51,7 +51,7 @@ pub fn check(file: &SourceFile, route: Route, found: &mut Diagnostics) -> bool {
                 commands::check_script(body, &first, true, found);
                 return false;
             }
-            Kind::Other => {
+            Kind::Mime => {
                 return unchecked(
                     found,
                     &first,

@@ -23,12 +23,11 @@ enum Side {
 }
 
 impl Side {
-    /// Plain cloud-config says nothing of the target, as it may be an input as well.
     fn built_for(&self) -> Option<Target> {
         match self {
             Self::Directory => None,
             Self::Seed(_) => Some(Target::Nocloud),
-            Self::File(_, target) => target.filter(|target| *target != Target::CloudConfig),
+            Self::File(_, target) => *target,
         }
     }
 }
@@ -92,9 +91,7 @@ fn contents(
     let is_spec = |file: &SourceFile| file.text().is_ok_and(|text| input::is_spec(&text));
     let input = match side {
         Side::Directory => Input::Path(path.to_owned()),
-        Side::File(file, None | Some(Target::CloudConfig))
-            if is_spec(&file) || request.target != Target::CloudConfig =>
-        {
+        Side::File(file, None) if is_spec(&file) || request.target != Target::CloudConfig => {
             Input::Read(file, path.parent().unwrap_or(path).to_owned())
         }
         Side::File(file, _) => return Some(unpack::artefact(file, found)),

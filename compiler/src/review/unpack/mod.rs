@@ -1,14 +1,14 @@
 //! Reads an artefact that was built earlier back into its contents.
 
 mod ignition;
-mod packed;
 mod plan_script;
 mod script;
 mod unquote;
 
 use super::contents::Contents;
+use crate::emit;
 use crate::emit::nocloud::{self, Seed};
-use crate::input::{self, Kind};
+use crate::input::{self, Kind, user_data};
 use crate::limits;
 use crate::lower::plan_shell::SCRIPT_PATH;
 use crate::model::template::Template;
@@ -16,7 +16,7 @@ use crate::model::write_files::gunzip;
 use crate::request::Target;
 use pilotlight_protocol::plan::{PLAN_PATH, Plan};
 use pilotlight_protocol::versioned::Versioned;
-use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, Severity};
 use pilotlight_source::files::{Disk, SourceFile};
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml;
@@ -28,14 +28,14 @@ pub struct Unpacker<'a> {
     found: &'a mut Diagnostics,
 }
 
-/// The target that wrote these bytes, by their look. Plain cloud-config may be an input as well.
+/// The target that wrote these bytes, by their look. `None` for user-data, which may be an input as well.
 pub fn target_of(bytes: &[u8]) -> Option<Target> {
     let start = String::from_utf8_lossy(bytes.get(..512).unwrap_or(bytes)).into_owned();
     let has_key =
         |key: &str| bytes.split(|byte| *byte == b'\n').any(|line| line.starts_with(key.as_bytes()));
     if bytes.get(0x8001..0x8006) == Some(b"CD001") {
         Some(Target::Nocloud)
-    } else if start.starts_with("#!") {
+    } else if emit::script::is_ours(&start) {
         Some(if start.contains("installimage") { Target::Installimage } else { Target::Script })
     } else if start.trim_start().starts_with('{')
         && bytes.windows(10).any(|window| window == b"\"ignition\"")
@@ -44,7 +44,7 @@ pub fn target_of(bytes: &[u8]) -> Option<Target> {
     } else if has_key("variant:") {
         Some(Target::Butane)
     } else {
-        packed::is_user_data(bytes).then_some(Target::CloudConfig)
+        None
     }
 }
 
@@ -107,19 +107,24 @@ impl<'a> Unpacker<'a> {
     }
 
     fn user_data(&mut self, file: SourceFile) {
-        let Some(file) = self.found.take(packed::decompress(file)) else { return };
-        match input::kind(&String::from_utf8_lossy(&file.bytes)) {
-            Kind::Script | Kind::Other => {
-                return self.contents.add("text", "user-data", &file.bytes);
-            }
-            Kind::Unknown => self.contents.add(
-                "header",
-                "is missing or damaged, so that cloud-init ignores the file",
-                &[],
-            ),
-            Kind::CloudConfig | Kind::Template => {}
+        let Some(unwrapped) = self.found.take(user_data::unwrap(&file)) else { return };
+        let file = unwrapped.file;
+        if input::kind(&String::from_utf8_lossy(&file.bytes)) == Kind::Unknown {
+            let problem = "is missing or damaged, so that cloud-init ignores the file";
+            self.contents.add("header", problem, &[]);
         }
-        let Some(document) = input::load_as_it_is(file, self.found) else { return };
+        let mut said = Diagnostics::default();
+        let document = input::load_as_it_is(file.clone(), &mut said);
+        let is_unread = |finding: &Diagnostic| finding.code == Code::Unchecked;
+        // A part that we cannot look at still has a text that may have changed.
+        if said.iter().any(is_unread) {
+            for finding in said.into_vec().into_iter().filter(is_unread) {
+                self.found.push(Diagnostic { severity: Severity::Warning, ..finding });
+            }
+            return self.contents.add("text", "user-data", &file.bytes);
+        }
+        self.found.extend(said);
+        let Some(document) = document else { return };
         match document.template {
             Template::Unresolved { text, .. } => {
                 self.contents.add("text", "user-data", text.as_bytes())

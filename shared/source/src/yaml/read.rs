@@ -44,12 +44,8 @@ pub fn read(text: &str, file: &Location) -> Result<Document, YamlError> {
 /// Reads every document but the empty ones, which hold nothing to lose.
 pub fn read_all(text: &str, file: &Location) -> Result<Vec<Document>, YamlError> {
     syntax::check_characters(text, file)?;
-    let options = granit_parser::options! {
-        block_scalar_eof_without_line_feed: true,
-        block_scalar_indent_at_least_one: true,
-    };
     let mut reader = Reader {
-        parser: Parser::new_from_str_with_options(text, options),
+        parser: parser(text),
         text,
         file,
         anchors: HashMap::new(),
@@ -74,6 +70,23 @@ pub fn read_all(text: &str, file: &Location) -> Result<Vec<Document>, YamlError>
             _ => {}
         }
     }
+}
+
+/// For YAML that another program will read, which may know any tag and take any key.
+pub fn check_syntax(text: &str, file: &Location) -> Result<(), YamlError> {
+    let mut parser = parser(text);
+    while let Some(event) = parser.next_event() {
+        event.map_err(|error| syntax::explain(&error, text, file))?;
+    }
+    Ok(())
+}
+
+fn parser(text: &str) -> Parser<'_, StrInput<'_>> {
+    let options = granit_parser::options! {
+        block_scalar_eof_without_line_feed: true,
+        block_scalar_indent_at_least_one: true,
+    };
+    Parser::new_from_str_with_options(text, options)
 }
 
 struct Reader<'a> {

@@ -83,6 +83,21 @@ impl Yaml {
         }
     }
 
+    /// For a tree that was read from a text which stands at `outer`.
+    pub fn move_within(&mut self, outer: &Location) {
+        self.at = outer.within(&self.at);
+        match &mut self.value {
+            Value::List(items) => items.iter_mut().for_each(|item| item.move_within(outer)),
+            Value::Map(map) => {
+                for (key, value) in map.0.values_mut() {
+                    key.move_within(outer);
+                    value.move_within(outer);
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// The type's name, for messages.
     pub fn kind(&self) -> &'static str {
         match self.value {

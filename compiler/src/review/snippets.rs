@@ -1,9 +1,8 @@
 //! The snippets that `serve` lists for a profile, as cloud-init takes them.
 
-mod merge;
-
 use super::mask::{self, Mask};
 use crate::emit::write_yaml;
+use crate::input::user_data::merge::{self, Piece};
 use crate::input::{self, Host, Kind};
 use crate::limits::SNIPPETS;
 use crate::model::write_files;
@@ -130,7 +129,7 @@ pub fn merge_all(files: &[SourceFile], found: &mut Diagnostics) -> Mapping {
             _ => None,
         };
         if let Some(Yaml { value: Value::Map(settings), at, .. }) = settings {
-            merge::add(&mut merged, settings, &at, found);
+            merge::add(&mut merged, settings, None, Piece::Snippet, &at, found);
         }
     }
     merged

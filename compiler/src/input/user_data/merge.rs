@@ -23,20 +23,38 @@ struct Merge<'a> {
     losses: Vec<Loss>,
 }
 
-pub fn add(merged: &mut Mapping, mut part: Mapping, at: &Location, found: &mut Diagnostics) {
-    let stated = ["merge_how", "merge_type"]
-        .into_iter()
-        .find_map(|key| part.remove(key).filter(|how| !how.is_null()));
-    let place = stated.as_ref().map_or(at, |how| &how.at);
-    let dropped = |found: &mut Diagnostics, why: &str| {
-        found.error(
-            Code::SnippetSkipped,
-            place,
-            format!("cloud-init drops this whole snippet, since {why}"),
-            format!("use `{APPEND}`"),
-        );
+/// Snippets and the parts of a message are merged alike, and have their own codes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Piece {
+    Snippet,
+    Part,
+}
+
+/// `header` is the part's `Merge-Type`, whose mergers come after those of its `merge_how`.
+pub fn add(
+    merged: &mut Mapping,
+    mut part: Mapping,
+    header: Option<&str>,
+    piece: Piece,
+    at: &Location,
+    found: &mut Diagnostics,
+) {
+    let (noun, skipped, overrides) = match piece {
+        Piece::Snippet => ("snippet", Code::SnippetSkipped, Code::SnippetOverrides),
+        Piece::Part => ("part", Code::PartSkipped, Code::PartOverrides),
     };
-    let Some(policy) = Policy::read(stated.as_ref()) else {
+    let mut stated = Vec::from_iter(
+        ["merge_how", "merge_type"]
+            .into_iter()
+            .find_map(|key| part.remove(key).filter(|how| !how.is_null())),
+    );
+    stated.extend(header.map(|header| Yaml::new(header, at)));
+    let place = stated.first().map_or(at, |how| &how.at);
+    let dropped = |found: &mut Diagnostics, why: &str| {
+        let message = format!("cloud-init drops this whole {noun}, since {why}");
+        found.error(skipped, place, message, format!("use `{APPEND}`"));
+    };
+    let Some(policy) = Policy::read(&stated) else {
         return dropped(found, "it cannot read this `merge_how`");
     };
     if policy.options("dict").is_none() {
@@ -52,39 +70,36 @@ pub fn add(merged: &mut Mapping, mut part: Mapping, at: &Location, found: &mut D
         let is_collection = matches!(lost.value, Value::List(_) | Value::Map(_));
         let message = format!("this `{path}` is discarded for the one at {winner}");
         let fix = if is_collection {
-            format!("to keep both, give the later snippet `{APPEND}`")
+            format!("to keep both, give the later {noun} `{APPEND}`")
         } else {
             "keep one of the two".to_owned()
         };
         // Somebody who states a policy, or changes one setting, may well mean it.
-        found.finding(
-            is_collection && stated.is_none(),
-            Code::SnippetOverrides,
-            &lost.at,
-            message,
-            fix,
-        );
+        found.finding(is_collection && stated.is_empty(), overrides, &lost.at, message, fix);
     }
 }
 
 impl Policy {
     /// `None` where cloud-init fails.
-    fn read(stated: Option<&Yaml>) -> Option<Self> {
-        let mergers: Vec<(String, Vec<String>)> = match stated.map(|how| &how.value) {
-            None => Vec::new(),
-            Some(Value::Text(text)) => text
-                .split('+')
-                .map(str::trim)
-                .filter(|part| !part.is_empty())
-                .map(Self::from_text)
-                .collect::<Option<_>>()?,
-            Some(Value::List(entries)) => {
-                entries.iter().map(Self::from_entry).collect::<Option<_>>()?
+    fn read(stated: &[Yaml]) -> Option<Self> {
+        let mut mergers = Vec::new();
+        for how in stated {
+            match &how.value {
+                Value::Text(text) => {
+                    for part in text.split('+').map(str::trim).filter(|part| !part.is_empty()) {
+                        mergers.push(Self::from_text(part)?);
+                    }
+                }
+                Value::List(entries) => {
+                    for entry in entries {
+                        mergers.push(Self::from_entry(entry)?);
+                    }
+                }
+                _ => return None,
             }
-            Some(_) => return None,
-        };
+        }
         if mergers.is_empty() {
-            return Self::read(Some(&Yaml::new("dict(replace)+list()+str()", &Location::new(""))));
+            return Self::read(&[Yaml::new("dict(replace)+list()+str()", &Location::new(""))]);
         }
         mergers
             .iter()
