@@ -46,9 +46,26 @@ pub fn check(bytes: &[u8]) {
     }
 }
 
+/// A file's content, as each of the formats that `check` looks into.
+pub fn file_content(bytes: &[u8]) {
+    crate::syntax::check_as_each(&String::from_utf8_lossy(bytes));
+}
+
+/// The same input as a Terraform template, and as each file of a seed.
+pub fn by_name(bytes: &[u8]) {
+    for name in ["fuzz.tftpl", "network-config", "meta-data"] {
+        let file = SourceFile { at: Location::new(name), bytes: bytes.to_vec() };
+        if !file.text().is_ok_and(|text| text.contains("cloudInit") || input::is_spec(&text)) {
+            review::check_alone(file, &Host::default());
+        }
+    }
+}
+
 /// Shell text as a script, and with each of its lines as an entry of `runcmd`.
 pub fn shell(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     crate::shell::parse(&text);
+    crate::shell::syntax(&text);
+    crate::shell::habits(&text);
     crate::shell::Entries::parse(&text.lines().collect::<Vec<_>>());
 }

@@ -17,6 +17,9 @@ pub const PARTS: usize = 1000;
 pub const MIME_DEPTH: usize = 8;
 /// How often a Terraform template is checked, to see each arm of each `if`.
 pub const TEMPLATE_VARIANTS: usize = 32;
+pub const TEMPLATE_DEPTH: usize = 32;
+/// Of one `${…}` in such a template.
+pub const EXPRESSION_BYTES: usize = 16 * 1024;
 /// How deep shell blocks may nest, and how many of them may be parentheses or `case`.
 pub const SHELL_DEPTH: usize = 64;
 pub const SHELL_PARENTHESES: usize = 8;

@@ -114,7 +114,7 @@ fn anchors_merges_and_duplicates_resolve_as_in_pyyaml() {
         "  <<: *a\n", "  <<: *b\n", "  <<: [*a, *b]\n", "  <<: [*b, *a]\n", "  <<: {x: 9}\n", "  <<: 1\n",
         "  x: 0644\n", "  y: off\n", "  z: *a\n", "  1: int\n", "  true: bool\n", "  '1': text\n",
         "  1.0: float\n", "  '<<': quoted\n", "  =: equals\n", "  ~: none\n", "  w: !!str 1\n",
-        "  v: !!binary aGk=\n", "  u: !!int '7'\n", "  t: !unknown x\n",
+        "  v: !!binary aGk=\n", "  s: !!binary aGk= ...\n", "  u: !!int '7'\n", "  t: !unknown x\n",
     ];
     let start = "a: &a {x: 1, y: 2}\nb: &b {<<: *a, y: 3, z: 4}\nc:\n";
     assert_agreement(&samples(

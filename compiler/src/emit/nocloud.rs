@@ -63,6 +63,10 @@ fn write_image(seed: Seed) -> Result<Vec<u8>, Box<dyn Error>> {
     Ok(device.into_inner())
 }
 
+pub fn is_image(bytes: &[u8]) -> bool {
+    bytes.get(0x8001..0x8006) == Some(b"CD001")
+}
+
 pub fn read_image(image: Vec<u8>, at: &Location) -> Result<Seed, Diagnostic> {
     let read = || {
         let device = MemDevice::new(image, BlockSize::new(2048)?);

@@ -14,6 +14,7 @@ mod spec;
 pub mod user_data;
 
 pub use agent::{binary as agent_binary, load as load_agent};
+pub use cloud_config::parse as parse_yaml;
 pub use coreos_variables::mark as mark_coreos_variables;
 pub use directory::NOT_RUN;
 pub use host::Host;
@@ -73,10 +74,10 @@ pub fn load_as_it_is(file: SourceFile, found: &mut Diagnostics) -> Option<Docume
     load(&request, &Host::default(), found).pop().map(|loaded| loaded.document)
 }
 
-/// The same from a tree, leaving out whatever is malformed.
-pub fn document_of(root: Yaml) -> Document {
-    let (request, host, found) =
-        (&Request::default(), &Host::default(), &mut Diagnostics::default());
+/// The same from a tree.
+pub fn document_of(root: Yaml, found: &mut Diagnostics) -> Document {
+    let (request, host) =
+        (&Request { keeps_history: true, ..Request::default() }, &Host::default());
     let context =
         &mut Context { request, host, disk: host.disk(), history: History::default(), found };
     let at = Location::new(root.at.file.clone());

@@ -5,6 +5,7 @@ use super::shape::Shape::{self, Dict, Distinct, Flag, List, Map, Text};
 use super::shape::{FieldShapes, SOME_TEXTS, filled};
 use pilotlight_source::fields::{Field, Fields};
 use pilotlight_source::location::Location;
+use pilotlight_source::yaml::Yaml;
 
 const MIRROR_FIELDS: FieldShapes = &[
     ("arches", SOME_TEXTS),
@@ -58,6 +59,8 @@ pub struct Source {
     pub is_kept_elsewhere: bool,
     /// An armoured PGP key.
     pub key: Option<String>,
+    /// Only cloud-init can fetch the key that this names.
+    pub key_id: Option<String>,
     pub at: Location,
 }
 
@@ -93,6 +96,7 @@ fn parse_source(source: Field<'_>, problems: &mut Problems) -> Option<Source> {
             && !filename.starts_with("/etc/apt/sources.list.d/"),
         lines: lines.unwrap_or_default(),
         key,
+        key_id: map.peek("keyid").and_then(Yaml::spelling).map(str::to_owned),
         at: source.value.at.clone(),
     })
 }

@@ -71,6 +71,7 @@ pub struct Variable {
 pub struct Unit {
     pub name: String,
     pub contents: Option<String>,
+    pub contents_at: Location,
     pub drop_ins: Vec<DropIn>,
     pub enable: bool,
     pub mask: bool,
@@ -85,6 +86,7 @@ pub struct Unit {
 pub struct DropIn {
     pub name: String,
     pub contents: String,
+    pub contents_at: Location,
 }
 
 impl Section {
@@ -170,6 +172,7 @@ fn parse_unit(entry: &Yaml, problems: &mut Problems) -> Option<Unit> {
     Some(Unit {
         name: name?,
         contents,
+        contents_at: contents_at(&map),
         drop_ins,
         enable,
         mask,
@@ -184,7 +187,7 @@ fn parse_drop_in(entry: &Yaml, problems: &mut Problems) -> Option<DropIn> {
     let name = parse_file_name(&map, &["conf"], problems);
     let contents = parse_contents(&map, problems).unwrap_or_default();
     map.refuse_unasked(&mut problems.refused);
-    Some(DropIn { name: name?, contents })
+    Some(DropIn { name: name?, contents, contents_at: contents_at(&map) })
 }
 
 fn parse_file_name(map: &Fields<'_>, suffixes: &[&str], problems: &mut Problems) -> Option<String> {
@@ -201,6 +204,10 @@ fn parse_file_name(map: &Fields<'_>, suffixes: &[&str], problems: &mut Problems)
     let fix = format!("end it in one of: .{}", suffixes.join(", ."));
     problems.refused.error(Code::BadName, map.at, "this has no valid `name`", fix);
     None
+}
+
+fn contents_at(map: &Fields<'_>) -> Location {
+    map.peek("content").map_or(map.at, |content| &content.at).clone()
 }
 
 fn parse_contents(map: &Fields<'_>, problems: &mut Problems) -> Option<String> {

@@ -7,6 +7,7 @@ use super::shape::Shape::{
     self, Dict, Either, Flag, Length, List, Map, Text, UnlistedNumber, Whole, Word,
 };
 use super::shape::{FieldShapes, TEXT_OR_TEXTS};
+use super::template::is_placeholder;
 use pilotlight_protocol::disk::{Formatting, Layout, Part, Partitioning, Place, Table};
 use pilotlight_source::diagnostic::{Code, Diagnostic};
 use pilotlight_source::fields::{self, Field, Fields};
@@ -200,15 +201,18 @@ fn parse_formatting(
     let partition = map.entry("partition").map(|field| field.value);
     problems.finish(&map, FS_FIELDS);
 
-    let device = resolve(&device, &entry.at, aliases, problems)?;
-    let place = parse_place(&device, partition, &entry.at, problems)?;
     if let Some((_, longest)) = LABEL_LENGTHS.iter().find(|(name, _)| *name == filesystem)
-        && label.as_ref().is_some_and(|label| label.len() > *longest)
+        && label.as_ref().is_some_and(|label| label.len() > *longest && !is_placeholder(label))
     {
         let message = format!("a label of {filesystem} has at most {longest} bytes");
-        problems.converted.error(Code::BadValue, &entry.at, message, "shorten it");
+        problems.converted.error(Code::BadValue, &entry.at, message.clone(), "shorten it");
+        // The others cut the label short, so that a mount by label finds nothing.
+        let is_refused = ["xfs", "vfat", "btrfs"].contains(&filesystem.as_str());
+        problems.advice.finding(is_refused, Code::BadValue, &entry.at, message, "shorten it");
         return None;
     }
+    let device = resolve(&device, &entry.at, aliases, problems)?;
+    let place = parse_place(&device, partition, &entry.at, problems)?;
     Some(Formatting {
         device: device.path,
         place,

@@ -10,7 +10,9 @@ use super::shape::Shape::{
 };
 use super::shape::{FieldShapes, SECRET, SOME_TEXTS, is_digits};
 use super::ssh;
+use super::template::is_placeholder;
 use crate::image;
+use crate::syntax::sudoers;
 use pilotlight_source::diagnostic::Code;
 use pilotlight_source::fields::{self, Fields};
 use pilotlight_source::location::{Located, Location};
@@ -339,6 +341,16 @@ fn parse_sudo(map: &Fields<'_>, user: &str, problems: &mut Problems) -> Option<V
                 "start the rule after the name",
             );
         } else if let Some(rule) = problems.line_of(item, "sudo") {
+            if let Some(problem) = sudoers::problem(&format!("user {}", rule.value))
+                .filter(|_| !is_placeholder(text) && !text.trim_start().starts_with('#'))
+            {
+                problems.advice.error(
+                    Code::BadSyntax,
+                    &item.at,
+                    format!("sudo cannot read this rule: {problem}"),
+                    fix,
+                );
+            }
             rules.push(rule.value);
         }
     }

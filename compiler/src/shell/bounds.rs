@@ -12,11 +12,17 @@ pub fn expansions(text: &str) -> usize {
 /// How deep the blocks of a text go.
 #[derive(Default)]
 pub struct Nesting {
-    /// The words that would close the blocks that are still open at the end.
-    open: Vec<&'static str>,
+    /// The blocks that are still open at the end.
+    open: Vec<Block>,
     pub is_too_deep: bool,
     /// The most levels that the parser could need.
     pub levels: usize,
+}
+
+pub struct Block {
+    /// The word that would close it.
+    pub closer: &'static str,
+    pub line: usize,
 }
 
 impl Nesting {
@@ -31,7 +37,7 @@ impl Nesting {
                 nesting.levels += 1;
             }
             if is_operator || starts_command {
-                nesting.step(text);
+                nesting.step(text, token.location().start.line);
             }
             if nesting.is_too_deep {
                 break;
@@ -48,7 +54,11 @@ impl Nesting {
         self.open.is_empty()
     }
 
-    fn step(&mut self, word: &str) {
+    pub fn innermost(&self) -> Option<&Block> {
+        self.open.last()
+    }
+
+    fn step(&mut self, word: &str, line: usize) {
         let closer = match word {
             "(" => ")",
             "{" => "}",
@@ -56,21 +66,22 @@ impl Nesting {
             "case" => "esac",
             "for" | "while" | "until" => "done",
             _ => {
-                self.open.pop_if(|closer| *closer == word);
+                self.open.pop_if(|block| block.closer == word);
                 return;
             }
         };
-        self.open.push(closer);
+        self.open.push(Block { closer, line });
         self.levels += 1;
         // These are the blocks that the parser reads twice.
-        let ambiguous = self.open.iter().filter(|closer| matches!(**closer, ")" | "esac")).count();
+        let ambiguous =
+            self.open.iter().filter(|block| matches!(block.closer, ")" | "esac")).count();
         self.is_too_deep =
             self.open.len() > limits::SHELL_DEPTH || ambiguous > limits::SHELL_PARENTHESES;
     }
 }
 
 /// Whether a keyword counts as one after this word.
-fn precedes_a_command(word: &str) -> bool {
+pub fn precedes_a_command(word: &str) -> bool {
     let leaders = ["!", "{", "if", "then", "elif", "else", "while", "until", "do", "time", "-p"];
     leaders.contains(&word) || ["coproc", "}", "fi", "esac", "done"].contains(&word)
 }

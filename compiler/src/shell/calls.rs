@@ -1,5 +1,6 @@
 //! Collects the programs that a parsed script runs.
 
+use super::conditions::asks;
 use super::parse::{Script, parse_nested};
 use brush_parser::ParserOptions;
 use brush_parser::ast::{
@@ -8,6 +9,7 @@ use brush_parser::ast::{
     SimpleCommand, Word,
 };
 use brush_parser::word::{WordPiece, WordPieceWithSource};
+use std::collections::HashSet;
 
 /// Programs that run the rest of their arguments as a command.
 const WRAPPERS: &[&str] = &["env", "exec", "nohup", "sudo", "time"];
@@ -40,6 +42,8 @@ pub struct Context {
     pub is_loop_condition: bool,
     /// An `||` deals with its failure.
     pub is_guarded: bool,
+    /// It may not run at all, as in a branch or a function, or its failure is an answer.
+    pub is_conditional: bool,
 }
 
 impl Call {
@@ -87,6 +91,8 @@ impl Collector {
             context.is_guarded |=
                 commands.additional.iter().any(|next| matches!(next, AndOr::Or(_)));
             self.pipeline(&commands.first, context);
+            let first_asks = asks(&commands.first, &HashSet::new());
+            context.is_conditional |= first_asks || context.is_guarded;
             for AndOr::And(pipeline) | AndOr::Or(pipeline) in &commands.additional {
                 self.pipeline(pipeline, context);
             }
@@ -103,7 +109,9 @@ impl Collector {
         match command {
             Command::Simple(simple) => self.simple(simple, context),
             Command::Compound(compound, _) => self.compound(compound, context),
-            Command::Function(function) => self.compound(&function.body.0, context),
+            Command::Function(function) => {
+                self.compound(&function.body.0, Context { is_conditional: true, ..context })
+            }
             Command::ExtendedTest(test, _) => {
                 let written = test.expr.to_string();
                 let words = written.split(' ').map(|word| word.trim_matches(['\'', '"']));
@@ -118,7 +126,9 @@ impl Collector {
         }
     }
 
-    fn compound(&mut self, compound: &CompoundCommand, context: Context) {
+    fn compound(&mut self, compound: &CompoundCommand, mut context: Context) {
+        context.is_conditional |=
+            !matches!(compound, CompoundCommand::BraceGroup(_) | CompoundCommand::Subshell(_));
         match compound {
             CompoundCommand::Arithmetic(_) => {}
             CompoundCommand::ArithmeticForClause(clause) => self.list(&clause.body.list, context),
@@ -225,6 +235,7 @@ impl Collector {
             call.context.is_in_background |= outer.is_in_background;
             call.context.is_loop_condition |= outer.is_loop_condition;
             call.context.is_guarded |= outer.is_guarded;
+            call.context.is_conditional |= outer.is_conditional;
             self.script.calls.push(call);
         }
     }

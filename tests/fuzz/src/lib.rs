@@ -12,9 +12,11 @@ use pilotlight_source::yaml::{self, Charset, Yaml};
 pub type Target = fn(&[u8]);
 
 pub const TARGETS: &[(&str, Target)] = &[
+    ("by-name", pilotlight_compiler::fuzz::by_name),
     ("check", pilotlight_compiler::fuzz::check),
     ("cloud-init-status", pilotlight_agent::fuzz::cloud_init_status),
     ("envsubst", pilotlight_compiler::fuzz::envsubst),
+    ("file-content", pilotlight_compiler::fuzz::file_content),
     ("netplan", netplan),
     ("plan", plan),
     ("shell", pilotlight_compiler::fuzz::shell),

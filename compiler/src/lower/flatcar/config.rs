@@ -91,7 +91,7 @@ impl Unit {
         if let Some(contents) = &self.contents {
             files.push(UnitFile { path: base.clone(), contents });
         }
-        for DropIn { name, contents } in &self.drop_ins {
+        for DropIn { name, contents, contents_at: _ } in &self.drop_ins {
             files.push(UnitFile { path: format!("{base}.d/{name}"), contents });
         }
         files

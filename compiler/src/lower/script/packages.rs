@@ -59,7 +59,7 @@ pub fn add(
 
 /// Adds the source's key as a file, and returns the command that writes its lines.
 fn add_source(source: &Source, work: &mut Work, found: &mut Diagnostics) -> Option<String> {
-    let Source { name, stem, lines, is_kept_elsewhere, key, at } = source;
+    let Source { name, stem, lines, is_kept_elsewhere, key, key_id: _, at } = source;
     // Only `add-apt-repository` knows what a form such as `ppa:…` or `cloud-archive:…` stands for.
     let first_word = lines.split_whitespace().next().unwrap_or_default();
     if first_word.split_once(':').is_some_and(|(_, rest)| !rest.is_empty())

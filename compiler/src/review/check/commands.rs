@@ -1,9 +1,9 @@
 //! Mistakes in `runcmd`, `bootcmd` and the scripts that they run.
 
-use super::scripts::mentions_any;
+use super::scripts::{Family, family};
 use crate::model::commands::Commands;
 use crate::model::document::Settings;
-use crate::model::{Node, interpreter};
+use crate::model::{File, Node, interpreter};
 use crate::shell::{self, Call};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
@@ -13,49 +13,48 @@ const NEVER_FAIL: &[&str] = &["echo", "set", "export", "sleep", "true", "trap"];
 /// How the words start with which people mark success.
 const SUCCESS_WORDS: &[&str] = &["succe", "complete", "done", "ready", "finished", "provisioned"];
 
-/// A clean result must not stand for commands that were never looked at.
-pub fn note_unread(commands: &Commands, found: &mut Diagnostics) {
-    for list in commands.lists() {
-        if let Some(command) = list.syntax().unfinished_from.and_then(|i| list.entries.get(i)) {
-            let message =
-                "the end of this command was not found, so from here on nothing is checked";
-            found.note(Code::Unchecked, &command.at, message);
-        }
-    }
-}
-
 /// Looks at the commands, and at each file that cloud-init or a command waits for.
 pub fn check_deadlocks(node: &Node, found: &mut Diagnostics) {
-    let mut awaited: HashSet<&str> = HashSet::new();
     for (command, syntax) in node.commands.lists().flat_map(|list| list.with_syntax()) {
         for call in syntax.calls.iter().filter(|call| !call.context.is_in_background) {
-            awaited.insert(&call.program);
             if waits_for_cloud_init(call) {
                 report_deadlock(&command.at, found);
             }
         }
     }
-    for file in &node.files {
-        let is_awaited = file.runs()
-            || file.path.is_within("/var/lib/cloud/scripts")
-            || awaited.contains(file.path.as_str());
-        if is_awaited && let Some(text) = interpreter::shell_text(&file.content) {
-            check_script(text, &file.at, file.at.position.is_none(), found);
+    for file in awaited_files(node) {
+        if let Some(text) = interpreter::shell_text(&file.content) {
+            check_script(text, file.text_at(), found);
         }
     }
 }
 
-/// With `is_whole_file`, the text's lines are those of the file at `at`.
-pub fn check_script(text: &str, at: &Location, is_whole_file: bool, found: &mut Diagnostics) {
+/// The files that cloud-init, a step or a command runs, and waits for.
+pub fn awaited_files(node: &Node) -> impl Iterator<Item = &File> {
+    let calls = node.commands.lists().flat_map(|list| list.syntax().calls());
+    let awaited: HashSet<&str> = calls
+        .filter(|call| !call.context.is_in_background)
+        .map(|call| call.program.as_str())
+        .collect();
+    node.files
+        .iter()
+        .filter(move |file| runs_by_itself(file) || awaited.contains(file.path.as_str()))
+}
+
+/// Whether cloud-init or a step runs it, with no command of the author's.
+pub fn runs_by_itself(file: &File) -> bool {
+    file.runs() || file.path.is_within("/var/lib/cloud/scripts")
+}
+
+fn check_script(text: &str, at: &Location, found: &mut Diagnostics) {
     for call in shell::parse(text).calls {
         if !call.context.is_in_background && waits_for_cloud_init(&call) {
-            let at = if is_whole_file { at.at(call.line + 1, 1) } else { at.clone() };
-            report_deadlock(&at, found);
+            report_deadlock(&at.within(&at.at(call.line + 1, 1)), found);
         }
     }
 }
 
-fn waits_for_cloud_init(call: &Call) -> bool {
+pub fn waits_for_cloud_init(call: &Call) -> bool {
     match call.name() {
         "cloud-init" => {
             call.has_argument("status") && (call.has_argument("--wait") || call.has_argument("-w"))
@@ -114,20 +113,14 @@ fn writes_marker(call: &Call) -> bool {
     words.any(|word| SUCCESS_WORDS.iter().any(|start| word.starts_with(start)))
 }
 
-/// cloud-init runs that module on neither Debian nor Ubuntu. The rest of the config hints at the system.
+/// cloud-init runs that module on neither Debian nor Ubuntu.
 pub fn check_resolv_conf(node: &Node, settings: &Settings, found: &mut Diagnostics) {
     let Some(resolver) = &node.names.resolver else { return };
-    let hints = |keys: &[&str], words: &[&str]| {
-        keys.iter().any(|key| settings.written.get(key).is_some()) || mentions_any(node, words)
-    };
-    if hints(
-        &["yum_repos", "zypper", "rh_subscription", "apk_repos"],
-        &["dnf ", "yum ", "zypper ", "apk add"],
-    ) {
+    let family = family(node, settings);
+    if family == Family::Other {
         return;
     }
-    let is_debian = hints(&["apt", "apt_sources", "snap"], &["apt-get ", "apt install"]);
     let message = "on Debian and Ubuntu, cloud-init ignores `manage_resolv_conf`";
     let fix = "set the nameservers in the network config, or in a config directory's `nameservers`";
-    found.finding(is_debian, Code::ResolvConfIgnored, &resolver.at, message, fix);
+    found.finding(family == Family::Debian, Code::ResolvConfIgnored, &resolver.at, message, fix);
 }

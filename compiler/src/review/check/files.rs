@@ -78,7 +78,7 @@ pub fn check(node: &Node, scripts: &Scripts<'_>, found: &mut Diagnostics) {
     }
 }
 
-fn has_known_content(file: &File) -> bool {
+pub fn has_known_content(file: &File) -> bool {
     file.download.is_none()
         && file.execution.generator.is_none()
         && !file.content.starts_with(NOT_RUN.as_bytes())
@@ -111,24 +111,25 @@ fn check_first_line(file: &File, starter: Starter, found: &mut Diagnostics) {
                 "start the content with `|`, not `>`",
             );
         }
-    } else if is_started && !content.is_empty() && !content.contains(&0) {
+    } else if (is_started
+        || (mode.is_executable() && content.trim_ascii_start().starts_with(b"#!")))
+        && !content.is_empty()
+        && !content.contains(&0)
+    {
         let cause = if content.starts_with(UTF8_BOM) {
             "starts with a byte-order mark"
+        } else if content.trim_ascii_start().starts_with(b"#!") {
+            "has white space before its `#!`"
         } else {
             "has no `#!` line"
         };
-        let fails = starter != Starter::Shell && mode.is_executable();
-        let message = format!("{path} is run, and {cause}");
+        let fails = is_started && starter != Starter::Shell && mode.is_executable();
+        let message = format!("{path} is a program, and {cause}");
         found.finding(fails, Code::NoShebang, at, message, "make `#!/bin/sh` its very first line");
     }
 }
 
-pub fn check_line_endings(
-    content: &[u8],
-    at: &Location,
-    is_started: bool,
-    found: &mut Diagnostics,
-) {
+fn check_line_endings(content: &[u8], at: &Location, is_started: bool, found: &mut Diagnostics) {
     if content.starts_with(b"#!") && first_line(content).ends_with(b"\r") {
         let message = "this script has CRLF line endings";
         found.finding(is_started, Code::ScriptLineEndings, at, message, "save it with LF endings");

@@ -1,8 +1,7 @@
 //! What goes wrong before cloud-init reads any key.
 
 use super::route::Route;
-use super::{commands, files};
-use crate::input::{HEADER, JINJA_HEADER, Kind, kind};
+use crate::input::{HEADER, JINJA_HEADER, Kind, kind, without_jinja_header};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Location;
@@ -15,54 +14,11 @@ const JINJA: &str = r"\{[{%](?:[^}]*[^}\w.])?(ds[.\[]|v1[.\[]|merged_(system_)?c
 
 /// Whether the rest can be checked as cloud-config.
 pub fn check(file: &SourceFile, route: Route, found: &mut Diagnostics) -> bool {
-    let first = file.at.at(1, 1);
-    let unchecked = |found: &mut Diagnostics, at: &Location, what: &str, fix: &str| {
-        found.warning(Code::Unchecked, at, what, fix);
-        false
-    };
-    if file.bytes.starts_with(b"\x1f\x8b") {
-        return unchecked(found, &file.at, "this is compressed", "check what it was made from");
-    }
     let Some(text) = found.take(file.text()) else { return false };
-    let body = if kind(&text) == Kind::Template {
-        text.trim_start().split_once('\n').unwrap_or_default().1
-    } else {
-        &text
-    };
+    let body = without_jinja_header(&text);
     if route != Route::Built {
-        if is_utf16(&file.bytes) {
-            found.error(
-                Code::BadHeader,
-                &first,
-                "this file is UTF-16",
-                "save it as UTF-8, with no byte-order mark",
-            );
-        } else if file.bytes.starts_with(UTF8_BOM) {
-            found.error(
-                Code::BadHeader,
-                &first,
-                "a byte-order mark stands before the header",
-                "save it as UTF-8, with no byte-order mark",
-            );
-        }
-        match kind(body) {
-            Kind::Script => {
-                files::check_line_endings(&file.bytes, &first, true, found);
-                commands::check_script(body, &first, true, found);
-                return false;
-            }
-            Kind::Mime => {
-                return unchecked(
-                    found,
-                    &first,
-                    "this is user-data, but no cloud-config",
-                    "check its parts one by one",
-                );
-            }
-            _ => {}
-        }
+        check_encoding(file, found);
     }
-
     let document = yaml::read(&text, &file.at);
     if let Some(key) = document
         .as_ref()
@@ -82,23 +38,40 @@ pub fn check(file: &SourceFile, route: Route, found: &mut Diagnostics) -> bool {
     }
     check_start(&text, body, &file.at, found);
     match document {
-        Ok(_) => {
-            for at in yaml::stray_tabs(&text, &file.at) {
-                let message = "cloud-init's YAML reader takes no tab here";
-                found.error(Code::Tab, &at, message, "use spaces, or put the value in quotes");
-            }
-        }
+        Ok(_) => check_tabs(&text, &file.at, found),
         Err(error) if error.kind == yaml::YamlErrorKind::Stricter => {
-            return unchecked(
-                found,
-                &error.at,
-                "cloud-init reads this, but pilotlight does not",
-                error.fix,
-            );
+            let message = "cloud-init reads this, but pilotlight does not";
+            found.warning(Code::Unchecked, &error.at, message, error.fix);
+            return false;
         }
         Err(_) => {}
     }
     true
+}
+
+pub fn check_encoding(file: &SourceFile, found: &mut Diagnostics) {
+    let (first, fix) = (file.at.at(1, 1), "save it as UTF-8, with no byte-order mark");
+    if is_utf16(&file.bytes) {
+        found.error(Code::BadHeader, &first, "this file is UTF-16", fix);
+    } else if file.bytes.starts_with(UTF8_BOM) {
+        found.error(Code::BadHeader, &first, "a byte-order mark stands before the header", fix);
+    }
+}
+
+/// The cloud-config of a part, whose type makes a header needless.
+pub fn check_part(text: &str, at: &Location, route: Route, found: &mut Diagnostics) {
+    let is_yaml = yaml::read(text, at).is_ok();
+    check_jinja(text, is_yaml, at, found);
+    if is_yaml && route != Route::Built {
+        check_tabs(text, at, found);
+    }
+}
+
+fn check_tabs(text: &str, file: &Location, found: &mut Diagnostics) {
+    for at in yaml::stray_tabs(text, file) {
+        let message = "cloud-init's YAML reader takes no tab here";
+        found.error(Code::Tab, &at, message, "use spaces, or put the value in quotes");
+    }
 }
 
 fn butane_key(root: &Yaml) -> Option<&Yaml> {

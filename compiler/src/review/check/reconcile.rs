@@ -56,7 +56,10 @@ fn is_about_a_value(finding: &Diagnostic) -> bool {
 fn is_only_for_build(finding: &Diagnostic, route: Route) -> bool {
     match finding.code {
         Code::SshKey | Code::NoJoinToken => true,
-        Code::MissingHeader | Code::Compressed | Code::NetplanNotApplied => route != Route::Built,
+        // `check` has these from the node's history, where some are errors.
+        Code::PartOverrides | Code::PartSkipped => true,
+        Code::MissingHeader => route != Route::Built && finding.severity == Severity::Warning,
+        Code::Compressed | Code::NetplanNotApplied => route != Route::Built,
         Code::BadEncoding => finding.severity == Severity::Warning,
         _ => false,
     }
@@ -66,7 +69,12 @@ fn severity_in_check(finding: &Diagnostic, route: Route) -> Severity {
     match finding.code {
         Code::DuplicateKey if finding.severity == Severity::Warning => Severity::Error,
         Code::BadMode => Severity::Error,
+        // `build` mends these.
+        Code::BadHeader | Code::NoShebang if route != Route::Built => Severity::Error,
         // `build` refuses these, but cloud-init makes sense of them.
+        Code::Unchecked if route != Route::Built && finding.severity == Severity::Error => {
+            Severity::Warning
+        }
         Code::BadName | Code::BadPath | Code::PathConflict if route != Route::Built => {
             Severity::Warning
         }

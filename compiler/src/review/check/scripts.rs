@@ -1,5 +1,6 @@
 //! All the shell that a config has, for questions such as "does anything run chmod?".
 
+use crate::model::document::Settings;
 use crate::model::{File, Node, interpreter};
 use crate::shell::{self, Call, Script};
 
@@ -33,6 +34,30 @@ pub fn mentions_any(node: &Node, words: &[&str]) -> bool {
         || script_files(node).any(|file| has_word(&String::from_utf8_lossy(&file.content)))
 }
 
-fn script_files(node: &Node) -> impl Iterator<Item = &File> {
+/// What the rest of a config says of the image that it is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    Debian,
+    Other,
+    Unknown,
+}
+
+pub fn family(node: &Node, settings: &Settings) -> Family {
+    let hints = |keys: &[&str], words: &[&str]| {
+        keys.iter().any(|key| settings.written.get(key).is_some()) || mentions_any(node, words)
+    };
+    if hints(
+        &["yum_repos", "zypper", "rh_subscription", "apk_repos"],
+        &["dnf ", "yum ", "zypper ", "apk add"],
+    ) {
+        Family::Other
+    } else if hints(&["apt", "apt_sources", "snap"], &["apt-get ", "apt install"]) {
+        Family::Debian
+    } else {
+        Family::Unknown
+    }
+}
+
+pub fn script_files(node: &Node) -> impl Iterator<Item = &File> {
     node.files.iter().filter(|file| file.content.starts_with(b"#!") || file.execution.run)
 }

@@ -15,7 +15,8 @@ const FIX: &str = "have the node fetch it with a credential of its own, and chan
 /// Reports what one snippet takes from another, and whether anybody could log in after all of them.
 pub fn check_merged(profile: &Path, snippets: &[SourceFile], found: &mut Diagnostics) {
     let merged = Yaml::new(merge_all(snippets, found), &files::location(profile));
-    let parsed = model::parse(input::document_of(merged), Platform::CloudInit);
+    let parsed =
+        model::parse(input::document_of(merged, &mut Diagnostics::default()), Platform::CloudInit);
     lock_out::check(&parsed.node, None, found);
 }
 
@@ -35,7 +36,7 @@ pub fn check_secrets(file: &SourceFile, found: &mut Diagnostics) {
         }
     }
     let Ok(document) = yaml::read(&text, &file.at) else { return };
-    for file in input::document_of(document.root).files {
+    for file in input::document_of(document.root, &mut Diagnostics::default()).files {
         if !file.inline && mask::has_secret(&file.content) {
             let message = format!(
                 "once decoded, {} holds what looks like a secret, and snippets are public",

@@ -21,6 +21,10 @@ impl<'a> Sources<'a> {
         self.texts.insert(file.at.file.clone(), file.text().unwrap_or_default());
     }
 
+    pub fn forget(&mut self, name: &str) {
+        self.texts.remove(name);
+    }
+
     /// Empty if there is no such text file.
     pub fn text(&mut self, name: &str) -> &str {
         let read = || self.host.disk().read(Path::new(name)).ok()?.text().ok();

@@ -33,7 +33,7 @@ pub fn target_of(bytes: &[u8]) -> Option<Target> {
     let start = String::from_utf8_lossy(bytes.get(..512).unwrap_or(bytes)).into_owned();
     let has_key =
         |key: &str| bytes.split(|byte| *byte == b'\n').any(|line| line.starts_with(key.as_bytes()));
-    if bytes.get(0x8001..0x8006) == Some(b"CD001") {
+    if nocloud::is_image(bytes) {
         Some(Target::Nocloud)
     } else if emit::script::is_ours(&start) {
         Some(if start.contains("installimage") { Target::Installimage } else { Target::Script })

@@ -78,8 +78,12 @@ pub(super) fn convert(tag: &str, text: &str) -> Result<Value, Problem> {
             Ok(Some(truth @ Value::Bool(_))) => Ok(truth),
             _ => Err("is tagged as a boolean, but is none"),
         },
+        // Python passes over any ASCII character that is not of the alphabet.
         "binary" => STANDARD
-            .decode(text.split_ascii_whitespace().collect::<String>())
+            .decode(text.replace(
+                |c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && !"+/=".contains(c),
+                "",
+            ))
             .map(Value::Binary)
             .map_err(|_| "is tagged as binary, but is not base64"),
         _ => Err("has a tag that does not fit it, or that cloud-init does not know"),

@@ -5,10 +5,9 @@ mod run;
 mod scenario;
 mod tally;
 
-use pilotlight_guest::Recipe;
 use pilotlight_tests::guest::recipes;
 use run::{Disturbance, Run};
-use scenario::Scenario;
+use scenario::{Image, Scenario};
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -26,13 +25,15 @@ fn main() -> ExitCode {
         None => usual,
     };
     let (guests, seed, next) = (number(0, 200), number(1, 1), AtomicU64::new(number(3, 0)));
-    let image = match arguments.get(2).map_or("trixie", String::as_str) {
+    let release = arguments.get(2).map_or("trixie", String::as_str);
+    let recipe = match release {
         "trixie" => pilotlight_guest::recipe::container(),
         "bullseye" => recipes::bullseye(),
         "bookworm" => recipes::bookworm(),
         "forky" => recipes::forky(),
         other => panic!("there is no image {other}"),
     };
+    let image = Image { recipe, can_defer: release != "bullseye" };
 
     let spans = measure_undisturbed(&image);
     let tally = Mutex::new(Tally::default());
@@ -58,7 +59,7 @@ fn in_parallel(work: impl Fn() + Sync) {
 }
 
 /// How long each boot of each scenario takes. This also shows that the inspection can pass and fail.
-fn measure_undisturbed(image: &Recipe) -> Vec<Vec<Duration>> {
+fn measure_undisturbed(image: &Image) -> Vec<Vec<Duration>> {
     let spans = Mutex::new(vec![Vec::new(); scenario::ALL.len()]);
     let waiting = Mutex::new(scenario::ALL.iter().enumerate());
     let take = || waiting.lock().unwrap().next();
@@ -87,7 +88,7 @@ fn measure_undisturbed(image: &Recipe) -> Vec<Vec<Duration>> {
 fn disturb_one(
     seed: u64,
     number: u64,
-    image: &Recipe,
+    image: &Image,
     spans: &[Vec<Duration>],
     tally: &Mutex<Tally>,
 ) -> bool {

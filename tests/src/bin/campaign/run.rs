@@ -1,7 +1,6 @@
 //! One guest, from its first boot to its last inspection.
 
-use crate::scenario::Scenario;
-use pilotlight_guest::Recipe;
+use crate::scenario::{Image, Scenario};
 use pilotlight_tests::guest::Guest;
 use serde_json::Value;
 use std::time::Duration;
@@ -42,7 +41,7 @@ pub struct Run {
 }
 
 /// A disturbed guest is inspected in each boot that gets so far, and at least once in a later boot.
-pub fn run(scenario: &Scenario, image: &Recipe, disturbance: Option<Disturbance>) -> Run {
+pub fn run(scenario: &Scenario, image: &Image, disturbance: Option<Disturbance>) -> Run {
     let guest = scenario.guest(image);
     let mut run = Run::default();
     for number in 0..MOST_BOOTS {

@@ -4,6 +4,12 @@ use pilotlight_guest::Recipe;
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::project::{Project, ssh_key};
 
+pub struct Image {
+    pub recipe: Recipe,
+    /// cloud-init has had `defer` since 21.4.
+    pub can_defer: bool,
+}
+
 pub struct Scenario {
     pub name: &'static str,
     /// If not, it fails even when nothing disturbs it.
@@ -52,7 +58,6 @@ expect 'the cache is not mounted' mountpoint /srv/cache
 expect 'sshd cannot start' sh -c 'mkdir -p /run/sshd && sshd -t'
 has /run/booted booted
 has /etc/app.conf 'size = 3'
-has /home/ann/notes hello
 has /opt/steps/generated output
 has /opt/script done
 has /opt/one one
@@ -62,8 +67,6 @@ has /opt/two two
 
 const FILES: &[(&str, &str)] = &[
     ("write_files/etc/app.conf", "size = 3\n"),
-    ("write_files/home/ann/notes", "hello\n"),
-    ("write_files/home/ann/notes.stat", "owner: ann:ann\n"),
     (
         "write_files/opt/steps/generated",
         "#!/bin/sh\necho generator >>/witness/runs; sleep 0.2; printf 'out%s' put\n",
@@ -75,6 +78,11 @@ const FILES: &[(&str, &str)] = &[
     ),
     ("write_files/opt/steps/script.stat", "permissions: 0755\nruncmd: true\n"),
 ];
+
+const DEFERRED_FILE: Part = Part {
+    config: "write_files: [{path: /home/ann/notes, owner: 'ann:ann', content: hello}]",
+    expectations: "has /home/ann/notes hello",
+};
 
 const PACKAGE: Part = Part {
     config: "packages: [app]",
@@ -115,20 +123,22 @@ expect 'crash.service is about to crash' sh -c '! systemctl is-active crash'",
 };
 
 impl Scenario {
-    pub fn guest(&self, image: &Recipe) -> Guest {
+    pub fn guest(&self, image: &Image) -> Guest {
         let with_key = |text: &str| text.replace("KEY", &ssh_key(1));
         let project = Project::new(FILES);
         project.write("config/cloud-config.yaml", with_key(BASE.config));
         let mut expectations = with_key(BASE.expectations);
         let mut modules = Vec::new();
-        for (index, part) in self.parts.iter().enumerate() {
+        for (index, part) in
+            self.parts.iter().chain(image.can_defer.then_some(&DEFERRED_FILE)).enumerate()
+        {
             project.write(&format!("config/cloud.d/part{index}/cloud-config.yaml"), part.config);
             modules.push(format!("part{index}"));
             expectations += &format!("{}\n", part.expectations);
         }
         let built = project.build(&["--agent", "baked", "--modules", &modules.join(":")]);
 
-        let guest = Guest::from(image);
+        let guest = Guest::from(&image.recipe);
         guest.seed(built.bytes()).bake_agent("/usr/bin");
         if self.has_packaged_unit {
             guest.enable_packaged_agent();

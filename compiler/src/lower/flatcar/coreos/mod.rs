@@ -79,7 +79,11 @@ fn lower_locksmith(locksmith: &Section, lowering: &mut Lowering<'_>) {
             &format!("Environment={}\n", systemd::quoted(&format!("{prefix}_{name}={value}")));
     }
     if let Some(unit) = locksmith_unit(&locksmith.at, lowering) {
-        unit.drop_ins.push(DropIn { name: "20-cloudinit.conf".to_owned(), contents });
+        unit.drop_ins.push(DropIn {
+            name: "20-cloudinit.conf".to_owned(),
+            contents,
+            contents_at: locksmith.at.clone(),
+        });
     }
 }
 

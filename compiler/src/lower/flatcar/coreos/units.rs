@@ -61,7 +61,17 @@ fn is_retired(unit: &coreos::Unit, lowering: &mut Lowering<'_>) -> bool {
 
 /// Returns the commands for it.
 fn lower_one(entry: &coreos::Unit, lowering: &mut Lowering<'_>) -> Vec<String> {
-    let coreos::Unit { name, contents, drop_ins, enable, mask, runtime, command, at } = entry;
+    let coreos::Unit {
+        name,
+        contents,
+        contents_at: _,
+        drop_ins,
+        enable,
+        mask,
+        runtime,
+        command,
+        at,
+    } = entry;
     let mut unit =
         Unit { drop_ins: drop_ins.clone(), masked: *mask, ..Unit::new(name, contents.clone(), at) };
     let mut enable = *enable;

@@ -1,0 +1,93 @@
+//! sshd's files, alone and together. It reads the drop-ins by name and then its own file, and keeps the
+//! first value of each keyword.
+
+use super::{Known, Text};
+use crate::model::{Node, Platform};
+use crate::review::check::scripts::mentions_any;
+use crate::syntax::sshd::{self, Setting};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use std::collections::HashMap;
+
+const MAIN: &str = "/etc/ssh/sshd_config";
+const DROP_INS: &str = "/etc/ssh/sshd_config.d";
+/// Where cloud-init puts `ssh_pwauth`.
+const CLOUD_INITS: &str = "/etc/ssh/sshd_config.d/50-cloud-init.conf";
+
+struct First {
+    value: String,
+    path: String,
+}
+
+pub fn check(
+    texts: &[Text<'_>],
+    node: &Node,
+    platform: Platform,
+    known: &Known,
+    found: &mut Diagnostics,
+) {
+    let is_read = |text: &&Text<'_>| {
+        let path = &text.file.path;
+        path.as_str() == MAIN
+            || (path.parents().next() == Some(DROP_INS) && path.name().ends_with(".conf"))
+    };
+    let mut files: Vec<&Text<'_>> = texts.iter().filter(is_read).collect();
+    files.sort_by_key(|text| (text.file.path.as_str() == MAIN, &text.file.path));
+    // A file of the author's own may not include the drop-ins, or may do so last.
+    let replaces_main =
+        files.iter().any(|text| text.file.path.as_str() == MAIN && !text.file.append);
+    let mut clouds = node.ssh.password_logins.filter(|_| {
+        platform == Platform::CloudInit
+            && !replaces_main
+            && !mentions_any(node, &["50-cloud-init", "sshd_config.d/*"])
+    });
+    let mut first: HashMap<&str, First> = HashMap::new();
+    for text in files {
+        let path = text.file.path.as_str();
+        if path == MAIN && replaces_main {
+            first.clear();
+        } else if let Some(is_allowed) =
+            clouds.take_if(|_| path == MAIN || path >= CLOUD_INITS).filter(|_| path != CLOUD_INITS)
+        {
+            let (value, path) = (
+                if is_allowed { "yes" } else { "no" }.to_owned(),
+                format!("{CLOUD_INITS}, from `ssh_pwauth`,"),
+            );
+            first.entry("PasswordAuthentication").or_insert(First { value, path });
+        }
+        let mut inner = Diagnostics::default();
+        for setting in sshd::check(text.text, &mut inner) {
+            if setting.keyword == "Port" && platform == Platform::CloudInit {
+                check_socket(&setting, node, &mut inner);
+            }
+            let earlier = first
+                .entry(setting.keyword)
+                .or_insert_with(|| First { value: setting.value.clone(), path: path.to_owned() });
+            if !setting.adds_up() && !earlier.value.eq_ignore_ascii_case(&setting.value) {
+                let message = format!(
+                    "{} sets `{}` first, and sshd keeps the first value",
+                    earlier.path, setting.keyword
+                );
+                // One of the author's own files may well be there to override another.
+                let is_certain = earlier.path.starts_with(CLOUD_INITS);
+                inner.finding(is_certain, Code::Overridden, &setting.at, message, "keep one of the two, or give this file a name that comes first, such as 01-own.conf");
+            }
+        }
+        known.report(text, inner, found);
+    }
+}
+
+/// Ubuntu's sshd gets its port from a socket unit, which is generated from this setting.
+fn check_socket(port: &Setting, node: &Node, found: &mut Diagnostics) {
+    let restarts =
+        mentions_any(node, &["restart ssh", "reload ssh", "ssh restart", "sshd restart"]);
+    let renews_socket = node.power.is_some() || mentions_any(node, &["ssh.socket", "reboot"]);
+    if port.value != "22" && restarts && !renews_socket {
+        let message = "on Ubuntu 22.10 and later, ssh.socket keeps the old port when only the service is restarted";
+        found.warning(
+            Code::Overridden,
+            &port.at,
+            message,
+            "run `systemctl daemon-reload`, and `systemctl try-restart ssh.socket ssh.service`",
+        );
+    }
+}

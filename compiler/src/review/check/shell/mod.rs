@@ -1,0 +1,202 @@
+//! The shell in commands and scripts: whether it parses, and whether it does at first boot what it does in
+//! a terminal.
+
+mod read_only;
+mod text;
+
+use super::commands::runs_by_itself;
+use super::files::has_known_content;
+use super::nodes::Job;
+use super::scripts::{Family, family, mentions_any};
+use super::sources::Sources;
+use crate::model::commands::CommandList;
+use crate::model::{File, Parsed, Platform, interpreter};
+use crate::shell::{self, Habits, Mistake, MistakeKind, Syntax};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use text::ShellText;
+
+/// What is true of the place where a text runs.
+#[derive(Clone, Copy)]
+struct Setting {
+    /// `None` if bash runs it, or else whether its `sh` is sure to be dash.
+    is_dash: Option<bool>,
+    lacks_home: bool,
+    /// Its exit status is all that anybody learns of it.
+    is_unwatched: bool,
+    /// That status decides whether the node has failed.
+    is_judged: bool,
+}
+
+pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &mut Diagnostics) {
+    let Parsed { node, settings, history, .. } = parsed;
+    let platform = job.request.target.platform();
+    let is_dash = match family(node, settings) {
+        _ if platform == Platform::Flatcar
+            || mentions_any(node, &["bash /bin/sh", "dpkg-reconfigure dash"]) =>
+        {
+            None
+        }
+        Family::Other => None,
+        family => Some(family == Family::Debian),
+    };
+    // Over SSH there is a login, and so a `HOME`.
+    let lacks_home =
+        platform != Platform::Script && !node.environment.on_node().contains_key("HOME");
+    let is_unwatched = platform == Platform::CloudInit && !job.agent.is_present();
+    for list in node.commands.lists() {
+        if !report_cut(list, sources, found) {
+            check_text(
+                &ShellText::of_list(list),
+                Setting { is_dash, lacks_home, is_unwatched, is_judged: is_unwatched },
+                found,
+            );
+        }
+    }
+    for file in node.files.iter().filter(|file| {
+        (has_known_content(file) || file.execution.generator.is_some()) && !file.append
+    }) {
+        let bytes = history.templates.get(file.path.as_str()).map_or(&*file.content, Vec::as_slice);
+        let Some(text) = interpreter::shell_text(bytes).filter(|text| is_script(file, text)) else {
+            continue;
+        };
+        let names_bash = interpreter::shebang(bytes).is_none_or(|line| line.contains("bash"))
+            || file.execution.generator.is_some();
+        let is_run = runs_by_itself(file);
+        let setting = Setting {
+            is_dash: is_dash.filter(|_| !names_bash),
+            lacks_home: lacks_home && is_run,
+            is_unwatched: is_run || mentions_as_command(parsed, file),
+            is_judged: is_run,
+        };
+        check_text(&ShellText::whole(text, file.text_at()), setting, found);
+    }
+    if platform == Platform::Flatcar {
+        read_only::check(node, found);
+    }
+}
+
+/// CRLF is reported by itself, and a template is no shell yet.
+fn is_script(file: &File, text: &str) -> bool {
+    (text.starts_with("#!") || file.runs())
+        && !text.contains("\r\n")
+        && !text.contains("{% ")
+        && !text.contains("{{-")
+}
+
+fn mentions_as_command(parsed: &Parsed, file: &File) -> bool {
+    file.content.windows(4).any(|word| word == b"curl" || word == b"wget")
+        && parsed.node.commands.lists().any(|list| list.mentions(file.path.as_str()))
+}
+
+pub fn check_boothook(text: &str, at: &Location, found: &mut Diagnostics) {
+    if interpreter::shell_text(text.trim_start().as_bytes()).is_some() {
+        check_syntax(text, at, found);
+    }
+}
+
+pub fn check_syntax(text: &str, at: &Location, found: &mut Diagnostics) {
+    has_valid_syntax(&ShellText::whole(text, at), found);
+}
+
+/// Returns whether YAML has cut an entry off inside its quotes.
+fn report_cut(list: &CommandList, sources: &mut Sources<'_>, found: &mut Diagnostics) -> bool {
+    let unfinished = list
+        .with_syntax()
+        .filter(|(command, syntax)| !syntax.ends_a_command && command.text.contains(['\'', '"']));
+    // Each takes a look at the file, and the first mistake hides the others anyway.
+    for (command, _) in unfinished.take(20) {
+        let Some(end) = command.at.end else { continue };
+        let line = sources
+            .text(&command.at.file)
+            .lines()
+            .nth(end.line.saturating_sub(1))
+            .unwrap_or_default();
+        let mut after =
+            line.chars().skip(end.column.saturating_sub(1)).skip_while(|c| c.is_whitespace());
+        let has_open_quote = matches!(
+            shell::syntax(&command.text),
+            Syntax::Wrong(Mistake { kind: MistakeKind::OpenQuote, .. })
+        );
+        if has_open_quote && after.next() == Some('#') {
+            let fix = "put the whole entry in quotes, or write it as a `|` block";
+            found.error(
+                Code::CutByComment,
+                &command.at,
+                "YAML takes the rest of this line, from ` #` on, for a comment",
+                fix,
+            );
+            return true;
+        }
+    }
+    false
+}
+
+fn has_valid_syntax(shell: &ShellText, found: &mut Diagnostics) -> bool {
+    match shell::syntax(&shell.text) {
+        Syntax::Valid => return true,
+        Syntax::Unread => found.note(Code::Unchecked, &shell.place(1), "this shell has a form that we cannot read, or is past our limits, so it is not checked"),
+        // A shell reads no further than it runs, and an installer keeps its archive behind the `exit`.
+        Syntax::Wrong(mistake) if shell.text.lines().take(mistake.line - 1).any(|line| line.starts_with("exit") || line.starts_with("exec ") && !line.contains(['<', '>'])) => {}
+        Syntax::Wrong(Mistake { line, problem, kind }) => {
+            let is_certain = kind != MistakeKind::OpenHereDocument && !shell.text.contains("{{");
+            found.finding(is_certain, Code::ShellSyntax, &shell.place(line), format!("this is no valid shell: {problem}"), "correct it; `sh -n` tests a script without running it");
+        }
+    }
+    false
+}
+
+fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
+    if !has_valid_syntax(shell, found) {
+        return;
+    }
+    let Some(Habits { bash_only, home, downloads, last_guard }) = shell::habits(&shell.text) else {
+        return;
+    };
+    // A script may ask which shell it has, or start bash on itself.
+    let may_choose =
+        ["BASH", "exec bash", "exec /bin/bash"].iter().any(|sign| shell.text.contains(sign));
+    if let Some(is_dash) = setting.is_dash.filter(|_| !may_choose) {
+        for form in bash_only {
+            let (message, fix) = (
+                format!("{} needs bash, and `sh` runs this", form.what),
+                "put it in a script that starts with `#!/bin/bash`, or write it for sh",
+            );
+            found.finding(
+                is_dash && form.fails,
+                Code::BashOnly,
+                &shell.place(form.line),
+                message,
+                fix,
+            );
+        }
+    }
+    if let Some(home) = home.filter(|_| setting.lacks_home) {
+        found.finding(
+            home.is_certain,
+            Code::NoHome,
+            &shell.place(home.line),
+            "this needs `HOME`, which is not set at first boot",
+            "add `export HOME=/root` before it",
+        );
+    }
+    if setting.is_unwatched && !shell.text.contains("pipefail") {
+        for line in downloads {
+            let message = "if this download fails, the shell gets nothing to run, and succeeds";
+            found.warning(
+                Code::HiddenFailure,
+                &shell.place(line),
+                message,
+                "download it to a file first; in `runcmd`, the agent would notice too",
+            );
+        }
+    }
+    if let Some(line) = last_guard.filter(|_| setting.is_judged) {
+        found.warning(
+            Code::LastStatus,
+            &shell.place(line),
+            "this is the last command, so a test that is false fails the whole script",
+            "write it as `if …; then …; fi`",
+        );
+    }
+}

@@ -1,0 +1,88 @@
+//! Terraform pastes a value in as it is, so in YAML one with several lines needs `indent()`, and one that
+//! stands alone on its line may be any number of keys.
+
+use super::lines::Lines;
+use super::render::{Piece, Rendering};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+
+const MANY_LINES: &[&str] = &["file(", "yamlencode(", "join(\"\\n\""];
+const ONE_LINE: &[&str] =
+    &["base64", "b64", "jsonencode(", "sha", "token", "password", "pub", "ssh_key"];
+
+/// Warns of values, and blanks those that stand for whole keys, since YAML would refuse their tokens.
+/// Returns whether there are any.
+pub fn check(rendering: &mut Rendering, source: &Lines<'_>, found: &mut Diagnostics) -> bool {
+    let (mut blanked, mut block_indent) = (Vec::new(), None);
+    let mut values = rendering.pieces.iter().filter(|piece| piece.is_value).peekable();
+    let mut start = 0;
+    for line in rendering.text.split_inclusive('\n') {
+        let (indent, bare) = (line.len() - line.trim_start().len(), line.trim());
+        let is_in_block = block_indent.is_some_and(|outer| indent > outer || bare.is_empty());
+        while let Some(value) = values.next_if(|value| value.rendered.start < start + line.len()) {
+            let is_alone = value.rendered.len() == bare.len();
+            if is_alone && !is_in_block {
+                let message = "this value may stand for any keys, which are not checked";
+                found.warning(
+                    Code::Unchecked,
+                    &source.span(&value.source),
+                    message,
+                    "check the rendered user-data too",
+                );
+                blanked.push(value.rendered.clone());
+            }
+            let column = value.rendered.start - start;
+            if indent > 0 && !bare.starts_with('#') {
+                check_indent(value, is_alone.then_some(column), is_in_block, source, found);
+            }
+        }
+        if !is_in_block {
+            let header =
+                bare.trim_end_matches(['-', '+']).trim_end_matches(|c: char| c.is_ascii_digit());
+            let key_indent = line.len() - line.trim_start_matches([' ', '-']).len();
+            let own = if bare.contains(':') { key_indent } else { indent };
+            block_indent = header.ends_with(['|', '>']).then_some(own);
+        }
+        start += line.len();
+    }
+    for range in &blanked {
+        rendering.text.replace_range(range.clone(), &" ".repeat(range.len()));
+    }
+    !blanked.is_empty()
+}
+
+/// `column` is where the value starts, if nothing else stands on its line.
+fn check_indent(
+    value: &Piece,
+    column: Option<usize>,
+    is_in_block: bool,
+    source: &Lines<'_>,
+    found: &mut Diagnostics,
+) {
+    let (expression, at) =
+        (source.text.get(value.source.clone()).unwrap_or_default(), source.span(&value.source));
+    let has =
+        |words: &[&str]| words.iter().any(|word| expression.to_ascii_lowercase().contains(word));
+    let spaces = expression
+        .split_once("indent(")
+        .and_then(|(_, rest)| rest.split(',').next()?.trim().parse::<usize>().ok());
+    let fix = format!(
+        "write it as `indent({}, …)`",
+        column.map_or("SPACES".to_owned(), |column| column.to_string())
+    );
+    match (spaces, column) {
+        (Some(spaces), Some(column)) if spaces < column => found.warning(
+            Code::NoIndent,
+            &at,
+            format!("this indents by {spaces} spaces, and stands after {column}"),
+            fix,
+        ),
+        _ if expression.contains("indent(") || has(ONE_LINE) => {}
+        _ if has(MANY_LINES) || (column.is_some() && is_in_block) => found.warning(
+            Code::NoIndent,
+            &at,
+            "if this value has several lines, only its first is indented",
+            fix,
+        ),
+        _ => {}
+    }
+}

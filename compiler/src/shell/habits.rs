@@ -1,0 +1,117 @@
+//! What works in a terminal, and goes wrong at first boot.
+
+use super::conditions::{last_guard, pipelines};
+use super::dialect::{self, BashOnly, unquoted, without_here_documents};
+use super::downloads;
+use super::parse::with_tree;
+use super::places::Places;
+use brush_parser::Token;
+use brush_parser::ast::{AndOrList, Command, CompoundCommand, CompoundList};
+use std::collections::HashSet;
+
+/// Lines count from 1.
+pub struct Habits {
+    pub bash_only: Vec<BashOnly>,
+    /// The first use of `HOME` that comes before anything sets it.
+    pub home: Option<HomeUse>,
+    /// The lines with a download that a shell runs.
+    pub downloads: Vec<usize>,
+    /// The last line, if it is `test && action`.
+    pub last_guard: Option<usize>,
+}
+
+pub struct HomeUse {
+    pub line: usize,
+    /// It starts a path, and no file has been read that could have set it.
+    pub is_certain: bool,
+}
+
+pub fn habits(text: &str) -> Option<Habits> {
+    let text = format!("{text}\n\n");
+    with_tree(&text, |program, tokens| {
+        let (places, mut lists) = (Places::new(&text, tokens), Vec::new());
+        for list in &program.complete_commands {
+            gather(list, &mut lists);
+        }
+        lists.retain(|list| !downloads::in_list(list, &places).is_empty());
+        let last =
+            program.complete_commands.last().and_then(|list| list.0.last()).map(|item| &item.0);
+        Habits {
+            bash_only: dialect::bash_only(tokens),
+            home: first_use_of_home(tokens),
+            downloads: lists.iter().filter_map(|list| places.line(&list.first)).collect(),
+            last_guard: last
+                .filter(|list| last_guard(list, &HashSet::new()).is_some())
+                .and_then(|list| places.line(&list.first)),
+        }
+    })
+}
+
+fn gather<'a>(list: &'a CompoundList, lists: &mut Vec<&'a AndOrList>) {
+    for item in &list.0 {
+        lists.push(&item.0);
+        for command in pipelines(&item.0).into_iter().flat_map(|pipeline| &pipeline.seq) {
+            match command {
+                Command::Compound(compound, _) => gather_within(compound, lists),
+                Command::Function(function) => gather_within(&function.body.0, lists),
+                Command::Simple(_) | Command::ExtendedTest(..) => {}
+            }
+        }
+    }
+}
+
+fn gather_within<'a>(compound: &'a CompoundCommand, lists: &mut Vec<&'a AndOrList>) {
+    match compound {
+        CompoundCommand::BraceGroup(group) => gather(&group.list, lists),
+        CompoundCommand::Subshell(subshell) => gather(&subshell.list, lists),
+        CompoundCommand::ForClause(clause) => gather(&clause.body.list, lists),
+        CompoundCommand::WhileClause(clause) | CompoundCommand::UntilClause(clause) => {
+            gather(&clause.1.list, lists)
+        }
+        CompoundCommand::IfClause(clause) => {
+            gather(&clause.then, lists);
+            for branch in clause.elses.iter().flatten() {
+                gather(&branch.body, lists);
+            }
+        }
+        CompoundCommand::CaseClause(clause) => {
+            for body in clause.cases.iter().filter_map(|case| case.cmd.as_ref()) {
+                gather(body, lists);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn first_use_of_home(tokens: &[Token]) -> Option<HomeUse> {
+    let words: Vec<(usize, String)> = without_here_documents(tokens)
+        .into_iter()
+        .map(|token| {
+            (
+                token.location().start.line,
+                unquoted(token.to_str(), true).replace("${HOME}", "$HOME "),
+            )
+        })
+        .collect();
+    let sets_it = |word: &str| {
+        word.starts_with("HOME=") || word.contains("{HOME:=") || word.contains("{HOME=")
+    };
+    let uses_it = |word: &str| {
+        word.split("$HOME")
+            .skip(1)
+            .any(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
+    };
+    let (mut may_be_set, mut before) = (words.iter().any(|(_, word)| sets_it(word)), "");
+    for (line, word) in &words {
+        if sets_it(word) {
+            return None;
+        }
+        if uses_it(word) || (word == "--global" && before == "config") {
+            let is_path = word.starts_with("$HOME/") || word.starts_with("$HOME /");
+            return Some(HomeUse { line: *line, is_certain: is_path && !may_be_set });
+        }
+        may_be_set |= ["source", "."].contains(&before) && !word.contains("os-release");
+        before = word;
+    }
+    None
+}
