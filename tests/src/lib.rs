@@ -1,8 +1,10 @@
 //! Helpers for the end-to-end tests and the benchmarks.
 
+pub mod contents;
 pub mod guest;
 pub mod ignition;
 pub mod manual;
+pub mod messages;
 pub mod mistakes;
 pub mod programs;
 pub mod project;

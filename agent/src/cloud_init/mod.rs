@@ -52,7 +52,7 @@ pub fn findings_at_end(deadline: Option<Instant>) -> Option<Findings> {
 
 pub fn parse(status: &[u8]) -> Option<Findings> {
     let status: serde_json::Value = serde_json::from_slice(status).ok()?;
-    let mut findings = Findings::default();
+    let (mut findings, mut unfinished) = (Findings::default(), Vec::new());
     for name in STAGES {
         let stage = status
             .get("v1")?
@@ -60,10 +60,20 @@ pub fn parse(status: &[u8]) -> Option<Findings> {
             .and_then(|stage| Stage::deserialize(stage).ok())
             .unwrap_or_default();
         findings.finished = stage.finished.is_some();
+        // The next stage does the work of the first, where that is missing.
+        if !findings.finished && name != "init-local" {
+            unfinished.push(name);
+        }
         findings.errors.extend(stage.errors.iter().map(|error| messages::from_status(error)));
         findings.warnings.extend(
             stage.recoverable_errors.values().flatten().map(|warning| messages::plain(warning)),
         );
+    }
+    // Before 24.3 each stage is a process of its own, and the last one runs even if another was killed.
+    for name in unfinished.iter().filter(|_| findings.finished) {
+        let text =
+            format!("its stage {name} never came to its end, so some of its modules have not run");
+        findings.errors.push(messages::plain(&text));
     }
     findings.errors.truncate(MOST_MESSAGES);
     findings.warnings.truncate(MOST_MESSAGES);
@@ -111,4 +121,20 @@ pub fn await_end(deadline: Option<Instant>) -> bool {
         }
     }
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stage_that_was_killed_is_an_error_once_the_last_has_ended() {
+        let errors = |config: &str, last: &str| {
+            let stages = format!(
+                r#""init": {{"finished": 1}}, "modules-config": {{"finished": {config}}}, "modules-final": {{"finished": {last}}}"#
+            );
+            parse(format!(r#"{{"v1": {{{stages}}}}}"#).as_bytes()).unwrap().errors.len()
+        };
+        assert_eq!([errors("2", "3"), errors("null", "null"), errors("null", "3")], [0, 0, 1]);
+    }
 }

@@ -1,7 +1,7 @@
 //! User-data that `build` wrote is an input too. It has our files and commands already, so it must not
 //! get them a second time.
 
-use super::agent_files::LAUNCHER_PATH;
+use super::agent_files::{LAUNCHER_PATH, UNIT_PATH};
 use super::cloud_init::UserData;
 use super::plan_shell::SCRIPT_PATH;
 use super::work::Work;
@@ -31,8 +31,12 @@ pub fn take(document: &mut Document) -> Option<BuiltBefore> {
     {
         return None;
     }
-    let own_files =
-        document.files.extract_if(.., |file| file.path.is_within(OWN_DIRECTORY)).collect();
+    let own_files = document
+        .files
+        .extract_if(.., |file| {
+            file.path.is_within(OWN_DIRECTORY) || (has_agent && file.path.as_str() == UNIT_PATH)
+        })
+        .collect();
     Some(BuiltBefore { own_files, has_agent })
 }
 

@@ -5,6 +5,7 @@ use super::files::{self, Download, File, HttpRequest};
 use super::shape::Quirk::{Content, Encoding, Mode as IsMode};
 use super::shape::Shape::{self, Dict, Flag, List, Map, Text, With, Word};
 use super::shape::{FieldShapes, filled};
+use super::template::is_placeholder;
 use crate::limits;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -187,10 +188,10 @@ fn read_content(
     let encoding = encoding.unwrap_or_default().trim().to_ascii_lowercase();
     let decoded = match encoding.as_str() {
         "" | "text/plain" => Ok(bytes.to_vec()),
-        "b64" | "base64" => from_base64(bytes, at),
+        "b64" | "base64" => from_base64(&without_strays(bytes, at, found), at),
         "gz" | "gzip" => gunzip(bytes, at),
         "gz+b64" | "gz+base64" | "gzip+b64" | "gzip+base64" => {
-            from_base64(bytes, at).and_then(|bytes| gunzip(&bytes, at))
+            from_base64(&without_strays(bytes, at, found), at).and_then(|bytes| gunzip(&bytes, at))
         }
         _ => {
             let message = format!(
@@ -201,6 +202,23 @@ fn read_content(
         }
     };
     found.take(decoded)
+}
+
+/// cloud-init passes over what is not of base64's alphabet. That must not make a word of `${cert}`.
+fn without_strays(text: &[u8], at: &Location, found: &mut Diagnostics) -> Vec<u8> {
+    let belongs = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || byte.is_ascii_whitespace() || b"+/=".contains(byte)
+    };
+    let kept: Vec<u8> = text.iter().copied().filter(belongs).collect();
+    if kept.len() == text.len()
+        || is_placeholder(&String::from_utf8_lossy(text))
+        || from_base64(&kept, at).is_err()
+    {
+        return text.to_vec();
+    }
+    let message = "cloud-init passes over the characters here that are not base64";
+    found.warning(Code::Ignored, at, message, "check that the content is whole, and remove them");
+    kept
 }
 
 pub fn from_base64(text: &[u8], at: &Location) -> Result<Vec<u8>, Diagnostic> {

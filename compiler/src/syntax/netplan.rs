@@ -10,13 +10,13 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 const TOP: &str = "version renderer openvswitch";
 const TYPES: &str = "ethernets bonds bridges vlans wifis modems tunnels vrfs dummy-devices virtual-ethernets nm-devices";
 const COMMON: &str = "accept-ra activation-mode addresses critical dhcp-identifier dhcp4 dhcp4-overrides dhcp6 \
-    dhcp6-overrides gateway4 gateway6 hairpin ignore-carrier ipv6-address-generation ipv6-address- \
-    token ipv6-mtu ipv6-privacy link-local macaddress mtu nameservers neigh-suppress networkmanager \
-    openvswitch optional optional-addresses port-mac-learning ra-overrides renderer routes routing- \
-    policy";
+    dhcp6-overrides gateway4 gateway6 hairpin ignore-carrier ipv6-address-generation \
+    ipv6-address-token ipv6-mtu ipv6-privacy link-local macaddress mtu nameservers neigh-suppress networkmanager \
+    openvswitch optional optional-addresses port-mac-learning ra-overrides renderer routes \
+    routing-policy";
 const ETHERNET: &str = "auth delay-virtual-functions-rebind embedded-switch-mode emit-lldp generic-receive-offload \
-    generic-segmentation-offload infiniband-mode large-receive-offload link match receive-checksum- \
-    offload set-name tcp-segmentation-offload tcp6-segmentation-offload transmit-checksum-offload \
+    generic-segmentation-offload infiniband-mode large-receive-offload link match \
+    receive-checksum-offload set-name tcp-segmentation-offload tcp6-segmentation-offload transmit-checksum-offload \
     virtual-function-count wakeonlan";
 const ROUTE: &str = "advertised-mss advertised-receive-window congestion-window from metric mtu on-link scope table \
     to type via";
@@ -57,6 +57,10 @@ pub fn check_network(network: &Yaml, found: &mut Diagnostics) {
             }
         }
     }
+}
+
+pub fn has_links(network: &Yaml) -> bool {
+    TYPES.split(' ').any(|kind| network.get(kind).is_some())
 }
 
 pub fn is_ip(text: &str) -> bool {

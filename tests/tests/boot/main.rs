@@ -18,11 +18,13 @@ mod mistakes;
 mod mixed_versions;
 mod network;
 mod packages;
+mod parts;
 mod progress;
 mod proxmox;
 mod repair;
 mod trial;
 mod user_data_forms;
+mod validators;
 mod verdict;
 mod waiting;
 

@@ -209,7 +209,7 @@ pilotlight: {{checks: [{{port: 80, within: {within}}}, {{http: 'http://ann:{secr
     }
     for agent in ["none", "baked"] {
         let shown = project.run(&["diff", "old.yaml", "new.yaml", "--agent", agent]).all();
-        for part in ["join --token [redacted]", "ROOT_PW=[redacted]", "port 80"] {
+        for part in ["join --token [redacted]", "ROOT_PW=[redacted]", " 80"] {
             assert_contains(&shown, part);
         }
         assert_lacks(&shown, "s3cr3t");

@@ -2,23 +2,6 @@
 
 use super::*;
 
-#[track_caller]
-fn judge(bytes: &[u8], arguments: &[&str]) -> String {
-    let project = Project::new(&[]);
-    findings(project.write("f", bytes), &[&["f"], arguments].concat()).join(", ").replace("f:", "")
-}
-
-/// The config has a header, so its own lines start at 2.
-#[track_caller]
-fn finds(config: &str, expected: &str) {
-    assert_eq!(judge(format!("#cloud-config\n{config}\n").as_bytes(), &[]), expected, "{config}");
-}
-
-#[track_caller]
-fn passes(config: &str) {
-    finds(config, "");
-}
-
 fn file(fields: &str) -> String {
     format!("write_files: [{{{fields}}}]")
 }
@@ -51,7 +34,7 @@ fn headers() {
 
 #[test]
 fn other_kinds_of_user_data() {
-    assert_eq!(judge(b"#!/bin/sh\r\necho\r\n", &[]), "1 error script-line-endings");
+    assert_eq!(judge(b"#!/bin/sh\r\necho\r\n", &[]), "", "cloud-init converts the line ends");
     assert_eq!(judge(b"#!/bin/sh\ntrue\ncloud-init status --wait\n", &[]), "3 error deadlock");
     assert_eq!(judge(b"#!/bin/sh\necho a: b: c\n", &[]), "");
     assert_eq!(judge(b"#include\nhttp://192.0.2.1/a\n", &[]), "1 warning unchecked");
@@ -169,7 +152,7 @@ fn scripts_and_cron_tables() {
     passes(&file(&format!("{per_boot}, {script}")));
     finds(
         &file(&format!(
-            "path: /opt/a, {script}}}, {{path: /etc/systemd/system/a.service, content: ExecStart=/opt/a"
+            "path: /opt/a, {script}}}, {{path: /etc/systemd/system/a.service, content: \"[Service]\\nExecStart=/opt/a\""
         )),
         "2 error not-executable",
     );
@@ -305,11 +288,12 @@ fn shell_as_people_write_it() {
         "bash -c '. /opt/a && b'",
         "bash -c \"bash /opt/a\"",
         "(\n  cloud-init status --wait\n) >/log &",
-        "(cloud-init status --wait; reboot) &>/dev/null & disown",
+        "(cloud-init status --wait; reboot) >/dev/null 2>&1 & disown",
         "lxc exec a -- sh -c 'sleep 1; cloud-init status --wait'",
     ] {
         passes(&with(command));
     }
+    finds(&with("(cloud-init status --wait; reboot) &>/dev/null & disown"), "5 warning bash-only");
     for command in ["cd /opt && ./a", "sudo -u app /opt/a", "chmod 600 $HOME/.netrc\nnohup /opt/a"]
     {
         finds(&with(command), "2 error not-executable");

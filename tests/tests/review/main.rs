@@ -2,9 +2,15 @@
 
 mod diff;
 mod explain;
+mod forms;
+mod inside;
 mod kinds;
+mod meaning;
 mod reports;
+mod seeds;
+mod shell;
 mod snippets;
+mod terraform;
 
 use pilotlight_tests::project::{Project, Run, ssh_key};
 use pilotlight_tests::{assert_contains, assert_lacks};
@@ -37,4 +43,28 @@ fn findings(project: &Project, arguments: &[&str]) -> Vec<String> {
         .filter(|finding| finding["severity"] != "note")
         .map(line)
         .collect()
+}
+
+#[track_caller]
+fn judge(bytes: &[u8], arguments: &[&str]) -> String {
+    judge_named("f", bytes, arguments)
+}
+
+/// The findings of one file, each as `LINE SEVERITY CODE`.
+#[track_caller]
+fn judge_named(name: &str, bytes: impl AsRef<[u8]>, arguments: &[&str]) -> String {
+    let project = Project::new(&[]);
+    let found = findings(project.write(name, bytes), &[&[name], arguments].concat());
+    found.join(", ").replace(&format!("{name}:"), "")
+}
+
+/// The config has a header, so its own lines start at 2.
+#[track_caller]
+fn finds(config: &str, expected: &str) {
+    assert_eq!(judge(format!("#cloud-config\n{config}\n").as_bytes(), &[]), expected, "{config}");
+}
+
+#[track_caller]
+fn passes(config: &str) {
+    finds(config, "");
 }

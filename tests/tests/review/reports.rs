@@ -51,7 +51,7 @@ fn a_code_is_allowed_by_flag_or_comment() {
         "warning[bad-allow]",
     );
     let project = Project::new(&[
-        ("write_files/etc/cron.d/a", "a"),
+        ("write_files/etc/cron.d/a", "@daily root a"),
         ("write_files/etc/cron.d/a.stat", "# pilotlight: allow cron-newline"),
     ]);
     assert_eq!(findings(&project, &["config"]), [""; 0]);
@@ -90,7 +90,7 @@ fn no_secret_shows_in_a_source_line() {
 #[test]
 fn no_local_script_runs_unless_asked() {
     let project = Project::new(&[
-        ("write_files/etc/cron.d/a", "touch ran; printf x"),
+        ("write_files/etc/cron.d/a", "touch ran; printf '@daily root x'"),
         ("write_files/etc/cron.d/a.stat", "execute: true"),
     ]);
     for command in [&["check", "config"][..], &["explain", "config"], &["diff", "config", "config"]]

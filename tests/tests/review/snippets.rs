@@ -39,8 +39,8 @@ fn secrets_that_would_be_public() {
     for config in [
         "password: hunter22",
         "runcmd: [kubeadm join --token abcdef.0123]",
-        "write_files: [{path: /a, content: AWS_SECRET_ACCESS_KEY=hunter22}]",
-        "write_files: [{path: /a, encoding: b64, content: VE9LRU49aHVudGVyMjIK}]",
+        "write_files: [{path: /a, permissions: '0600', content: AWS_SECRET_ACCESS_KEY=hunter22}]",
+        "write_files: [{path: /a, permissions: '0600', encoding: b64, content: VE9LRU49aHVudGVyMjIK}]",
         "ssh_keys: {rsa_private: '-----BEGIN RSA PRIVATE KEY-----'}",
     ] {
         assert_eq!(check(&[("a", config)]), ["a:2 warning public-secret"], "{config}");

@@ -83,7 +83,8 @@ pub(super) fn load(file: &SourceFile, context: &mut Context<'_>) -> Option<Docum
 /// `check` turns this into a warning for a file that goes to cloud-init as it is.
 fn refuse_unread(at: &Location, message: &str, fix: &str, context: &mut Context<'_>) {
     context.history.has_unread_parts = true;
-    context.found.error(Code::Unchecked, &at.start(), message, fix);
+    let start = if at.position.is_some() { at.start() } else { at.at(1, 1) };
+    context.found.error(Code::Unchecked, &start, message, fix);
 }
 
 impl Gathered {
@@ -187,6 +188,9 @@ impl Gathered {
             return;
         };
         root.move_within(at);
+        if root.as_map().is_none() && !root.is_null() {
+            return self.skip(&format!("it is {}, and no map of keys", root.kind()), at, context);
+        }
         let settings = cloud_config::into_map(root, "this part", context);
         if settings.get("launch-index").is_some() {
             return self.add(

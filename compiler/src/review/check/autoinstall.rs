@@ -28,8 +28,7 @@ const SECTIONS: &[(&str, &[&str])] = &[
 /// Whether a file without a header is an `autoinstall.yaml`, which the installer reads by itself.
 pub fn stands_alone(root: &Yaml) -> bool {
     let is_named_so = root.at.file.contains("autoinstall");
-    let has_answers =
-        ["identity", "late-commands", "user-data"].iter().any(|key| root.get(key).is_some());
+    let has_answers = KEYS.iter().any(|key| keys::find(key).is_none() && root.get(key).is_some());
     (is_named_so && root.get("autoinstall").is_some())
         || (root.get("version").is_some() && has_answers)
 }

@@ -5,6 +5,7 @@ use super::{Checker, network_config, nodes, seed, terraform, user_data};
 use crate::input::directory::PARTS;
 use crate::input::{Kind, kind};
 use crate::request::{Input, Request};
+use crate::syntax::netplan;
 use indexmap::IndexSet;
 use pilotlight_source::diagnostic::Diagnostics;
 use pilotlight_source::files::SourceFile;
@@ -97,11 +98,20 @@ pub fn check_rendered(
     let is_network = root.as_ref().is_some_and(network_config::is_one);
     // People often give these two the header of a cloud-config, which is a mere comment there.
     let is_named_exactly = |word: &str| name.split(['.', ' ']).any(|piece| piece == word);
+    let is_netplan = root
+        .as_ref()
+        .and_then(|root| root.get("network"))
+        .is_some_and(|network| network.get("version").is_none() && network.get("config").is_none());
     if is_named_exactly("network-config")
-        || is_network
         || (may_be_yaml && is_called("network-config"))
+        || (is_network && !is_netplan)
     {
         network_config::check(&file, found);
+    } else if is_network {
+        // netplan, unlike cloud-init, needs no version.
+        let mut inner = Diagnostics::default();
+        netplan::check_file(&text, &mut inner);
+        found.extend_within(&file.at, inner);
     } else if is_named_exactly("meta-data") || root.as_ref().is_some_and(seed::is_meta_data) {
         seed::check_meta_data(&file, found);
     } else if is_called("vendor-data") {

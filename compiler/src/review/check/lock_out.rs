@@ -1,7 +1,8 @@
 //! Whether anybody could log in.
 
-use super::scripts::mentions_any;
+use super::scripts::{is_for_google, mentions_any};
 use crate::model::passwords::Change;
+use crate::model::template::is_placeholder;
 use crate::model::user::User;
 use crate::model::{File, Node};
 use crate::request::Provider;
@@ -45,12 +46,14 @@ pub fn check(node: &Node, provider: Option<Provider>, found: &mut Diagnostics) {
     } else if let Some(at) = &node.users.drops_default {
         let message = "this replaces the default user, and gives nobody a key or a usable password";
         let fix = "add `- default` to the list, or give a user `ssh_authorized_keys`";
-        found.error(Code::LockOut, at, message, fix);
+        found.finding(!is_for_google(node), Code::LockOut, at, message, fix);
     }
 }
 
 fn can_log_in(user: &User) -> bool {
-    !user.ssh_keys.is_empty()
+    // A template may put a whole list of users there.
+    (!user.has_fields && is_placeholder(&user.name))
+        || !user.ssh_keys.is_empty()
         || user.imports_keys
         || (!user.password.is_locked && user.password.given.is_some())
 }

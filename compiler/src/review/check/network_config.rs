@@ -58,10 +58,7 @@ pub fn is_one(root: &Yaml) -> bool {
     let has_entries = network
         .get("config")
         .is_some_and(|config| config.as_list().is_some() || config.as_str() == Some("disabled"));
-    has_entries
-        || ["ethernets", "bonds", "bridges", "vlans", "wifis"]
-            .iter()
-            .any(|key| network.get(key).is_some())
+    has_entries || netplan::has_links(network) || (root.get("network").is_some() && !has_other_keys)
 }
 
 pub fn check(file: &SourceFile, found: &mut Diagnostics) {

@@ -1,11 +1,12 @@
 //! Files whose owner or home does not exist when they are written.
 
-use super::scripts::Scripts;
+use super::scripts::{Scripts, is_for_google};
 use crate::image;
 use crate::model::Node;
 use crate::model::commands::added_accounts;
 use crate::model::user::User;
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 /// cloud-init writes files before it makes users and installs packages, unless they are deferred.
@@ -14,6 +15,7 @@ pub fn check_deferral(node: &Node, found: &mut Diagnostics) {
         node.users.declared().filter(|user| user.name != "root").map(User::home).collect();
     let mut created: HashSet<&str> = node.users.names().collect();
     created.extend(node.groups.iter().map(|group| group.name.as_str()));
+    let is_for_google = LazyCell::new(|| is_for_google(node));
     let added_early = node.commands.accounts_added_early();
     let is_absent = |name: &&str| !image::is_usual_account(name) && !added_early.contains(name);
 
@@ -27,7 +29,13 @@ pub fn check_deferral(node: &Node, found: &mut Diagnostics) {
                 "may come only later, from a package or as the default user"
             };
             let message = format!("{path} belongs to `{name}`, which {when}");
-            found.finding(created.contains(name), Code::NeedsDefer, &file.at, message, fix);
+            found.finding(
+                created.contains(name) && !*is_for_google,
+                Code::NeedsDefer,
+                &file.at,
+                message,
+                fix,
+            );
             continue;
         }
         for home in path.parents() {

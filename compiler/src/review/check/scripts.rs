@@ -58,6 +58,16 @@ pub fn family(node: &Node, settings: &Settings) -> Family {
     }
 }
 
+/// Google's images make accounts by themselves, and its container image makes users before files.
+pub fn is_for_google(node: &Node) -> bool {
+    let signs =
+        ["docker-credential-gcr", "gcplogs", "gcr.io", "google-", "metadata.google.internal"];
+    let has_sign = |file: &File| {
+        str::from_utf8(&file.content).is_ok_and(|text| signs.iter().any(|sign| text.contains(sign)))
+    };
+    mentions_any(node, &signs) || node.files.iter().any(has_sign)
+}
+
 pub fn script_files(node: &Node) -> impl Iterator<Item = &File> {
     node.files.iter().filter(|file| file.content.starts_with(b"#!") || file.execution.run)
 }

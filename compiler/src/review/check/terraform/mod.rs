@@ -9,13 +9,15 @@ mod values;
 
 use super::{Checker, inputs};
 use crate::input::{Kind, kind, without_jinja_header};
+use crate::model::template::TOKEN_START;
 use crate::{limits, stack};
 use findings::{place_in_source, with_expressions};
 use lines::Lines;
-use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
+use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, Severity};
 use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Location;
 use render::{Renderer, Rendering};
+use std::collections::HashSet;
 use std::path::Path;
 
 /// Neither a shell nor cloud-init has any of these.
@@ -54,8 +56,14 @@ pub fn check(
         found.warning(Code::Unchecked, &file.at, message, "check the rendered user-data too");
     }
     let source = Lines::new(&text, &file.at);
+    let mut told = HashSet::new();
     for rendering in renderings {
-        check_rendering(rendering, &source, file, base, checker, found);
+        let findings = check_rendering(rendering, &source, file, base, checker);
+        for finding in findings.into_iter().filter(|finding| {
+            told.insert((finding.code, finding.at.clone(), finding.message.clone()))
+        }) {
+            found.push(finding);
+        }
     }
     true
 }
@@ -102,11 +110,18 @@ fn check_rendering(
     file: &SourceFile,
     base: &Path,
     checker: &mut Checker<'_>,
-    found: &mut Diagnostics,
-) {
+) -> Vec<Diagnostic> {
+    let mut about_values = Diagnostics::default();
+    let starts_with_value = rendering.text.trim_start().starts_with(TOKEN_START);
     let is_yaml =
         matches!(kind(without_jinja_header(&rendering.text)), Kind::CloudConfig | Kind::Unknown);
-    let has_blanks = is_yaml && values::check(&mut rendering, source, found);
+    let has_blanks = is_yaml && values::check(&mut rendering, source, &mut about_values);
+    let mut findings = about_values.into_vec();
+    // Then we cannot even tell what kind of user-data it is.
+    if starts_with_value && has_blanks {
+        return findings;
+    }
+
     let at = Location::new(format!("{} (rendered)", file.at));
     let rendered = SourceFile { at: at.clone(), bytes: rendering.text.clone().into_bytes() };
     let mut said = Diagnostics::default();
@@ -114,14 +129,17 @@ fn check_rendering(
     inputs::check_rendered(rendered, base, checker, &mut said);
     checker.sources.forget(&at.file);
 
-    let has_choices = has_blanks || source.text.contains("%{");
-    let lines = Lines::new(&rendering.text, &at);
+    let (lines, has_choices) =
+        (Lines::new(&rendering.text, &at), has_blanks || source.text.contains("%{"));
     for mut finding in said.into_vec() {
-        // An arm or a value that is not in this rendering may let somebody in, or fill an empty key.
+        // What is not in this rendering may let somebody in, fill an empty key, or finish a block.
         let is_about_absence =
             finding.code == Code::LockOut || finding.message.ends_with("has no value");
         if (has_choices && is_about_absence) || finding.code == Code::TooLarge {
             continue;
+        }
+        if finding.code == Code::ShellSyntax && (has_blanks || rendering.has_gap) {
+            finding.severity = Severity::Warning;
         }
         finding.message = with_expressions(&finding.message, &rendering, source)
             .replace(&*at.file, &file.at.file);
@@ -131,6 +149,7 @@ fn check_rendering(
             };
             finding.at = Location { file: file.at.file.clone(), ..place };
         }
-        found.push(finding);
+        findings.push(finding);
     }
+    findings
 }

@@ -12,6 +12,8 @@ pub struct Rendering {
     pub text: String,
     /// In order.
     pub pieces: Vec<Piece>,
+    /// An `if` without an `else` was false. Its condition may never be so along with the others.
+    pub has_gap: bool,
 }
 
 pub struct Piece {
@@ -107,7 +109,7 @@ impl<'a> Renderer<'a> {
                         self.strip_before(choice.endif_expr.strip);
                     }
                     None if is_true => self.strip_before(choice.endif_expr.strip),
-                    None => {}
+                    None => self.rendering.has_gap = true,
                 }
                 self.strips_next = choice.endif_expr.strip.strip_end();
             }
@@ -137,7 +139,7 @@ impl<'a> Renderer<'a> {
 
     /// Terraform takes a text line by line, so a marker reaches no further than one line.
     fn strip_before(&mut self, strip: Strip) {
-        let Rendering { text, pieces } = &mut self.rendering;
+        let Rendering { text, pieces, .. } = &mut self.rendering;
         if let Some(last) = pieces.last_mut().filter(|last| strip.strip_start() && !last.is_value) {
             let kept = text.get(last.rendered.clone()).unwrap_or_default().trim_end().len();
             last.rendered.end = last.rendered.start + kept;

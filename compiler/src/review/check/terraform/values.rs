@@ -6,6 +6,7 @@ use super::render::{Piece, Rendering};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 
 const MANY_LINES: &[&str] = &["file(", "yamlencode(", "join(\"\\n\""];
+const DOCUMENTS: &[&str] = &["cert", "config", "content", "data", "key", "pem", "script", "yaml"];
 const ONE_LINE: &[&str] =
     &["base64", "b64", "jsonencode(", "sha", "token", "password", "pub", "ssh_key"];
 
@@ -14,12 +15,16 @@ const ONE_LINE: &[&str] =
 pub fn check(rendering: &mut Rendering, source: &Lines<'_>, found: &mut Diagnostics) -> bool {
     let (mut blanked, mut block_indent) = (Vec::new(), None);
     let mut values = rendering.pieces.iter().filter(|piece| piece.is_value).peekable();
-    let mut start = 0;
+    let (mut start, mut follows_header) = (0, false);
     for line in rendering.text.split_inclusive('\n') {
         let (indent, bare) = (line.len() - line.trim_start().len(), line.trim());
         let is_in_block = block_indent.is_some_and(|outer| indent > outer || bare.is_empty());
-        while let Some(value) = values.next_if(|value| value.rendered.start < start + line.len()) {
-            let is_alone = value.rendered.len() == bare.len();
+        let own: Vec<&Piece> = std::iter::from_fn(|| {
+            values.next_if(|value| value.rendered.start < start + line.len())
+        })
+        .collect();
+        let is_alone = own.iter().map(|value| value.rendered.len()).sum::<usize>() == bare.len();
+        for value in own {
             if is_alone && !is_in_block {
                 let message = "this value may stand for any keys, which are not checked";
                 found.warning(
@@ -32,7 +37,10 @@ pub fn check(rendering: &mut Rendering, source: &Lines<'_>, found: &mut Diagnost
             }
             let column = value.rendered.start - start;
             if indent > 0 && !bare.starts_with('#') {
-                check_indent(value, is_alone.then_some(column), is_in_block, source, found);
+                let is_content = is_alone
+                    && is_in_block
+                    && (follows_header || has_any(source, value, DOCUMENTS));
+                check_indent(value, is_alone.then_some(column), is_content, source, found);
             }
         }
         if !is_in_block {
@@ -42,6 +50,7 @@ pub fn check(rendering: &mut Rendering, source: &Lines<'_>, found: &mut Diagnost
             let own = if bare.contains(':') { key_indent } else { indent };
             block_indent = header.ends_with(['|', '>']).then_some(own);
         }
+        follows_header = !is_in_block && block_indent.is_some();
         start += line.len();
     }
     for range in &blanked {
@@ -50,18 +59,21 @@ pub fn check(rendering: &mut Rendering, source: &Lines<'_>, found: &mut Diagnost
     !blanked.is_empty()
 }
 
+fn has_any(source: &Lines<'_>, value: &Piece, words: &[&str]) -> bool {
+    let expression = source.text.get(value.source.clone()).unwrap_or_default().to_ascii_lowercase();
+    words.iter().any(|word| expression.contains(word))
+}
+
 /// `column` is where the value starts, if nothing else stands on its line.
 fn check_indent(
     value: &Piece,
     column: Option<usize>,
-    is_in_block: bool,
+    is_content: bool,
     source: &Lines<'_>,
     found: &mut Diagnostics,
 ) {
     let (expression, at) =
         (source.text.get(value.source.clone()).unwrap_or_default(), source.span(&value.source));
-    let has =
-        |words: &[&str]| words.iter().any(|word| expression.to_ascii_lowercase().contains(word));
     let spaces = expression
         .split_once("indent(")
         .and_then(|(_, rest)| rest.split(',').next()?.trim().parse::<usize>().ok());
@@ -76,8 +88,8 @@ fn check_indent(
             format!("this indents by {spaces} spaces, and stands after {column}"),
             fix,
         ),
-        _ if expression.contains("indent(") || has(ONE_LINE) => {}
-        _ if has(MANY_LINES) || (column.is_some() && is_in_block) => found.warning(
+        _ if expression.contains("indent(") || has_any(source, value, ONE_LINE) => {}
+        _ if has_any(source, value, MANY_LINES) || is_content => found.warning(
             Code::NoIndent,
             &at,
             "if this value has several lines, only its first is indented",
