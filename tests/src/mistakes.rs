@@ -70,5 +70,9 @@ pub const MISTAKES: &[Mistake] = &[
     mistake(Lost, "bad-value", "mounts: [/mnt]").seen_by("mountpoint /mnt"),
     mistake(Lost, "bad-value", "swap: {size: much}").seen_by("test -e /swap.img"),
     mistake(Image("Debian"), "group-clash", "users: [default, {name: ann, groups: [debian]}]"),
+    mistake(Image("Debian 13"), "bad-name", "users: [default, {name: ann@example.com}]"),
+    mistake(Image("Debian 13"), "bad-name", "users: [default, {name: '1234'}]"),
+    mistake(Image("Debian 13"), "bad-name", "users: [default, {name: a-name-that-has-33-characters-abc}]"),
+    mistake(Image("Debian and Ubuntu"), "bad-value", "users: [default, {name: ann, uid: 33}]"),
     mistake(Image("Debian and Ubuntu"), "group-clash", "users: [default, staff]"),
 ];

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct Build {
-    /// A config directory, cluster spec, provider config or cloud-config file, or - for stdin
+    /// A config directory, cluster spec, provider config or user-data in any form, or - for stdin
     /// [default: $CLOUD_PATH, else the built-in Docker base]
     input: Option<PathBuf>,
     /// The format to write
@@ -28,7 +28,7 @@ pub struct Build {
 
 #[derive(Args)]
 pub struct Transpile {
-    /// A cloud-config file or a config directory
+    /// User-data in any form, or a config directory
     #[arg(default_value = "-")]
     file: PathBuf,
     #[command(flatten)]

@@ -47,7 +47,7 @@ pub struct Check {
 
 #[derive(Args)]
 pub struct CheckOptions {
-    /// Config directories, specs and cloud-config files, or - for stdin
+    /// Config directories, specs, user-data, seeds and Terraform templates, or - for stdin
     #[arg(value_name = "INPUT", required_unless_present = "snippets")]
     inputs: Vec<PathBuf>,
     /// A directory of snippets for `serve`, checked one by one and as they merge
@@ -75,7 +75,7 @@ impl From<CheckOptions> for pilotlight_compiler::Check {
 
 #[derive(Args)]
 pub struct Explain {
-    /// A config directory, spec or cloud-config file
+    /// A config directory, spec or user-data in any form
     #[arg(required_unless_present = "snippets")]
     pub input: Option<PathBuf>,
     /// Show only this file or directory of the node, or this key, package or step
@@ -113,7 +113,7 @@ pub struct Diff {
 
 #[derive(Args)]
 pub struct Try {
-    /// A config directory, spec or cloud-config file
+    /// A config directory, spec or user-data in any form
     input: PathBuf,
     /// What provisions the guest
     #[arg(long, value_enum, default_value = "cloud-config")]

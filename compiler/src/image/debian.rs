@@ -33,3 +33,15 @@ pub const UBUNTU: Image = Image {
         "syslog", "tape", "tty", "users", "utmp", "uucp", "video", "voice", "www-data",
     ],
 };
+
+/// The system accounts that have the same id on each Debian and Ubuntu, apart from root.
+pub const FIXED_USER_IDS: &[u32] = &[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 13, 33, 34, 38, 65534];
+
+/// The rule of Debian 13's `useradd`. Earlier releases took more.
+pub fn takes_user_name(name: &str) -> bool {
+    let stem = name.strip_suffix('$').unwrap_or(name);
+    name.len() <= 32
+        && stem.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+        && !name.chars().all(|c| c.is_ascii_digit())
+        && ![".", ".."].contains(&name)
+}

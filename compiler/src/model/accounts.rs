@@ -1,13 +1,13 @@
 //! The rules that take several users and groups together.
 
 use super::commands::Commands;
-use super::groups::Group;
+use super::groups::{Group, is_refused_everywhere};
 use super::problems::Problems;
 use super::shape::is_digits;
 use super::template::is_placeholder;
 use super::user::User;
 use super::users::Users;
-use crate::image::{self, Image};
+use crate::image::{self, Image, debian};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
 use std::cell::OnceCell;
@@ -39,6 +39,7 @@ pub fn check(users: &Users, groups: &[Group], commands: &Commands, problems: &mu
             continue;
         }
         check_groups_exist(user, &created, &done, commands, &mut problems.cloud_init);
+        check_against_images(user, problems);
         if let Some(uid) = &user.creation.uid
             && let Some(other) = uids.insert(uid.value, name)
         {
@@ -57,6 +58,23 @@ pub fn check(users: &Users, groups: &[Group], commands: &Commands, problems: &mu
     }
     if users.default_user.as_ref().is_none_or(User::is_default) && users.keeps_default() {
         check_default_group(&created, &done, &mut problems.cloud_init);
+    }
+}
+
+/// What `useradd` takes on other images, and so is no error.
+fn check_against_images(user: &User, problems: &mut Problems) {
+    let name = user.name.as_str();
+    // The other targets refuse all such names by themselves.
+    if !(debian::takes_user_name(name) || is_placeholder(name) || is_refused_everywhere(name)) {
+        let message = "on Debian 13, `useradd` refuses this name, and no later user is made";
+        let fix = "use at most 32 letters, digits, `_`, `.` or `-`, and not digits alone";
+        problems.cloud_init.warning(Code::BadName, &user.at, message, fix);
+    }
+    if let Some(uid) = &user.creation.uid
+        && debian::FIXED_USER_IDS.contains(&uid.value)
+    {
+        let message = "on Debian and Ubuntu, a system account has this id, so `useradd` fails";
+        problems.debian_like.warning(Code::BadValue, &uid.at, message, "use an id from 1000 up");
     }
 }
 

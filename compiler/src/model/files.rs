@@ -7,7 +7,7 @@ use pilotlight_protocol::file::{BadMode, Mode, NodePath, OWN_DIRECTORY, Owner};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, nearest};
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::Yaml;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 #[derive(Clone, Debug)]
@@ -212,11 +212,14 @@ fn check_paths(files: &[File], found: &mut Diagnostics) {
 /// Any name may come with the image or a package, so only one that is nearly a declared name is
 /// suspect.
 fn check_owners(files: &[File], users: &Users, found: &mut Diagnostics) {
+    let declared: HashSet<&str> = users.names().collect();
     let mut likely_names: HashMap<&str, Option<&str>> = HashMap::new();
     for file in files.iter().filter(|file| !file.owner.user.is_root()) {
         let name = file.owner.user.as_str();
-        let likely = likely_names.entry(name).or_insert_with(|| nearest(name, users.names()));
-        if let Some(likely) = likely.filter(|likely| *likely != name) {
+        if !declared.contains(name) && likely_names.len() < limits::OWNER_GUESSES {
+            likely_names.entry(name).or_insert_with(|| nearest(name, users.names()));
+        }
+        if let Some(Some(likely)) = likely_names.get(name) {
             let message = format!("this config creates no user `{name}` to own {}", file.path);
             let fix = format!("did you mean `{likely}`?");
             found.warning(Code::UnknownAccount, &file.at, message, fix);

@@ -113,7 +113,7 @@ pub fn check_for_useradd(name: &str, at: &Location, problems: &mut Problems) {
     }
 }
 
-fn is_refused_everywhere(name: &str) -> bool {
+pub fn is_refused_everywhere(name: &str) -> bool {
     name.is_empty()
         || name.starts_with('-')
         || name.contains(|c: char| c.is_ascii_whitespace() || c == ':' || c == ',')

@@ -26,7 +26,8 @@ impl<'a> Places<'a> {
         let offsets = text.char_indices().map(|(offset, _)| offset).chain([text.len()]).collect();
         let (mut token_starting_at, mut token_ending_at) = (HashMap::new(), HashMap::new());
         for (index, token) in tokens.iter().enumerate() {
-            token_starting_at.entry(token.location().start.index).or_insert(index);
+            // The token that ends a here-document starts where the next line does, so the later one counts.
+            token_starting_at.insert(token.location().start.index, index);
             token_ending_at.entry(token.location().end.index).or_insert(index);
         }
         Self { text, tokens, offsets, token_starting_at, token_ending_at }

@@ -408,6 +408,8 @@ mod tests {
             "su - ann -c 'curl a | sh'; sudo -u ann bash -c \"curl a | sh\"",
             "su ann <<END\ncurl a | sh\nEND",
             "sh -c '[ -f a ] && b'",
+            "cat <<END >a\nb\nEND",
+            "cat <<-A <<'B' | c\n\ta\n\tA\nB",
         ] {
             let text = format!("{command}\nlast\n");
             let watched = Watcher::new("/a.sh", "/e", |_| false).watch(&text, 1, false);

@@ -5,6 +5,7 @@ use crate::text::NotText;
 use crate::yaml::{Yaml, YamlError, YamlErrorKind};
 use indexmap::IndexSet;
 use pilotlight_protocol::terminal::printable;
+use std::collections::HashSet;
 use std::fmt;
 
 macro_rules! codes {
@@ -213,12 +214,14 @@ impl From<NotText> for Diagnostic {
 #[derive(Default)]
 pub struct Diagnostics {
     found: IndexSet<Diagnostic>,
+    places: HashSet<(Code, Location)>,
     failed: bool,
 }
 
 impl Diagnostics {
     pub fn push(&mut self, diagnostic: Diagnostic) {
         self.failed |= diagnostic.severity == Severity::Error;
+        self.places.insert((diagnostic.code, diagnostic.at.clone()));
         self.found.insert(diagnostic);
     }
 
@@ -286,7 +289,7 @@ impl Diagnostics {
 
     /// Whether this mistake has been named at this place already.
     pub fn has(&self, code: Code, at: &Location) -> bool {
-        self.found.iter().any(|finding| finding.code == code && finding.at == *at)
+        self.places.contains(&(code, at.clone()))
     }
 
     pub fn has_errors(&self) -> bool {

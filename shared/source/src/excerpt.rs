@@ -5,6 +5,8 @@ use std::ops::Range;
 
 /// Of a long line, this many characters show on each side of the place's start.
 const CONTEXT: usize = 60;
+/// No excerpt shows more characters than this.
+pub const LONGEST: usize = 2 * CONTEXT;
 /// Line numbers stand in a column this wide, so that all excerpts of a report line up.
 const NUMBER_WIDTH: usize = 6;
 
@@ -18,10 +20,10 @@ pub struct Excerpt {
 
 impl Excerpt {
     /// `place` counts characters from 0, and may reach past the line's end.
-    pub fn new(line: &str, line_number: usize, place: Range<usize>) -> Self {
-        let start = place.start.min(line.chars().count());
+    pub fn new(line: &[char], line_number: usize, place: Range<usize>) -> Self {
+        let start = place.start.min(line.len());
         let cut = start.saturating_sub(CONTEXT);
-        let visible = line.chars().skip(cut).take(2 * CONTEXT);
+        let visible = line.iter().skip(cut).take(LONGEST).copied();
         let text: String = visible.map(|c| if c.is_control() { '→' } else { c }).collect();
         let offset = |column: usize| {
             text.char_indices().nth(column - cut).map_or(text.len(), |(offset, _)| offset)
@@ -58,12 +60,13 @@ mod tests {
 
     #[test]
     fn the_underline_is_below_its_place() {
+        let line = |text: &str| Vec::from_iter(text.chars());
         assert_eq!(
-            Excerpt::new("名前: off", 12, 4..7).draw(),
+            Excerpt::new(&line("名前: off"), 12, 4..7).draw(),
             "    12 | 名前: off\n       |       ^^^\n"
         );
-        assert_eq!(Excerpt::new("a:", 1, 2..9).draw(), "     1 | a:\n       |   ^\n");
-        let long = Excerpt::new(&format!("{}here", "a".repeat(500)), 1, 500..504);
+        assert_eq!(Excerpt::new(&line("a:"), 1, 2..9).draw(), "     1 | a:\n       |   ^\n");
+        let long = Excerpt::new(&line(&format!("{}here", "a".repeat(500))), 1, 500..504);
         assert_eq!((long.text.len(), long.width()), (64, 4));
     }
 }

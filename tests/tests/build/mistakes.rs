@@ -129,7 +129,7 @@ fn what_works_under_cloud_init_is_built_without_a_word() {
         "users: [default, {name: ann, groups: ann, no_user_group: true}]",
         "{bootcmd: [useradd ann], users: [default, {name: ann, groups: ann}]}",
         "users: [default, {name: www-data, groups: www-data}, {name: root, groups: root, uid: 0}]",
-        "users: [default, {name: ann@example.com, groups: 'a,a', sudo: 'ann@example.com = ALL'}]",
+        "users: [default, {name: Ann.Lee, groups: 'a,a', sudo: 'Ann.Lee = ALL'}]",
         "users: [default, {name: '${user}', groups: '${group}', shell: '${shell}', uid: '${uid}'}]",
         "users: [default, {name: ann, sudo: false, shell: false, doas: [permit ann]}]",
         "users: [default, {name: ann, primary_group: users}, {name: bob, primary_group: ann2, groups: a}]",
@@ -187,7 +187,7 @@ fn what_one_target_cannot_do_is_named_there() {
         build(&format!("#cloud-config\n{config}\n"), target).said(finding);
     }
     let unfinished = check("#cloud-config\nruncmd: [echo 'a, b]\n", "cloud-config");
-    assert_contains(&unfinished.all(), "note[unchecked]");
+    assert_contains(&unfinished.all(), "error[shell-syntax]");
 }
 
 #[test]

@@ -294,7 +294,7 @@ fn shell_as_people_write_it() {
         passes(&with(command));
     }
     finds(&with("(cloud-init status --wait; reboot) &>/dev/null & disown"), "5 warning bash-only");
-    for command in ["cd /opt && ./a", "sudo -u app /opt/a", "chmod 600 $HOME/.netrc\nnohup /opt/a"]
+    for command in ["cd /opt && ./a", "sudo -u app /opt/a", "chmod 600 $DATA/.netrc\nnohup /opt/a"]
     {
         finds(&with(command), "2 error not-executable");
     }

@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 use pilotlight_protocol::file::{Mode, NodePath, Owner};
 use pilotlight_source::diagnostic::Code;
 use pilotlight_source::location::Located;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// systemd reads no longer line.
 const RULE_BYTES: usize = 1024 * 1024;
@@ -23,13 +23,15 @@ pub fn lower(accounts: &Accounts, mount_points: &[NodePath], lowering: &mut Lowe
     }
     let mut late = Vec::new();
     let mut directories: BTreeMap<String, Owner> = BTreeMap::new();
+    let homes: HashSet<&str> = accounts.homes().map(|home| home.path).collect();
+    let mount_points: HashSet<&str> = mount_points.iter().map(NodePath::as_str).collect();
     for writes in by_path(lowering).into_values() {
         let Some(first) = writes.first() else { continue };
-        if !paths::is_writable(first, accounts, lowering.found) {
+        if !paths::is_writable(first, &homes, lowering.found) {
             continue;
         }
         let is_secret = first.path.is_within("/run") && lowering.request.first_boot_run_files;
-        if is_secret || needs_booted_node(&writes, accounts, mount_points) {
+        if is_secret || needs_booted_node(&writes, accounts, &mount_points) {
             for file in writes {
                 lowering.late.push(Located::new(file.path.clone(), &file.at));
                 late.push(LateFile { file, keep_copy: !is_secret });
@@ -56,10 +58,11 @@ pub fn lower(accounts: &Accounts, mount_points: &[NodePath], lowering: &mut Lowe
 }
 
 /// Whether neither Ignition nor tmpfiles can make these writes, which are all to one path.
-fn needs_booted_node(writes: &[File], accounts: &Accounts, mount_points: &[NodePath]) -> bool {
+fn needs_booted_node(writes: &[File], accounts: &Accounts, mount_points: &HashSet<&str>) -> bool {
     let (Some(first), Some(last)) = (writes.first(), writes.last()) else { return false };
     let path = &first.path;
-    let is_mounted_over = mount_points.iter().any(|point| path.is_within(point.as_str()));
+    let is_mounted_over =
+        path.parents().chain([path.as_str()]).any(|above| mount_points.contains(above));
     if path.is_within("/tmp")
         || (last.defer && is_mounted_over)
         || writes.iter().any(|file| file.download.is_some())

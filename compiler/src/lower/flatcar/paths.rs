@@ -8,9 +8,9 @@ use crate::model::File;
 use pilotlight_protocol::file::NodePath;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::{Located, Location};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-pub fn is_writable(file: &File, accounts: &Accounts, found: &mut Diagnostics) -> bool {
+pub fn is_writable(file: &File, homes: &HashSet<&str>, found: &mut Diagnostics) -> bool {
     let path = &file.path;
     let within = |directories: &[&'static str]| {
         directories.iter().copied().find(|directory| path.is_within(directory))
@@ -31,9 +31,7 @@ pub fn is_writable(file: &File, accounts: &Accounts, found: &mut Diagnostics) ->
         };
         return refuse(&format!("is under {directory}, which is mounted over at boot"), fix);
     }
-    if image::DIRECTORIES.contains(&path.as_str())
-        || accounts.homes().any(|home| home.path == path.as_str())
-    {
+    if image::DIRECTORIES.contains(&path.as_str()) || homes.contains(path.as_str()) {
         return refuse(
             "is a directory, which Ignition would delete with all that is in it",
             "name a file inside it",
@@ -82,28 +80,30 @@ pub fn check(accounts: &Accounts, mount_points: &[NodePath], lowering: &mut Lowe
         mount_points.iter().map(|point| Claim { path: format!("{point}/"), at: whole }).collect();
     check_conflicts(&claims, &directories, found);
 
-    for point in mount_points {
-        let prefix = format!("{point}/");
-        for Claim { path, at } in
-            claims.iter().skip(late_count).filter(|claim| claim.path.starts_with(&prefix))
-        {
+    let points: HashSet<&str> = mount_points.iter().map(NodePath::as_str).collect();
+    for Claim { path, at } in claims.iter().skip(late_count) {
+        for point in parents(path).filter(|parent| points.contains(parent)) {
             let message =
                 format!("{path} is written first, and then hidden by the mount on {point}");
             let fix = "give the file `defer: true` in cloud-config's write_files, or mount somewhere else";
             found.error(Code::HiddenByMount, at, message, fix);
         }
-        for Home { user, path } in
-            accounts.homes().filter(|home| format!("{}/", home.path).starts_with(&prefix))
-        {
-            if config.users.iter().any(|own| own.name == user && !own.no_create_home) {
-                let message = format!(
-                    "the mount on {point} would hide {path}, and {user}'s SSH keys with it"
-                );
-                let fix = "give the user another `homedir`, or mount somewhere else";
-                found.error(Code::HiddenByMount, whole, message, fix);
-            }
+    }
+    let users = config.users.iter().filter(|user| !user.no_create_home);
+    let with_a_home: HashSet<&str> = users.map(|user| user.name.as_str()).collect();
+    for Home { user, path } in accounts.homes().filter(|home| with_a_home.contains(home.user)) {
+        for point in parents(&format!("{path}/")).filter(|parent| points.contains(parent)) {
+            let message =
+                format!("the mount on {point} would hide {path}, and {user}'s SSH keys with it");
+            let fix = "give the user another `homedir`, or mount somewhere else";
+            found.error(Code::HiddenByMount, whole, message, fix);
         }
     }
+}
+
+/// What stands before each slash of the path.
+fn parents(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').filter_map(|(index, _)| path.get(..index))
 }
 
 /// No path is written twice, and nothing lies beneath a file.
@@ -121,8 +121,9 @@ fn check_conflicts(files: &[Claim<'_>], directories: &[Claim<'_>], found: &mut D
         }
     }
     for Claim { path, at } in files.iter().chain(directories) {
-        let mut parents = path.match_indices('/').filter_map(|(index, _)| path.get(..index));
-        if let Some((parent, other)) = parents.find_map(|parent| claimed.get_key_value(parent)) {
+        if let Some((parent, other)) =
+            parents(path).find_map(|parent| claimed.get_key_value(parent))
+        {
             let message = format!("{path} lies beneath {parent}, which {other} makes a file");
             found.error(Code::PathConflict, at, message, "rename one of the two");
         }

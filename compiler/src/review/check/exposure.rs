@@ -1,6 +1,6 @@
 //! A private key or a password in a file that every user can read.
 
-use super::scripts::mentions_any;
+use super::named_paths::NamedPaths;
 use crate::model::Node;
 use crate::model::template::is_placeholder;
 use crate::review::mask;
@@ -9,6 +9,7 @@ use pilotlight_source::diagnostic::{Code, Diagnostics};
 const OTHERS_MAY_READ: u32 = 0o004;
 
 pub fn check(node: &Node, found: &mut Diagnostics) {
+    let named = NamedPaths::of(node);
     for file in node.files.iter().filter(|file| file.mode.bits() & OTHERS_MAY_READ != 0) {
         let Ok(text) = str::from_utf8(&file.content) else { continue };
         let is_key = text.contains("PRIVATE KEY-----") && !text.contains("ENCRYPTED");
@@ -19,9 +20,8 @@ pub fn check(node: &Node, found: &mut Diagnostics) {
         if !is_for_ssh && (is_hidden || !(is_key || has_password(text))) {
             continue;
         }
-        if mentions_any(node, &["chmod"])
-            && mentions_any(node, &[file.path.name(), file.path.parents().next().unwrap_or("/")])
-        {
+        let directory = file.path.parents().next().unwrap_or("/");
+        if named.has("chmod") && (named.has(file.path.name()) || named.has(directory)) {
             continue;
         }
         let what = if is_key { "a private key" } else { "what looks like a password or a token" };

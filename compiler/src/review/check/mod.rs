@@ -13,6 +13,7 @@ mod inputs;
 mod inside;
 mod lock_out;
 mod modules;
+mod named_paths;
 mod network_config;
 mod nodes;
 mod owners;

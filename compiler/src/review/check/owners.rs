@@ -1,10 +1,10 @@
 //! Files whose owner or home does not exist when they are written.
 
 use super::scripts::{Scripts, is_for_google};
-use crate::image;
 use crate::model::Node;
 use crate::model::commands::added_accounts;
 use crate::model::user::User;
+use crate::{image, limits};
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
 use std::cell::LazyCell;
 use std::collections::HashSet;
@@ -56,16 +56,17 @@ pub fn check_deferral(node: &Node, found: &mut Diagnostics) {
 /// A package may bring any account, so this is a guess from the packages' names.
 pub fn check_existence(node: &Node, scripts: &Scripts<'_>, found: &mut Diagnostics) {
     let added = added_accounts(scripts.calls());
+    let declared: HashSet<&str> = node.users.names().collect();
     let mut judged: HashSet<&str> = HashSet::new();
     for file in &node.files {
         let name = file.owner.user.as_str();
-        if !judged.insert(name) {
+        if declared.contains(name) || !judged.insert(name) {
             continue;
         }
         let is_expected = image::is_usual_account(name)
             || image::DEFAULT_USERS.contains(&name)
             // The model has warned of a name that is only nearly a declared one.
-            || nearest(name, node.users.names()).is_some()
+            || (judged.len() <= limits::OWNER_GUESSES && nearest(name, node.users.names()).is_some())
             || node.packages.list.iter().any(|package| package.name.contains(name))
             || scripts.has_gaps()
             || added.contains(name);

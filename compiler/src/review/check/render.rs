@@ -5,7 +5,7 @@ use super::sources::Sources;
 use crate::review::mask::Mask;
 use pilotlight_protocol::terminal::printable;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Severity};
-use pilotlight_source::excerpt::Excerpt;
+use pilotlight_source::excerpt::{self, Excerpt};
 use pilotlight_system::redact::MASK;
 use serde_json::{Value, json};
 
@@ -32,12 +32,19 @@ pub fn report(
     let mut shown = Vec::new();
     for of_one_file in findings.chunk_by(|one, other| one.at.file == other.at.file) {
         let Some(last) = of_one_file.last() else { continue };
-        let needed = last.at.position.map_or(0, |position| position.line);
+        let needed = line_of(last).unwrap_or(0);
         let lines: Vec<String> = mask.lines(sources.text(&last.at.file)).take(needed).collect();
-        for finding in of_one_file {
-            let masked =
-                Diagnostic { message: mask.mask_known(&finding.message), ..finding.clone() };
-            shown.push(Shown { finding: masked, excerpt: excerpt(finding, &lines) });
+        for of_one_line in of_one_file.chunk_by(|one, other| line_of(one) == line_of(other)) {
+            // One long line may have thousands of findings, so it is split into characters once.
+            let index = of_one_line.first().and_then(line_of).and_then(|line| line.checked_sub(1));
+            let line = index.and_then(|index| lines.get(index));
+            let characters: Option<Vec<char>> = line.map(|line| line.chars().collect());
+            for finding in of_one_line {
+                let masked =
+                    Diagnostic { message: mask.mask_known(&finding.message), ..finding.clone() };
+                let excerpt = characters.as_ref().and_then(|line| excerpt(finding, line));
+                shown.push(Shown { finding: masked, excerpt });
+            }
         }
     }
     let count =
@@ -59,11 +66,14 @@ pub fn report(
     }
 }
 
-fn excerpt(finding: &Diagnostic, lines: &[String]) -> Option<Excerpt> {
+fn line_of(finding: &Diagnostic) -> Option<usize> {
+    Some(finding.at.position?.line)
+}
+
+fn excerpt(finding: &Diagnostic, line: &[char]) -> Option<Excerpt> {
     let position = finding.at.position?;
-    let start = position.column.saturating_sub(1);
-    let mut line = lines.get(position.line.checked_sub(1)?)?.clone();
-    let rest: String = line.chars().skip(start).collect();
+    let start = position.column.saturating_sub(1).min(line.len());
+    let rest: String = line.iter().skip(start).take(excerpt::LONGEST).collect();
     let mut length = match finding.at.end {
         Some(end) if end.line == position.line => end.column.saturating_sub(position.column),
         // A value of several lines, or a place without an end, is underlined up to any comment.
@@ -77,13 +87,15 @@ fn excerpt(finding: &Diagnostic, lines: &[String]) -> Option<Excerpt> {
         length = length.min(rest.chars().take_while(|c| *c != ':').count());
     }
     if matches!(finding.code, Code::PlainPassword | Code::PublicSecret | Code::BadEncoding) {
-        line = line.chars().take(start).chain(MASK.chars()).collect();
+        let before = line.get(start.saturating_sub(excerpt::LONGEST)..start)?;
+        let masked: Vec<char> = before.iter().copied().chain(MASK.chars()).collect();
+        return Some(Excerpt::new(&masked, position.line, before.len()..masked.len()));
     }
     // The underline must not give a secret's length away.
-    if line.chars().skip(start).take(MASK.len()).eq(MASK.chars()) {
+    if rest.starts_with(MASK) {
         length = MASK.len();
     }
-    Some(Excerpt::new(&line, position.line, start..start + length))
+    Some(Excerpt::new(line, position.line, start..start + length))
 }
 
 fn as_text(Shown { finding, excerpt }: &Shown) -> String {

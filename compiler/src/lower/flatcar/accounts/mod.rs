@@ -133,7 +133,10 @@ impl Accounts {
         if user == "root" {
             return None;
         }
-        self.homes().find(|home| home.user == user).map(|home| home.path)
+        match self.users.get(user) {
+            Some(account) => Some(&account.home),
+            None => (user == "core").then_some("/home/core"),
+        }
     }
 
     pub fn is_unknown_to_ignition(&self, owner: &Owner) -> bool {

@@ -3,35 +3,66 @@
 use super::Text;
 use crate::model::Node;
 use crate::model::template::TOKEN_START;
+use crate::review::check::named_paths;
 use crate::review::check::scripts::script_files;
+use pilotlight_protocol::file::NodePath;
 use pilotlight_source::diagnostic::{Diagnostic, Diagnostics, Severity};
+use std::collections::{HashMap, HashSet};
 
 const EDITORS: &[&str] =
     &["sed ", "envsubst", "perl ", "awk ", "jq ", "yq ", "python", "tee ", ">", "eval "];
 const MARKS: &[&str] = &["${", "{{", "%{", "{%", "<%", "@@", TOKEN_START];
 
 pub struct Known {
-    /// The commands and scripts that edit any file.
-    edits: Vec<String>,
+    editors: Vec<Editor>,
+    /// For a file's name, its path or `DIRECTORY/*`, the indexes of the editors that may change it.
+    by_name: HashMap<String, Vec<usize>>,
+}
+
+/// A command, script or unit that edits some file.
+struct Editor {
+    /// If it is a file itself.
+    path: Option<NodePath>,
+    words: HashSet<String>,
 }
 
 impl Known {
     pub fn of(node: &Node) -> Self {
-        let mut edits: Vec<String> = node
-            .commands
-            .lists()
-            .flat_map(|list| &list.entries)
-            .map(|entry| entry.shown())
-            .collect();
+        let mut known = Self { editors: Vec::new(), by_name: HashMap::new() };
+        for entry in node.commands.lists().flat_map(|list| &list.entries) {
+            known.add(&entry.shown(), None);
+        }
         let units =
             node.files.iter().filter(|file| file.path.as_str().contains("/systemd/system/"));
-        edits.extend(
-            script_files(node)
-                .chain(units)
-                .map(|file| String::from_utf8_lossy(&file.content).into_owned()),
-        );
-        edits.retain(|text| EDITORS.iter().any(|editor| text.contains(editor)));
-        Self { edits }
+        for file in script_files(node).chain(units) {
+            known.add(&String::from_utf8_lossy(&file.content), Some(&file.path));
+        }
+        known
+    }
+
+    /// A text may change the files that one of its editing lines names, and those whose path it keeps
+    /// in a variable.
+    fn add(&mut self, text: &str, path: Option<&NodePath>) {
+        let edits = |text: &str| EDITORS.iter().any(|editor| text.contains(editor));
+        if !edits(text) {
+            return;
+        }
+        let text = text.replace("\\\n", " ");
+        let mut names = HashSet::new();
+        for line in text.lines() {
+            if edits(line) {
+                names.extend(named_paths::names_in(line));
+            }
+            for value in line.split('=').skip(1).map(|value| value.trim_start_matches('"')) {
+                names.extend(named_paths::words(value).next().filter(|_| value.starts_with('/')));
+            }
+        }
+        for name in names {
+            self.by_name.entry(name.to_owned()).or_default().push(self.editors.len());
+        }
+        // In a pattern, `\b` is no part of the word beside it.
+        let words = words(&text.replace("\\b", " ")).map(str::to_owned).collect();
+        self.editors.push(Editor { path: path.cloned(), words });
     }
 
     /// Adds the findings about a text that are sure to hold on the node, each at the author's own line.
@@ -40,7 +71,7 @@ impl Known {
         if findings.is_empty() {
             return;
         }
-        let edits = self.edits_of(text);
+        let editors = self.editors_of(&text.file.path);
         let lines: Vec<&str> = text.text.lines().collect();
         let (mut last_line, mut is_filled_in) = (None, false);
         for mut finding in findings {
@@ -51,9 +82,9 @@ impl Known {
                     .copied()
                     .unwrap_or_default();
                 (last_line, is_filled_in) =
-                    (Some(number), has_placeholder(line) || is_edited(line, &edits));
+                    (Some(number), has_placeholder(line) || is_edited(line, &editors));
             }
-            if !edits.is_empty() && finding.severity == Severity::Error {
+            if !editors.is_empty() && finding.severity == Severity::Error {
                 finding.severity = Severity::Warning;
             }
             if !is_filled_in {
@@ -62,21 +93,15 @@ impl Known {
         }
     }
 
-    /// The scripts in which a line both edits and names this file, or which keep its path in a variable.
-    fn edits_of(&self, text: &Text<'_>) -> String {
-        let path = &text.file.path;
+    fn editors_of(&self, path: &NodePath) -> Vec<&Editor> {
         let all_beside = format!("{}/*", path.parents().next().unwrap_or_default());
-        let edits_it = |line: &str| {
-            (line.contains(path.name()) || line.contains(&all_beside))
-                && (EDITORS.iter().any(|editor| line.contains(editor))
-                    || line.contains(&format!("={path}"))
-                    || line.contains(&format!("=\"{path}")))
-        };
-        let scripts = self.edits.iter().filter(|script| {
-            script.as_bytes() != text.file.content
-                && script.replace("\\\n", " ").lines().any(edits_it)
-        });
-        scripts.map(String::as_str).collect()
+        let mut editors = Vec::new();
+        for name in [path.name(), path.as_str(), &all_beside] {
+            let indexes = self.by_name.get(name).into_iter().flatten();
+            editors.extend(indexes.filter_map(|index| self.editors.get(*index)));
+        }
+        editors.retain(|editor| editor.path.as_ref() != Some(path));
+        editors
     }
 }
 
@@ -95,8 +120,11 @@ fn has_placeholder(line: &str) -> bool {
         || line.split([' ', '\t', '=', ':', ',', '"', '/', '[', ']']).any(is_marked)
 }
 
-fn is_edited(line: &str, edits: &str) -> bool {
-    let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
-    !edits.is_empty()
-        && (line.contains('$') || words.any(|word| word.len() > 2 && edits.contains(word)))
+fn is_edited(line: &str, editors: &[&Editor]) -> bool {
+    let names_a_word = |editor: &&Editor| words(line).any(|word| editor.words.contains(word));
+    !editors.is_empty() && (line.contains('$') || editors.iter().any(names_a_word))
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| word.len() > 2)
 }

@@ -7,7 +7,7 @@ mod sshd;
 mod units;
 
 use super::files::has_known_content;
-use super::scripts::mentions_any;
+use super::named_paths::NamedPaths;
 use crate::model::history::History;
 use crate::model::{File, Node, Platform};
 use crate::syntax::{data, netplan, sudoers, tables};
@@ -43,9 +43,9 @@ pub fn check(node: &Node, history: &History, platform: Platform, found: &mut Dia
             texts.push(Text { file, text, is_whole: !appended.contains(file.path.as_str()) });
         }
     }
-    let known = Known::of(node);
+    let (known, named) = (Known::of(node), NamedPaths::of(node));
     for text in &texts {
-        check_name(text.file, node, found);
+        check_name(text.file, &named, found);
         if let Some(check) = syntax_of(text) {
             let mut inner = Diagnostics::default();
             check(text.text, &mut inner);
@@ -93,7 +93,7 @@ fn has_comments(text: &str) -> bool {
     })
 }
 
-fn check_name(file: &File, node: &Node, found: &mut Diagnostics) {
+fn check_name(file: &File, named: &NamedPaths<'_>, found: &mut Diagnostics) {
     let (directory, name) = (file.path.parents().next().unwrap_or_default(), file.path.name());
     let ending = ENDINGS.iter().find(|(own, ending)| *own == directory && !name.ends_with(ending));
     let (is_certain, fix) = match (directory, ending) {
@@ -109,7 +109,7 @@ fn check_name(file: &File, node: &Node, found: &mut Diagnostics) {
         _ => return,
     };
     // A command may yet rename it.
-    if !mentions_any(node, &[name]) {
+    if !named.has(name) {
         found.finding(
             is_certain,
             Code::Ignored,

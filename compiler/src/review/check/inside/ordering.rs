@@ -70,11 +70,11 @@ fn edges(units: &Units, platform: Platform) -> Vec<Edge<'_>> {
         }
         edges.push(Edge { first: "basic.target", then: name, written: None });
         // A target waits for what it wants, unless that unit asks to come after it.
+        let after: HashSet<&str> = unit.values("After").map(|(other, _)| other).collect();
         for (target, _) in
             unit.values("WantedBy").chain(unit.values("RequiredBy")).filter(|_| unit.is_enabled)
         {
-            if target.ends_with(".target") && unit.values("After").all(|(other, _)| other != target)
-            {
+            if target.ends_with(".target") && !after.contains(target) {
                 edges.push(Edge { first: name, then: target, written: None });
             }
         }
@@ -114,11 +114,14 @@ fn never_free<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> HashSet<&'
 /// An ordering holds a unit up only if the other is being started too, so this follows what is wanted.
 fn check_deadlocks(units: &Units, orders: &[Order], edges: &[Edge<'_>], found: &mut Diagnostics) {
     let mut followers: HashMap<&str, Vec<&str>> = HashMap::new();
+    let mut wanted: HashSet<(&str, &str)> = HashSet::new();
+    for (name, unit) in units {
+        for (other, _) in unit.values("Wants").chain(unit.values("Requires")) {
+            wanted.insert((name, other));
+        }
+    }
     for Edge { first, then, written } in edges {
-        let wants = |unit: &Unit| {
-            unit.values("Wants").chain(unit.values("Requires")).any(|(other, _)| other == *first)
-        };
-        if first.starts_with("cloud-") || written.is_some_and(|(_, unit)| wants(unit)) {
+        if first.starts_with("cloud-") || (written.is_some() && wanted.contains(&(then, first))) {
             followers.entry(first).or_default().push(then);
         }
     }

@@ -4,7 +4,7 @@ use super::units::{Unit, Units};
 use crate::image::flatcar;
 use crate::model::mounts::Entry;
 use crate::model::{Node, Platform};
-use crate::review::check::scripts::mentions_any;
+use crate::review::check::named_paths::NamedPaths;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -31,13 +31,13 @@ pub fn check(units: &Units, node: &Node, platform: Platform, found: &mut Diagnos
             no_exec.push(mount.point.as_str());
         }
     }
+    let named = NamedPaths::of(node);
     for unit in units.values() {
         for setting in unit.settings.iter().filter(|setting| setting.is_command()) {
             let program = setting.program();
             let name = program.rsplit('/').next().unwrap_or(program);
-            let elsewhere = scripts
-                .get(name)
-                .filter(|_| !paths.contains(program) && !mentions_any(node, &[name]));
+            let elsewhere =
+                scripts.get(name).filter(|_| !paths.contains(program) && !named.has(name));
             let misplaced = elsewhere.map(|path| Obstacle {
                 is_certain: false,
                 problem: format!("the config delivers it as {path}"),

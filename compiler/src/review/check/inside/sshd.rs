@@ -6,6 +6,7 @@ use crate::model::{Node, Platform};
 use crate::review::check::scripts::mentions_any;
 use crate::syntax::sshd::{self, Setting};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 const MAIN: &str = "/etc/ssh/sshd_config";
@@ -40,6 +41,7 @@ pub fn check(
             && !replaces_main
             && !mentions_any(node, &["50-cloud-init", "sshd_config.d/*"])
     });
+    let keeps_old_port = LazyCell::new(|| restarts_only_the_service(node));
     let mut first: HashMap<&str, First> = HashMap::new();
     for text in files {
         let path = text.file.path.as_str();
@@ -56,8 +58,9 @@ pub fn check(
         }
         let mut inner = Diagnostics::default();
         for setting in sshd::check(text.text, &mut inner) {
-            if setting.keyword == "Port" && platform == Platform::CloudInit {
-                check_socket(&setting, node, &mut inner);
+            let is_new_port = setting.keyword == "Port" && setting.value != "22";
+            if is_new_port && platform == Platform::CloudInit && *keeps_old_port {
+                warn_of_socket(&setting, &mut inner);
             }
             let earlier = first
                 .entry(setting.keyword)
@@ -76,18 +79,16 @@ pub fn check(
     }
 }
 
-/// Ubuntu's sshd gets its port from a socket unit, which is generated from this setting.
-fn check_socket(port: &Setting, node: &Node, found: &mut Diagnostics) {
+fn restarts_only_the_service(node: &Node) -> bool {
     let restarts =
         mentions_any(node, &["restart ssh", "reload ssh", "ssh restart", "sshd restart"]);
     let renews_socket = node.power.is_some() || mentions_any(node, &["ssh.socket", "reboot"]);
-    if port.value != "22" && restarts && !renews_socket {
-        let message = "on Ubuntu 22.10 and later, ssh.socket keeps the old port when only the service is restarted";
-        found.warning(
-            Code::Overridden,
-            &port.at,
-            message,
-            "run `systemctl daemon-reload`, and `systemctl try-restart ssh.socket ssh.service`",
-        );
-    }
+    restarts && !renews_socket
+}
+
+/// Ubuntu's sshd gets its port from a socket unit, which is generated from this setting.
+fn warn_of_socket(port: &Setting, found: &mut Diagnostics) {
+    let message = "on Ubuntu 22.10 and later, ssh.socket keeps the old port when only the service is restarted";
+    let fix = "run `systemctl daemon-reload`, and `systemctl try-restart ssh.socket ssh.service`";
+    found.warning(Code::Overridden, &port.at, message, fix);
 }

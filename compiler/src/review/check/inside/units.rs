@@ -7,7 +7,7 @@ use crate::syntax::unit::{self, Setting, TYPES};
 use pilotlight_protocol::file::{Mode, NodePath};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// By name.
 pub type Units = BTreeMap<String, Unit>;
@@ -54,7 +54,7 @@ pub fn check(
         Some(Text { file, text: str::from_utf8(&file.content).ok()?, is_whole: true })
     });
     let coreos: Vec<Text<'_>> = coreos.collect();
-    let with_drop_ins: Vec<&str> = texts
+    let with_drop_ins: HashSet<&str> = texts
         .iter()
         .chain(&coreos)
         .filter_map(|text| unit_of(text.file))
@@ -66,7 +66,7 @@ pub fn check(
         let Some((name, is_drop_in)) = unit_of(text.file) else { continue };
         let mut inner = Diagnostics::default();
         let settings = unit::parse(text.text, &mut inner);
-        let is_whole = text.is_whole && !is_drop_in && !with_drop_ins.contains(&name);
+        let is_whole = text.is_whole && !is_drop_in && !with_drop_ins.contains(name);
         unit::check(&settings, name.rsplit('.').next().unwrap_or_default(), is_whole, &mut inner);
         if is_drop_in {
             check_second_start(&settings, &mut inner);

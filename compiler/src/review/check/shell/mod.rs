@@ -6,6 +6,7 @@ mod text;
 
 use super::commands::runs_by_itself;
 use super::files::has_known_content;
+use super::named_paths;
 use super::nodes::Job;
 use super::scripts::{Family, family, mentions_any};
 use super::sources::Sources;
@@ -14,6 +15,7 @@ use crate::model::{File, Parsed, Platform, interpreter};
 use crate::shell::{self, Habits, Mistake, MistakeKind, Syntax};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
+use std::collections::HashSet;
 use text::ShellText;
 
 /// What is true of the place where a text runs.
@@ -53,6 +55,9 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
             );
         }
     }
+    let entries = node.commands.lists().flat_map(|list| &list.entries);
+    let in_commands: HashSet<&str> =
+        entries.flat_map(|entry| named_paths::words(&entry.text)).collect();
     for file in node.files.iter().filter(|file| {
         (has_known_content(file) || file.execution.generator.is_some()) && !file.append
     }) {
@@ -66,7 +71,7 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
         let setting = Setting {
             is_dash: is_dash.filter(|_| !names_bash),
             lacks_home: lacks_home && is_run,
-            is_unwatched: is_run || mentions_as_command(parsed, file),
+            is_unwatched: is_run || in_commands.contains(file.path.as_str()),
             is_judged: is_run,
         };
         check_text(&ShellText::whole(text, file.text_at()), setting, found);
@@ -82,11 +87,6 @@ fn is_script(file: &File, text: &str) -> bool {
         && !text.contains("\r\n")
         && !text.contains("{% ")
         && !text.contains("{{-")
-}
-
-fn mentions_as_command(parsed: &Parsed, file: &File) -> bool {
-    file.content.windows(4).any(|word| word == b"curl" || word == b"wget")
-        && parsed.node.commands.lists().any(|list| list.mentions(file.path.as_str()))
 }
 
 pub fn check_boothook(text: &str, at: &Location, found: &mut Diagnostics) {

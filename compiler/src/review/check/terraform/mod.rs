@@ -71,6 +71,10 @@ pub fn check(
 fn render_all(text: &str, at: &Location) -> Result<Vec<Rendering>, Diagnostic> {
     let render = || {
         let template = hcl_edit::parser::parse_template(text).map_err(|error| {
+            // The parser has limits of its own, which Terraform has not, and no type for them.
+            if error.message().contains("at most") {
+                return too_deep(at);
+            }
             let before = text.get(..error.location().offset()).unwrap_or_default();
             let fix =
                 "correct it; a `${` or `%{` that is meant for the node is written `$${` or `%%{`";
@@ -94,14 +98,12 @@ fn render_all(text: &str, at: &Location) -> Result<Vec<Rendering>, Diagnostic> {
     } else {
         stack::with_room_for(limits::RECURSION, render)
     };
-    rendered.unwrap_or_else(|| {
-        Err(Diagnostic::error(
-            Code::Limit,
-            at,
-            "this template nests too deeply, or has too long an expression",
-            "compute the value in Terraform, and pass it in",
-        ))
-    })
+    rendered.unwrap_or_else(|| Err(too_deep(at)))
+}
+
+fn too_deep(at: &Location) -> Diagnostic {
+    let message = "this template nests too deeply, or has too long an expression";
+    Diagnostic::error(Code::Limit, at, message, "compute the value in Terraform, and pass it in")
 }
 
 fn check_rendering(
