@@ -8,6 +8,8 @@ pub use pilotlight_source::limits::{FILE_BYTES, in_mib};
 /// Linux refuses to start a program whose environment has a longer entry than 128 KiB.
 pub const VARIABLE_BYTES: usize = 64 * 1024;
 pub const TEMPLATE_OPERATIONS: u64 = 5_000_000;
+/// Each could add a level to a value, and the stack for `RECURSION` levels of parsing holds this many.
+pub const NAMESPACE_OPERATIONS: u64 = 100_000;
 /// The agent rewrites its whole record after each step.
 pub const SCRIPTS: usize = 500;
 /// Each is merged into a copy of all before it, since it may be dropped half-way.

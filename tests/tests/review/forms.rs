@@ -214,3 +214,44 @@ fn a_file_of_a_config_directory_has_that_directory_checked_once() {
         [root, "b.json:1 error bad-syntax"]
     );
 }
+
+#[test]
+fn user_data_for_another_program_is_named_and_no_error() {
+    let node_config =
+        "---\napiVersion: node.eks.aws/v1alpha1\nkind: NodeConfig\nspec: {cluster: {name: a}}";
+    for text in [node_config, "<powershell>\ndir\n</powershell>", "[settings.kubernetes]\na = 1"] {
+        assert_eq!(judge(text.as_bytes(), &[]), "0 warning unchecked", "{text}");
+    }
+    let message = mime(&[&format!("Content-Type: application/node.eks.aws\n\n{node_config}")]);
+    assert_eq!(judge(message.as_bytes(), &[]), "7 warning unchecked");
+    let built = Project::new(&[]).write("node.mime", &message).run(&["build", "node.mime"]);
+    assert_eq!(built.said("error[unchecked]").code, Some(1));
+
+    let script = mime(&["Content-Type: application/octet-stream\n\n#!/bin/sh\ntrue"]);
+    assert_eq!(judge(script.as_bytes(), &[]), "7 error part-skipped");
+}
+
+#[test]
+fn no_value_that_a_template_builds_overflows_the_stack() {
+    let start = "{% set ns = namespace(a=[]) %}";
+    let nested = |turns: usize| {
+        format!(
+            "{start}{{% for i in range({turns}) %}}{{% set ns.a = [[[[[[[[ns.a]]]]]]]] %}}{{% endfor %}}{{{{ ns.a|string|length }}}}"
+        )
+    };
+    for (body, is_refused) in [
+        (nested(3_000), false),
+        (nested(100_000), true),
+        (format!("{start}{{% set ns.a = ns %}}{{{{ ns.a }}}}"), true),
+        ("{% set l = [namespace()] %}{% set a = l[0] %}{% set a.b = l %}{{ l }}".to_owned(), true),
+        (format!("{{% set a = 1 %}}{}", "{% set a = [[[[a]]]] %}".repeat(30_000)), true),
+    ] {
+        let template = format!("## template: jinja\n#cloud-config\nfinal_message: a{body}\n");
+        let built = run("build", template, &["--agent", "baked"]);
+        assert_eq!(
+            (built.code, built.stderr.contains("error[limit]")),
+            (Some(is_refused.into()), is_refused),
+            "{body:.100}"
+        );
+    }
+}

@@ -137,6 +137,18 @@ impl Gathered {
                 "this part is for one launch index, which we cannot know",
                 "give each instance its own user-data",
             ),
+            // Such as application/node.eks.aws, which nodeadm reads from the same user-data.
+            Role::Unhandled(content_type)
+                if !content_type.starts_with("text/")
+                    && kind(&start_of(&part.file.bytes)) == Kind::Unknown =>
+            {
+                unread(
+                    &format!(
+                        "this part's type, {content_type:.60}, is for another program than cloud-init"
+                    ),
+                    "take it out, and join it to the output of `build` again",
+                )
+            }
             Role::Unhandled(content_type) => {
                 self.skip(&format!("its type is {content_type:.60}"), &at, context)
             }

@@ -96,14 +96,9 @@ pub fn lower(
     let mut steps = Steps { plan: plan::plan(node, agent, request.fail_fast), as_shell: None };
     let placeholders = match template {
         Template::Rendered(placeholders) => placeholders.clone(),
-        Template::Unresolved { text, .. } => {
-            let message = "this template needs the node's own data, so it is passed on unchecked";
-            found.warning(
-                Code::Template,
-                at,
-                message,
-                "pass --instance-data to render and check it here",
-            );
+        Template::Unresolved { text, problem } => {
+            let message = format!("this template is passed on unchecked: {}", problem.message);
+            found.warning(Code::Template, at, message, problem.fix.clone().unwrap_or_default());
             return (UserData::Verbatim(text.clone()), steps);
         }
     };

@@ -35,7 +35,7 @@ fn check_key(source: &Source, found: &mut Diagnostics) {
             "paste the key itself, and not its URL, as a `|` block",
         ),
         (Some(key), _) if key.lines().count() < 4 => {
-            refuse("this key has lost its line breaks", "write it as a `|` block")
+            refuse("this key is cut short, or has lost its line breaks", "write it as a `|` block")
         }
         (None, Some(id)) if !is_id(id) && !is_placeholder(id) => {
             refuse("`keyid` is no fingerprint", "give its 40 hexadecimal digits")

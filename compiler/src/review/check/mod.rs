@@ -16,6 +16,7 @@ mod modules;
 mod named_paths;
 mod network_config;
 mod nodes;
+mod other_readers;
 mod owners;
 mod reconcile;
 mod render;

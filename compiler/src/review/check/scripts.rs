@@ -60,8 +60,14 @@ pub fn family(node: &Node, settings: &Settings) -> Family {
 
 /// Google's images make accounts by themselves, and its container image makes users before files.
 pub fn is_for_google(node: &Node) -> bool {
-    let signs =
-        ["docker-credential-gcr", "gcplogs", "gcr.io", "google-", "metadata.google.internal"];
+    let signs = [
+        "docker-credential-gcr",
+        "gcplogs",
+        "gcr.io",
+        "gcr-online",
+        "google-",
+        "metadata.google.internal",
+    ];
     let has_sign = |file: &File| {
         str::from_utf8(&file.content).is_ok_and(|text| signs.iter().any(|sign| text.contains(sign)))
     };

@@ -1,7 +1,7 @@
 //! A file of user-data, in whichever wrapping and with however many parts.
 
 use super::route::Route;
-use super::{Checker, header, nodes, shell};
+use super::{Checker, header, nodes, other_readers, shell};
 use crate::emit;
 use crate::input::user_data::{self, Part, Role};
 use crate::input::{self, Kind};
@@ -18,6 +18,9 @@ pub fn check(
     found: &mut Diagnostics,
 ) {
     let request = checker.request.clone();
+    if request.target == Target::CloudConfig && other_readers::check(&file, found) {
+        return;
+    }
     let is_built = request.target != Target::CloudConfig
         || file.text().is_ok_and(|text| input::is_spec(&text));
     let route = if is_built { Route::Built } else { route };

@@ -71,6 +71,33 @@ fn build(project: &Project, arguments: &[&str]) -> impl FnMut() -> Duration + us
     timed(command)
 }
 
+fn findings_on_a_line(count: usize) -> String {
+    let keys: Vec<String> = (0..count).map(|index| format!("unknown{index}: 1")).collect();
+    format!("{{{}}}", keys.join(", "))
+}
+
+fn mounts_and_files(count: usize) -> String {
+    let (mut mounts, mut files) = (String::new(), String::new());
+    for index in 0..count {
+        mounts += &format!("- [LABEL=disk{index}, /mnt/disk{index}, ext4]\n");
+        files += &format!("- {{path: /opt/file{index}}}\n");
+    }
+    format!("mounts:\n{mounts}write_files:\n{files}")
+}
+
+/// The time for a cloud-config of 20,000 things, and for one of 2,000.
+fn tenfold(config: fn(usize) -> String, arguments: &[&str]) -> (Duration, Duration) {
+    let project = Project::new(&[]);
+    let racer = |count: usize| {
+        let name = format!("{count}.yaml");
+        project.write(&name, format!("#cloud-config\n{}\n", config(count)));
+        let mut command = project.command();
+        command.args(arguments).arg(name).stderr(Stdio::null());
+        timed(command)
+    };
+    race(7, [&mut racer(20_000), &mut racer(2_000)])
+}
+
 fn compiler() -> Vec<Figure> {
     let (small, large) = (directory_of(1_000), directory_of(10_000));
     let mut tar = Command::new("sh");
@@ -93,6 +120,16 @@ fn compiler() -> Vec<Figure> {
             "ignition, 1,000 files : ignition-validate",
             race(21, [&mut build(&small, &ignition), &mut timed(validate)]),
             1.0 / 3.0,
+        ),
+        ratio(
+            "check, 20,000 findings on a line : 2,000",
+            tenfold(findings_on_a_line, &["check"]),
+            12.0,
+        ),
+        ratio(
+            "ignition, 20,000 mounts and files : 2,000",
+            tenfold(mounts_and_files, &["build", "--target", "ignition"]),
+            12.0,
         ),
     ]
 }

@@ -31,7 +31,7 @@ pub fn figures() -> Vec<Figure> {
     let mut trial = project.command();
     trial.arg("try").arg(example).args(["--skip", "packages"]).stderr(Stdio::null());
     vec![
-        ratio("check : cloud-init schema", checks, 1.0 / 50.0),
+        ratio("check : cloud-init schema", checks, 1.0 / 100.0),
         ratio(
             "try : a bare boot",
             race(15, [&mut timed(trial), &mut || boot(&super::guest("none"))]),

@@ -1,10 +1,12 @@
 //! cloud-init's Jinja templates.
 
+mod bounds;
+
 use super::{Context, cloud_config, skip};
-use crate::limits::{self, BoundedBuffer};
+use crate::limits::BoundedBuffer;
 use crate::model::Document;
 use crate::model::template::{self, Placeholder, Template};
-use crate::stack;
+use bounds::with_room;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
@@ -77,21 +79,6 @@ pub fn unresolved(
         template: Template::Unresolved { text: text.to_owned(), problem },
         ..cloud_config::load(Yaml::new(Value::Null, at), at, context)
     }
-}
-
-/// minijinja recurses once for each operator of an expression, and for each `elif`.
-fn with_room<T: Send>(
-    text: &str,
-    at: &Location,
-    work: impl FnOnce() -> Result<T, Diagnostic> + Send,
-) -> Result<T, Diagnostic> {
-    let tags = regex(r#"(?s)\{[{%](?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|.)*?(?:[}%]\}|$)"#, at)?;
-    let longest = tags.find_iter(text).map(|tag| stack::operators(tag.as_str())).max();
-    let levels = longest.unwrap_or(0) + text.matches("elif").count();
-    stack::with_room_for(levels, work).unwrap_or_else(|| {
-        let message = format!("an expression has over {} operators", limits::RECURSION);
-        Err(Diagnostic::error(Code::Limit, at, message, "split it up with `set`"))
-    })
 }
 
 /// With tokens for the placeholders. `None` if it needs more than those.
@@ -252,7 +239,6 @@ fn environment<'a>() -> Environment<'a> {
     );
     environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-    environment.set_fuel(Some(limits::TEMPLATE_OPERATIONS));
     environment.set_debug(true);
     environment
 }
@@ -262,7 +248,8 @@ fn render(
     variables: BTreeMap<String, minijinja::Value>,
     at: &Location,
 ) -> Result<String, Diagnostic> {
-    let environment = environment();
+    let mut environment = environment();
+    environment.set_fuel(Some(bounds::operations(text)));
     let mut rendered = BoundedBuffer::default();
     let template =
         environment.template_from_str(text).map_err(|error| explain(&error, text, at))?;
