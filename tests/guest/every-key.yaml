@@ -7,7 +7,7 @@ runcmd: [a, [b, c]]
 bootcmd: [a, [b, c]]
 users:
   - default
-  - {name: a, gecos: b, homedir: /c, shell: /bin/sh, uid: 1001, system: false, groups: [d], primary_group: e, sudo: [f=g], doas: [g]}
+  - {name: a, gecos: b, homedir: /c, shell: /bin/sh, uid: 1001, system: false, groups: [d], primary_group: e, sudo: [f=/g], doas: [g]}
   - {name: b, expiredate: '2030-01-31', inactive: '5', no_create_home: true, no_log_init: true, no_user_group: true, create_groups: true}
   - {name: c, lock_passwd: false, hashed_passwd: $6$a$b, plain_text_passwd: a, ssh_import_id: [a], ssh_redirect_user: false, selinux_user: a}
 user: {name: a}
@@ -29,7 +29,7 @@ no_ssh_fingerprints: true
 packages: [a, [b, '1'], {apt: [c], snap: [[d, e]]}]
 package_update: true
 apt:
-  sources: {a: {source: b, keyid: c, append: true}}
+  sources: {a: {source: b, keyid: ABCDEF12, append: true}}
   primary: [{arches: [default], uri: 'http://192.0.2.1/', search_dns: false}]
   preserve_sources_list: true
   disable_suites: [a]

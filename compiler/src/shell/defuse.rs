@@ -52,7 +52,10 @@ fn plain_expansion(text: &str) -> String {
     // Without a name and an operator, the `${` may well be the end of a quoted string.
     let has_operator = text.trim_start_matches("${").starts_with(|c: char| c.is_alphanumeric())
         && text.contains([':', '-', '#', '%', '/']);
-    if has_operator && text.matches('\'').count() == 1 { text.replace('\'', "_") } else { text }
+    // Then the `}` may be that of an inner expansion, and the quote may end after it.
+    let is_nested = text.matches("${").count() > 1 || text.contains("$(");
+    let has_lone_quote = has_operator && !is_nested && text.matches('\'').count() == 1;
+    if has_lone_quote { text.replace('\'', "_") } else { text }
 }
 
 #[cfg(test)]

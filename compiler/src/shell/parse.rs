@@ -143,6 +143,7 @@ mod tests {
             "echo ~99999999999999999999999/'a'",
             "echo \"${x%%<<*}\"",
             "echo \"${MSG:-it's up}\"",
+            "echo \"${A:=$(>'${b:c}')}\"",
         ] {
             assert_eq!(programs(&format!("{text}\nnext")), ["echo", "next"], "{text}");
         }

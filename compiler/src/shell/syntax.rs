@@ -40,11 +40,13 @@ pub fn syntax(text: &str) -> Syntax {
     };
     let (defused, options) = (defuse(&format!("{text}\n\n")), ParserOptions::default());
     let tokenize = || brush_parser::uncached_tokenize_str(&defused, &options.tokenizer_options());
-    let has_odd_here_document =
-        defused.matches(ODD_HERE_DOCUMENT).count() > text.matches(ODD_HERE_DOCUMENT).count();
+    // If we have changed a quote or a here-document for the parser's sake, a mistake may be ours.
+    let was_rewritten = [ODD_HERE_DOCUMENT, "'"]
+        .iter()
+        .any(|sign| defused.matches(sign).count() != text.matches(sign).count());
     let tokens = match stack::with_room_for(bounds::expansions(text), tokenize) {
         Some(Ok(tokens)) => tokens,
-        _ if has_odd_here_document || has_a_hard_substitution(text) => return Syntax::Unread,
+        _ if was_rewritten || has_a_hard_substitution(text) => return Syntax::Unread,
         Some(Err(
             TokenizerError::UnterminatedSingleQuote(start)
             | TokenizerError::UnterminatedDoubleQuote(start)
@@ -77,7 +79,7 @@ pub fn syntax(text: &str) -> Syntax {
         (!nesting.is_too_deep).then(|| stack::with_room_for(nesting.levels, parse)).flatten();
     match (parsed, nesting.innermost()) {
         (Some(Ok(())), _) => Syntax::Valid,
-        _ if has_odd_here_document || has_a_hard_substitution(text) => Syntax::Unread,
+        _ if was_rewritten || has_a_hard_substitution(text) => Syntax::Unread,
         (Some(Err(ParseError::ParsingAtEndOfInput)), Some(block)) => wrong(
             block.line,
             &format!("this block lacks its `{}`", block.closer),

@@ -68,3 +68,9 @@ fn a_write_to_flatcars_read_only_usr() {
         assert_eq!(judge(config.as_bytes(), &[]), "");
     }
 }
+
+#[test]
+fn what_follows_an_exec_need_not_be_shell() {
+    let program = "#!/bin/sh\n'''exec' python3 \"$0\"\n' '''\nprint('a')\n";
+    assert_eq!(super::judge(program.as_bytes(), &[]), "");
+}

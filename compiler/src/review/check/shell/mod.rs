@@ -136,14 +136,20 @@ fn has_valid_syntax(shell: &ShellText, found: &mut Diagnostics) -> bool {
     match shell::syntax(&shell.text) {
         Syntax::Valid => return true,
         Syntax::Unread => found.note(Code::Unchecked, &shell.place(1), "this shell has a form that we cannot read, or is past our limits, so it is not checked"),
-        // A shell reads no further than it runs, and an installer keeps its archive behind the `exit`.
-        Syntax::Wrong(mistake) if shell.text.lines().take(mistake.line - 1).any(|line| line.starts_with("exit") || line.starts_with("exec ") && !line.contains(['<', '>'])) => {}
+        Syntax::Wrong(mistake) if shell.text.lines().take(mistake.line - 1).any(ends_the_shell) => {}
         Syntax::Wrong(Mistake { line, problem, kind }) => {
             let is_certain = kind != MistakeKind::OpenHereDocument && !shell.text.contains("{{");
             found.finding(is_certain, Code::ShellSyntax, &shell.place(line), format!("this is no valid shell: {problem}"), "correct it; `sh -n` tests a script without running it");
         }
     }
     false
+}
+
+/// A shell reads no further than it runs. An installer keeps its archive behind an `exit`, and a
+/// Python program may start with `'''exec' python "$0"`.
+fn ends_the_shell(line: &str) -> bool {
+    let line = line.replace(['\'', '"'], "");
+    line.starts_with("exit") || (line.starts_with("exec ") && !line.contains(['<', '>']))
 }
 
 fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
