@@ -72,7 +72,6 @@ pub const MISTAKES: &[Mistake] = &[
     mistake(Image("Debian"), "group-clash", "users: [default, {name: ann, groups: [debian]}]"),
     mistake(Image("Debian 13"), "bad-name", "users: [default, {name: ann@example.com}]"),
     mistake(Image("Debian 13"), "bad-name", "users: [default, {name: '1234'}]"),
-    mistake(Image("Debian 13"), "bad-name", "users: [default, {name: a-name-that-has-33-characters-abc}]"),
     mistake(Image("Debian and Ubuntu"), "bad-value", "users: [default, {name: ann, uid: 33}]"),
     mistake(Image("Debian and Ubuntu"), "group-clash", "users: [default, staff]"),
 ];

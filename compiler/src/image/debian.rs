@@ -37,11 +37,13 @@ pub const UBUNTU: Image = Image {
 /// The system accounts that have the same id on each Debian and Ubuntu, apart from root.
 pub const FIXED_USER_IDS: &[u32] = &[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 13, 33, 34, 38, 65534];
 
+/// Up to Debian 12. Later releases take longer ones.
+pub const LONGEST_USER_NAME: usize = 32;
+
 /// The rule of Debian 13's `useradd`. Earlier releases took more.
 pub fn takes_user_name(name: &str) -> bool {
     let stem = name.strip_suffix('$').unwrap_or(name);
-    name.len() <= 32
-        && stem.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+    stem.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
         && !name.chars().all(|c| c.is_ascii_digit())
         && ![".", ".."].contains(&name)
 }

@@ -64,9 +64,16 @@ pub fn check(users: &Users, groups: &[Group], commands: &Commands, problems: &mu
 /// What `useradd` takes on other images, and so is no error.
 fn check_against_images(user: &User, problems: &mut Problems) {
     let name = user.name.as_str();
+    let release = if !debian::takes_user_name(name) {
+        Some("Debian 13")
+    } else {
+        (name.len() > debian::LONGEST_USER_NAME).then_some("Debian 12")
+    };
     // The other targets refuse all such names by themselves.
-    if !(debian::takes_user_name(name) || is_placeholder(name) || is_refused_everywhere(name)) {
-        let message = "on Debian 13, `useradd` refuses this name, and no later user is made";
+    if let Some(release) = release.filter(|_| !is_placeholder(name) && !is_refused_everywhere(name))
+    {
+        let message =
+            format!("on {release}, `useradd` refuses this name, and no later user is made");
         let fix = "use at most 32 letters, digits, `_`, `.` or `-`, and not digits alone";
         problems.cloud_init.warning(Code::BadName, &user.at, message, fix);
     }

@@ -111,6 +111,8 @@ fn what_is_wrong_on_one_image_names_it() {
             );
         }
     }
+    let long_name = format!("#cloud-config\nusers: [default, {}]\n", "a".repeat(33));
+    build(&long_name, "cloud-config").said("warning[bad-name]: on Debian 12,");
     build("#cloud-config\nusers: [staff]\n", "script").said("on Debian and Ubuntu,");
     for config in [
         "users: [default, docker2, {name: a, groups: docker2}]",
