@@ -222,7 +222,8 @@ impl<'a> Progress<'a> {
             (report.outcome, report.attempts, report.reason) =
                 (Outcome::Running, report.attempts + 1, None);
             self.record(index, report)?;
-            let secrets = self.secrets.get_or_insert_with(|| secrets::of_plan(Some(&self.plan)));
+            let secrets =
+                self.secrets.get_or_insert_with(|| secrets::of_plan(Some(&self.plan), self.store));
             steps::attempt(step, &self.plan, secrets, self.store, report);
             if !step.every_boot {
                 checks::note_units(self.store)?;

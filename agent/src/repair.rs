@@ -124,6 +124,7 @@ fn retry_bootcmd(failure: String, store: &Store) -> Result<(), Error> {
         steps: Vec::new(),
         files: Vec::new(),
         checks: Vec::new(),
+        aliases: BTreeMap::new(),
     };
     let mut report = StepReport { attempts: 1, ..StepReport::pending(&step.name, &step.source) };
     let _lock = store.lock()?;

@@ -120,6 +120,7 @@ pub fn judge(store: &Store) -> Result<Judged, Error> {
         node: identity::node_name(),
         instance_id,
         verdict,
+        revision: store.implied().ok().flatten().and_then(|implied| implied.revision),
         steps,
         cloud_init: wait.cloud_init,
         errors,

@@ -15,12 +15,15 @@ const MOST_FILES: usize = 64;
 
 pub fn of_node(store: &Store) -> Secrets {
     let plan = store.plan().ok().flatten();
-    of_plan(plan.as_ref())
+    of_plan(plan.as_ref(), store)
 }
 
-/// Those of its variables, and those that stand in its commands and scripts.
-pub fn of_plan(plan: Option<&Plan>) -> Secrets {
+/// Those that the compiler has listed, those of its variables, and those that stand in its commands and scripts.
+pub fn of_plan(plan: Option<&Plan>, store: &Store) -> Secrets {
     let mut secrets = Secrets::default();
+    if let Ok(Some(list)) = store.secrets() {
+        secrets.add_list(&list);
+    }
     learn_from_file(BOOTCMD_SCRIPT, &mut secrets);
     let Some(plan) = plan else { return secrets };
     for (name, value) in &plan.environment {

@@ -4,6 +4,7 @@ use crate::error::{Error, IoContext};
 use pilotlight_protocol::check::{IMPLIED_PATH, Implied};
 use pilotlight_protocol::file::{Mode, OWN_DIRECTORY};
 use pilotlight_protocol::plan::{PLAN_PATH, Plan};
+use pilotlight_protocol::secrets::{SECRETS_PATH, SecretList};
 use pilotlight_protocol::versioned::Versioned;
 use pilotlight_system::atomic;
 use serde::Serialize;
@@ -55,12 +56,17 @@ impl Store {
     }
 
     pub fn plan(&self) -> Result<Option<Plan>, Error> {
-        self.load_from(PLAN_PATH)
+        Ok(self.load_from(PLAN_PATH)?.map(Plan::with_aliases_resolved))
     }
 
     /// `None` beside a Plan from a compiler that knew no checks.
     pub fn implied(&self) -> Result<Option<Implied>, Error> {
         self.load_from(IMPLIED_PATH)
+    }
+
+    /// `None` on a node that has no secret.
+    pub fn secrets(&self) -> Result<Option<SecretList>, Error> {
+        self.load_from(SECRETS_PATH)
     }
 
     fn load_from<T: Versioned>(&self, usual_path: &str) -> Result<Option<T>, Error> {

@@ -3,14 +3,16 @@
 mod fleet;
 
 use clap::Parser;
+use indicatif::{ProgressBar, ProgressFinish};
 use pilotlight_cli::arguments::{Arguments, Check, Command, Diff, Explain, Try};
-use pilotlight_compiler::{self as compiler, Host, Request, Target};
+use pilotlight_compiler::{self as compiler, Host, Request, Servers};
 use pilotlight_guest::Payload;
 use pilotlight_protocol::terminal::printable;
 use pilotlight_proxmox::Outcome;
 use pilotlight_source::diagnostic::{Diagnostics, Severity};
 use pilotlight_system::stdout::print;
 use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// 1 means failure, and 2 misuse.
@@ -28,6 +30,12 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode, Failure> {
     let succeeded = match command {
+        Command::Init { directory } => {
+            list(reporting(|_, found| compiler::init(&directory, found)))?
+        }
+        Command::Import { file, output } => {
+            list(reporting(|host, found| compiler::import(&file, &output, host, found)))?
+        }
         Command::Build(arguments) => build(&(*arguments).into()),
         Command::Transpile(arguments) => build(&(*arguments).into()),
         Command::Check(arguments) => check(*arguments)?,
@@ -50,11 +58,34 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
 }
 
 fn build(request: &Request) -> bool {
-    reporting(|host, found| compiler::build(request, host, found)).is_some()
+    let build = |host: &Host, found: &mut Diagnostics| {
+        // It shows only on a terminal, and only from its first update on.
+        let bar = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+        let progress = |done: usize, all: usize| {
+            bar.update(|state| {
+                state.set_len(all as u64);
+                state.set_pos(done as u64);
+            });
+        };
+        compiler::build(request, host, &progress, found)
+    };
+    reporting(build).is_some()
 }
 
-fn check(Check { options, target, node }: Check) -> Result<bool, Failure> {
-    let (report, passed) = compiler::check(&options.into(), &node.request(target), &host());
+/// Prints the paths that were written.
+fn list(paths: Option<Vec<PathBuf>>) -> Result<bool, Failure> {
+    let Some(paths) = paths else { return Ok(false) };
+    print(paths.iter().map(|path| printable(&path.to_string_lossy()) + "\n").collect::<String>())?;
+    Ok(true)
+}
+
+fn with_all_servers(is_asked_for: bool, request: Request) -> Request {
+    if is_asked_for { Request { servers: Servers::All, ..request } } else { request }
+}
+
+fn check(Check { options, all_servers, target, node }: Check) -> Result<bool, Failure> {
+    let request = with_all_servers(all_servers, node.request(target));
+    let (report, passed) = compiler::check(&options.into(), &request, &host());
     print(report)?;
     Ok(passed)
 }
@@ -71,10 +102,11 @@ fn explain(
     Ok(text.map(print).transpose()?.is_some())
 }
 
-fn diff(Diff { old, new, target, detailed_exit_code, node }: Diff) -> Result<ExitCode, Failure> {
-    let request = node.request(Default::default());
-    let target = target.map(Into::into);
-    let text = reporting(|host, found| compiler::diff(&[old, new], target, &request, host, found));
+fn diff(
+    Diff { old, new, target, all_servers, detailed_exit_code, node }: Diff,
+) -> Result<ExitCode, Failure> {
+    let request = with_all_servers(all_servers, node.request(target));
+    let text = reporting(|host, found| compiler::diff(&[old, new], &request, host, found));
     let Some(text) = text else { return Ok(ExitCode::FAILURE) };
     print(&text)?;
     Ok(if detailed_exit_code && !text.is_empty() {
@@ -86,16 +118,15 @@ fn diff(Diff { old, new, target, detailed_exit_code, node }: Diff) -> Result<Exi
 
 fn trial(arguments: Try) -> Result<bool, pilotlight_guest::Error> {
     let (request, trial) = arguments.split();
-    let Some((config, agent)) = reporting(|host, found| compiler::for_guest(&request, host, found))
-    else {
+    let Some(config) = reporting(|host, found| compiler::for_guest(&request, host, found)) else {
         return Ok(false);
     };
-    let payload = if request.target == Target::Ignition {
-        Payload::Ignition(config)
+    let payload = if config.is_ignition {
+        Payload::Ignition(config.bytes)
     } else {
-        Payload::UserData(config)
+        Payload::UserData(config.bytes)
     };
-    trial.run(&payload, &agent)
+    trial.run(&payload, &config.agent)
 }
 
 fn host() -> Host {

@@ -1,6 +1,7 @@
 //! The ways in for `tests/fuzz`. None of them touches the disk or runs a script.
 
 use crate::input::{self, Host};
+use crate::model::own::Edition;
 use crate::request::{Input, Request, Target};
 use crate::{pipeline, review};
 use pilotlight_source::diagnostic::Diagnostics;
@@ -12,15 +13,15 @@ fn file(bytes: &[u8]) -> SourceFile {
 }
 
 pub fn stat(bytes: &[u8]) {
-    input::directory::stat::parse(&file(bytes), &mut Diagnostics::default());
+    input::directory::stat::parse(&file(bytes), Edition::Second, &mut Diagnostics::default());
 }
 
 pub fn envsubst(bytes: &[u8]) {
     use input::directory::envsubst::{Selection, Variables};
     let (at, mut environment) =
         (Location::new("fuzz"), crate::model::environment::Environment::default());
-    let _ = environment.set("A", "$CLOUD_ENV_A", &at);
-    let filled = Variables::new(&Host::default(), &environment).substitute(
+    let _ = environment.set("A", crate::model::environment::Variable::new("$CLOUD_ENV_A", &at));
+    let filled = Variables::new(&Host::default(), &environment, Edition::First).substitute(
         bytes,
         &Selection::All,
         &at,

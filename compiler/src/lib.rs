@@ -16,15 +16,18 @@ mod output;
 mod pipeline;
 mod request;
 mod review;
+mod scaffold;
 mod seeded;
 mod shell;
 mod stack;
 mod syntax;
 
 pub use emit::{Artefact, seed_image};
-pub use input::Host;
-pub use output::Built;
-pub use pipeline::{build, compile};
-pub use request::{AgentSource, Assignment, Input, Provider, Request, Servers, Target, WebUrl};
-pub use review::{Check, Format, check, diff, explain, for_guest, merged_snippets};
+pub use input::{Host, Progress};
+pub use pipeline::{Built, build, compile};
+pub use request::{
+    AgentSource, Assignment, Input, Provider, Request, Revision, Servers, Target, WebUrl,
+};
+pub use review::{Check, Format, GuestConfig, check, diff, explain, for_guest, merged_snippets};
+pub use scaffold::{import, init};
 pub use seeded::{Login, user_data};

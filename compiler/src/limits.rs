@@ -29,6 +29,7 @@ pub const SHELL_PARENTHESES: usize = 8;
 pub const RECURSION: usize = 20_000;
 /// A command that goes on over several entries is read again with each. This allows some 700 lines.
 pub const SHELL_REREAD_BYTES: usize = 16 << 20;
+pub const REQUIRES_DEPTH: usize = 64;
 /// Each guess at a misspelt owner compares it with every user, so only this many names get one.
 pub const OWNER_GUESSES: usize = 100;
 pub const RETRIES: u32 = 100;

@@ -1,19 +1,21 @@
 //! Load, parse, lower, emit, write.
 
 use crate::emit::{self, Artefact};
-use crate::input::{self, Host, Loaded};
+use crate::input::{self, Host, Loaded, Progress};
 use crate::lower::{self, Lowered, built_before};
 use crate::model::agent::Agent;
 use crate::model::document::Settings;
 use crate::model::history::History;
 use crate::model::{self, Document, Node, Parsed, Platform};
-use crate::output::{self, Built};
-use crate::request::Request;
+use crate::output::{self, Staging};
+use crate::request::{Request, Servers};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 
 /// One node at each stage of the way, for the commands that look at more than its bytes.
 pub struct Compiled {
     pub server: Option<String>,
+    /// With the options that its inventory gives it.
+    pub request: Request,
     pub node: Node,
     pub settings: Settings,
     pub history: History,
@@ -21,49 +23,70 @@ pub struct Compiled {
     pub artefact: Artefact,
 }
 
+pub struct Built {
+    /// The node's name in its spec or inventory, if it has one.
+    pub server: Option<String>,
+    pub artefact: Artefact,
+}
+
 /// Writes the artefacts unless there is an error.
-pub fn build(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<()> {
-    let built = compile(request, host, found);
+pub fn build(
+    request: &Request,
+    host: &Host,
+    progress: Progress<'_>,
+    found: &mut Diagnostics,
+) -> Option<()> {
+    if let Some(directory) = request.output.as_deref().filter(|_| request.servers == Servers::All) {
+        let staging = found.take(Staging::new(directory))?;
+        // Each is written as soon as it is built, since a fleet's artefacts may not fit into memory.
+        let stage = |loaded, found: &mut Diagnostics| {
+            let compiled = compile_loaded(loaded, found).filter(|_| !found.has_errors())?;
+            found.take(staging.add(&compiled.server?, &compiled.request, &compiled.artefact))
+        };
+        let machines = input::gather(input::for_each(request, host, progress, found, stage), found);
+        return has_passed(request, found).then(|| staging.commit(machines, found))?;
+    }
+    let built = compile(request, host, found).pop().filter(|_| has_passed(request, found))?;
+    found.take(output::write(request.output.as_deref(), &built.artefact))
+}
+
+fn has_passed(request: &Request, found: &mut Diagnostics) -> bool {
     if request.strict {
         found.promote_warnings();
     }
-    if found.has_errors() {
-        return None;
-    }
-    found.take(output::write(request, &built))
+    !found.has_errors()
 }
 
 /// One artefact for each node of the input. None of them may be used if `found` has an error.
 pub fn compile(request: &Request, host: &Host, found: &mut Diagnostics) -> Vec<Built> {
-    let agent = input::load_agent(request, host, found);
-    let mut built = Vec::new();
-    for loaded in input::load(request, host, found) {
-        if let Some(Compiled { server, artefact, .. }) =
-            compile_loaded(loaded, &agent, request, found)
-        {
-            built.push(Built { server, artefact });
-        }
-    }
-    built
+    compile_each(request, host, found, |Compiled { server, artefact, .. }, _| Built {
+        server,
+        artefact,
+    })
 }
 
 /// For an input with one node.
 pub fn compile_one(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<Compiled> {
-    let agent = input::load_agent(request, host, found);
-    let loaded = input::load(request, host, found).pop()?;
-    compile_loaded(loaded, &agent, request, found)
+    compile_each(request, host, found, |compiled, _| compiled).pop()
 }
 
-pub fn compile_loaded(
-    loaded: Loaded,
-    agent: &Agent,
+/// `keep` takes from each node what its caller needs.
+pub fn compile_each<T: Send>(
     request: &Request,
+    host: &Host,
     found: &mut Diagnostics,
-) -> Option<Compiled> {
-    let Loaded { server, mut document } = loaded;
+    keep: impl Fn(Compiled, &mut Diagnostics) -> T + Sync,
+) -> Vec<T> {
+    let work = |loaded, found: &mut Diagnostics| Some(keep(compile_loaded(loaded, found)?, found));
+    input::gather(input::for_each(request, host, &|_, _| {}, found, work), found)
+}
+
+pub fn compile_loaded(loaded: Loaded, found: &mut Diagnostics) -> Option<Compiled> {
+    let Loaded { server, mut document, request: own_request, agent } = loaded;
+    let request = &own_request;
     let is_for_cloud_init = request.target.platform() == Platform::CloudInit;
     let built_before = is_for_cloud_init.then(|| built_before::take(&mut document)).flatten();
-    let mut agent = agent;
+    let mut agent = &*agent;
     if agent.is_present() && built_before.as_ref().is_some_and(|before| before.has_agent) {
         let message =
             "this user-data was built with the agent already, and keeps its settings for it";
@@ -79,7 +102,7 @@ pub fn compile_loaded(
     let job =
         emit::Job { node: &node, settings: &settings, server: server.as_deref(), agent, request };
     let artefact = emit::emit(&lowered.body, &job, found)?;
-    Some(Compiled { server, node, settings, history, lowered, artefact })
+    Some(Compiled { server, request: own_request, node, settings, history, lowered, artefact })
 }
 
 /// Parses the document as its target and its agent need it.

@@ -9,6 +9,8 @@ use std::str::FromStr;
 pub struct Request {
     pub input: Input,
     pub target: Target,
+    /// If not, `target` is only for the machines whose inventory names none.
+    pub is_target_given: bool,
     /// Colon-separated.
     pub modules: Option<String>,
     pub library: Option<PathBuf>,
@@ -27,6 +29,13 @@ pub struct Request {
     pub report_url: Option<WebUrl>,
     pub report_ca: Option<PathBuf>,
     pub provider: Option<Provider>,
+    /// A SOPS file.
+    pub secrets: Option<PathBuf>,
+    pub decryption: Decryption,
+    /// Without one, a digest of the node.
+    pub revision: Option<Revision>,
+    /// The node is for a guest of `try`, so what an inventory says of its delivery does not apply.
+    pub is_trial: bool,
     pub strict: bool,
     /// Whether the node notes which layer shadowed which.
     pub keeps_history: bool,
@@ -75,6 +84,26 @@ pub enum Target {
 }
 
 impl Target {
+    pub(crate) const ALL: [Self; 6] = [
+        Self::CloudConfig,
+        Self::Butane,
+        Self::Ignition,
+        Self::Installimage,
+        Self::Script,
+        Self::Nocloud,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::CloudConfig => "cloud-config",
+            Self::Butane => "butane",
+            Self::Ignition => "ignition",
+            Self::Installimage => "installimage",
+            Self::Script => "script",
+            Self::Nocloud => "nocloud",
+        }
+    }
+
     pub(crate) fn platform(self) -> Platform {
         match self {
             Self::CloudConfig | Self::Installimage | Self::Nocloud => Platform::CloudInit,
@@ -94,7 +123,46 @@ pub enum Provider {
     Digitalocean,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+impl Provider {
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Hetzner, Self::Aws, Self::Gce, Self::Azure, Self::Openstack, Self::Digitalocean];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Hetzner => "hetzner",
+            Self::Aws => "aws",
+            Self::Gce => "gce",
+            Self::Azure => "azure",
+            Self::Openstack => "openstack",
+            Self::Digitalocean => "digitalocean",
+        }
+    }
+}
+
+/// Where secrets are not decrypted, each has a stand-in that changes when it does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Decryption {
+    #[default]
+    Needed,
+    IfThereIsAKey,
+    Never,
+}
+
+#[derive(Clone, Debug)]
+pub struct Revision(pub(crate) String);
+
+impl FromStr for Revision {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.trim().is_empty() || text.len() > 128 || text.contains(char::is_control) {
+            return Err("use one line of 1 to 128 bytes, such as a commit's hash");
+        }
+        Ok(Self(text.to_owned()))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum AgentSource {
     None,
     Baked,
@@ -118,7 +186,7 @@ impl FromStr for AgentSource {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WebUrl(pub(crate) String);
 
 impl FromStr for WebUrl {

@@ -29,15 +29,15 @@ pub fn user_data(
     found: &mut Diagnostics,
 ) -> Option<String> {
     let host = host.impersonal();
-    let agent = input::load_agent(request, &host, found);
+    let request = &Request { is_target_given: true, ..request.clone() };
     let mut loaded = input::load(request, &host, found).pop()?;
     add_login(&mut loaded.document, login, found);
     if matches!(loaded.document.template, Template::Unresolved { .. }) {
         let message = "this template needs the node's own data, so nothing can be added to it";
         found.error(Code::Template, &loaded.document.at, message, "use a config directory");
     }
-    let plain = Request { target: Target::CloudConfig, provider: None, ..request.clone() };
-    match pipeline::compile_loaded(loaded, &agent, &plain, found)?.artefact {
+    loaded.request = Request { target: Target::CloudConfig, provider: None, ..loaded.request };
+    match pipeline::compile_loaded(loaded, found)?.artefact {
         Artefact::File { bytes, .. } => String::from_utf8(bytes).ok(),
         Artefact::Directory(_) => None,
     }

@@ -65,7 +65,7 @@ pub fn after_steps(
         return Ok(());
     }
     let (plan, implied) = (store.plan()?, store.implied()?.or(default));
-    let secrets = secrets::of_plan(plan.as_ref());
+    let secrets = secrets::of_plan(plan.as_ref(), store);
     let mut now = CheckRecord { boot_id: identity::boot_id(), ..CheckRecord::default() };
     if let Some(plan) = &plan {
         for check in &plan.checks {

@@ -26,6 +26,19 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write a small project to start from: an inventory, a role and a check
+    Init {
+        #[arg(value_name = "DIR")]
+        directory: PathBuf,
+    },
+    /// Turn user-data into a config directory
+    Import {
+        /// A cloud-config, a script or a MIME message, or - for stdin
+        file: PathBuf,
+        /// A directory that is new or empty
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+    },
     /// Compile a node to a first-boot format
     Build(Box<Build>),
     /// Convert cloud-config to Butane for Flatcar

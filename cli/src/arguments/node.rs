@@ -2,20 +2,20 @@
 
 use super::choices::{Provider, Target};
 use clap::Args;
-use pilotlight_compiler::{AgentSource, Assignment, Input, Request, Servers, WebUrl};
+use pilotlight_compiler::{AgentSource, Assignment, Input, Request, Revision, Servers, WebUrl};
 use std::path::PathBuf;
 
 #[derive(Args)]
 pub struct Build {
-    /// A config directory, cluster spec, provider config or user-data in any form, or - for stdin
+    /// A config directory, inventory, cluster spec, provider config or user-data in any form, or - for stdin
     /// [default: $CLOUD_PATH, else the built-in Docker base]
     input: Option<PathBuf>,
-    /// The format to write
-    #[arg(long, value_enum, default_value_t, requires_if("nocloud", "output"))]
-    target: Target,
+    /// The format to write [default: what the inventory says, else cloud-config]
+    #[arg(long, value_enum, requires_if("nocloud", "output"))]
+    target: Option<Target>,
     #[command(flatten)]
     layers: Layers,
-    /// Build for every server of the spec, into the directory that -o names
+    /// Build for every machine of the inventory or spec, into the directory that -o names
     #[arg(long, conflicts_with = "server", requires = "output")]
     all_servers: bool,
     #[command(flatten)]
@@ -59,7 +59,10 @@ pub struct Layers {
     /// Set CLOUD_ENV_NAME; give secrets in the environment instead
     #[arg(long = "env", value_name = "NAME=VALUE")]
     variables: Vec<Assignment>,
-    /// This server of the spec
+    /// The SOPS file that `{secret: NAME}` reads from [default: what the inventory says]
+    #[arg(long, value_name = "FILE")]
+    secrets: Option<PathBuf>,
+    /// This machine of the inventory or spec
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
 }
@@ -78,6 +81,9 @@ pub struct Content {
     /// Leave out a key, such as packages or coreos.fleet
     #[arg(long, value_name = "KEY")]
     skip: Vec<String>,
+    /// What the agent reports as this build's revision [default: a digest of the node]
+    #[arg(long, value_name = "TEXT")]
+    revision: Option<Revision>,
 }
 
 #[derive(Args)]
@@ -110,18 +116,36 @@ struct Output {
     output: Option<PathBuf>,
 }
 
+pub fn with_target(target: Option<Target>, request: Request) -> Request {
+    Request {
+        target: target.unwrap_or_default().into(),
+        is_target_given: target.is_some(),
+        ..request
+    }
+}
+
 impl Layers {
     pub fn onto(self, request: Request) -> Request {
-        let Self { modules, library, user, group, ssh_pub_path, variables, server } = self;
+        let Self { modules, library, user, group, ssh_pub_path, variables, secrets, server } = self;
         let servers = server.map_or(request.servers.clone(), Servers::Named);
-        Request { modules, library, user, group, ssh_pub_path, variables, servers, ..request }
+        Request {
+            modules,
+            library,
+            user,
+            group,
+            ssh_pub_path,
+            variables,
+            secrets,
+            servers,
+            ..request
+        }
     }
 }
 
 impl Content {
     pub fn onto(self, request: Request) -> Request {
-        let Self { fail_fast, instance_data, first_boot_run_files, skip } = self;
-        Request { fail_fast, instance_data, first_boot_run_files, skip, ..request }
+        let Self { fail_fast, instance_data, first_boot_run_files, skip, revision } = self;
+        Request { fail_fast, instance_data, first_boot_run_files, skip, revision, ..request }
     }
 }
 
@@ -145,8 +169,8 @@ impl From<Build> for Request {
     ) -> Self {
         let servers = if all_servers { Servers::All } else { Servers::Unspecified };
         let input = input.map(Input::from).unwrap_or_default();
-        let target = target.into();
-        layers.onto(content.onto(delivery.onto(Self { input, target, servers, ..output.into() })))
+        let request = with_target(target, Self { input, servers, ..output.into() });
+        layers.onto(content.onto(delivery.onto(request)))
     }
 }
 
@@ -155,6 +179,7 @@ impl From<Transpile> for Request {
         content.onto(delivery.onto(Self {
             input: file.into(),
             target: Target::Butane.into(),
+            is_target_given: true,
             ..output.into()
         }))
     }

@@ -1,7 +1,7 @@
 //! The arguments of the commands that look at a node before it boots.
 
 use super::choices::{Format, Target};
-use super::node::{Content, Delivery, Layers};
+use super::node::{Content, Delivery, Layers, with_target};
 use clap::{Args, ValueEnum};
 use pilotlight_compiler::Request;
 use pilotlight_source::diagnostic::Code;
@@ -23,12 +23,9 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn request(self, target: Target) -> Request {
-        let request = Request {
-            target: target.into(),
-            skips_local_scripts: !self.run_scripts,
-            ..Request::default()
-        };
+    pub fn request(self, target: Option<Target>) -> Request {
+        let request = Request { skips_local_scripts: !self.run_scripts, ..Request::default() };
+        let request = with_target(target, request);
         self.layers.onto(self.content.onto(self.delivery.onto(request)))
     }
 }
@@ -38,16 +35,19 @@ impl Node {
 pub struct Check {
     #[command(flatten)]
     pub options: CheckOptions,
-    /// The format that the node will get
-    #[arg(long, value_enum, default_value_t)]
-    pub target: Target,
+    /// Check every machine, as is the default
+    #[arg(long, conflicts_with = "server")]
+    pub all_servers: bool,
+    /// The format that the node will get [default: what the inventory says, else cloud-config]
+    #[arg(long, value_enum)]
+    pub target: Option<Target>,
     #[command(flatten)]
     pub node: Node,
 }
 
 #[derive(Args)]
 pub struct CheckOptions {
-    /// Config directories, specs, user-data, seeds and Terraform templates, or - for stdin
+    /// Config directories, inventories, specs, user-data, seeds and Terraform templates, or - for stdin
     #[arg(value_name = "INPUT", required_unless_present = "snippets")]
     inputs: Vec<PathBuf>,
     /// A directory of snippets for `serve`, checked one by one and as they merge
@@ -75,7 +75,7 @@ impl From<CheckOptions> for pilotlight_compiler::Check {
 
 #[derive(Args)]
 pub struct Explain {
-    /// A config directory, spec or user-data in any form
+    /// A config directory, inventory, spec or user-data in any form
     #[arg(required_unless_present = "snippets")]
     pub input: Option<PathBuf>,
     /// Show only this file or directory of the node, or this key, package or step
@@ -83,9 +83,9 @@ pub struct Explain {
     /// Print the cloud-config that a profile's snippets merge into
     #[arg(long, value_name = "DIR", conflicts_with_all = ["input", "json"])]
     pub snippets: Option<PathBuf>,
-    /// The format that the node will get
-    #[arg(long, value_enum, default_value_t)]
-    pub target: Target,
+    /// The format that the node will get [default: what the inventory says, else cloud-config]
+    #[arg(long, value_enum)]
+    pub target: Option<Target>,
     /// Print JSON, which also has each part's file and line
     #[arg(long)]
     pub json: bool,
@@ -104,6 +104,9 @@ pub struct Diff {
     /// The format that inputs are built to [default: that of the other side, else cloud-config]
     #[arg(long, value_enum)]
     pub target: Option<Target>,
+    /// Compare every machine [default: if both sides have machines]
+    #[arg(long, conflicts_with = "server")]
+    pub all_servers: bool,
     /// Exit 3 if they differ
     #[arg(long)]
     pub detailed_exit_code: bool,
@@ -113,11 +116,11 @@ pub struct Diff {
 
 #[derive(Args)]
 pub struct Try {
-    /// A config directory, spec or user-data in any form
+    /// A config directory, inventory, spec or user-data in any form
     input: PathBuf,
-    /// What provisions the guest
-    #[arg(long, value_enum, default_value = "cloud-config")]
-    target: Provisioner,
+    /// What provisions the guest [default: what suits the inventory's target, else cloud-config]
+    #[arg(long, value_enum)]
+    target: Option<Provisioner>,
     #[command(flatten)]
     trial: super::trial::Trial,
     /// The agent for the guest [default: the one beside this program]
@@ -139,17 +142,16 @@ enum Provisioner {
 
 impl Try {
     pub fn split(self) -> (Request, pilotlight_guest::Trial) {
-        let target = match self.target {
+        let target = self.target.map(|provisioner| match provisioner {
             Provisioner::CloudConfig => Target::CloudConfig,
             Provisioner::Ignition => Target::Ignition,
-        };
-        let input = self.input.into();
+        });
         let request = Request {
-            input,
-            target: target.into(),
+            input: self.input.into(),
             agent_binary: self.agent_binary,
             ..Request::default()
         };
+        let request = with_target(target, request);
         (self.layers.onto(self.content.onto(request)), self.trial.into())
     }
 }

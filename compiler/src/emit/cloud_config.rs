@@ -54,7 +54,7 @@ pub fn keys(config: &CloudConfig, settings: &Settings, at: &Location) -> Mapping
     keys
 }
 
-fn file_entry(file: &File) -> Yaml {
+pub fn file_entry(file: &File) -> Yaml {
     let mut entry: Vec<(&str, Value)> = vec![
         ("path", file.path.as_str().into()),
         ("owner", file.owner.to_string().into()),

@@ -4,6 +4,7 @@ use super::Job;
 use super::gzip::gzip;
 use super::user_data::Text;
 use crate::model::agent::{Agent, Delivery, Installation};
+use crate::model::environment::{Names, PREFIX};
 use crate::request::Provider;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
@@ -135,8 +136,10 @@ fn parts(job: &Job<'_>) -> Vec<Part> {
         let text = yaml::write(value, Charset::Utf8).unwrap_or_default();
         add(format!("`{}` ({})", key.spelling().unwrap_or_default(), key.at), text.as_bytes());
     }
-    for (name, value) in job.node.environment.prefixed() {
-        add(name, value.as_bytes());
+    for (name, variable) in job.node.environment.iter() {
+        if variable.for_steps != Names::NONE {
+            add(format!("{PREFIX}{name}"), variable.value.as_bytes());
+        }
     }
     if let Agent::Present(Installation { delivery: Delivery::Embedded(binary), .. }) = job.agent {
         add("the embedded agent".to_owned(), &binary.bytes);

@@ -10,6 +10,7 @@ use object::read::elf::{FileHeader, ProgramHeader};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 use pilotlight_source::files;
 use pilotlight_source::location::Location;
+use pilotlight_system::digest::sha256;
 use pilotlight_system::http::{self, JOIN_TOKEN};
 use std::path::Path;
 
@@ -119,7 +120,7 @@ pub fn binary(request: &Request, host: &Host) -> Result<Binary, Diagnostic> {
     if program.needs_loader {
         return Err(refuse("this program is dynamically linked, so a node may lack its libraries"));
     }
-    Ok(Binary { bytes, architecture: program.architecture })
+    Ok(Binary { sha256: sha256(&bytes), bytes, architecture: program.architecture })
 }
 
 struct Program {

@@ -1,8 +1,10 @@
-//! Settles how a directory is built: flags win over the spec, and the spec over `CLOUD_*`.
+//! Settles how a directory is built: flags win over the spec or the inventory, and those over `CLOUD_*`.
 
 use super::Context;
-use crate::model::environment::{Environment, PREFIX};
+use super::directives::split_modules;
+use super::variables::Declared;
 use crate::model::groups::parse_account;
+use crate::model::history::MachineHistory;
 use pilotlight_protocol::file::{AccountName, Owner};
 use pilotlight_source::diagnostic::{Code, Diagnostic};
 use pilotlight_source::files;
@@ -20,27 +22,32 @@ pub fn directory(path: &Located<PathBuf>) -> Result<&Path, Diagnostic> {
     Err(Diagnostic::error(Code::MissingPath, &path.at, message, fix))
 }
 
-/// What a spec says.
+/// What a spec or an inventory says.
 #[derive(Clone, Default)]
 pub struct Stated {
     pub path: Option<Located<PathBuf>>,
-    pub modules: Option<Located<String>>,
+    pub library: Option<Located<PathBuf>>,
+    pub modules: Option<Vec<Located<String>>>,
     pub user: Option<Located<String>>,
     pub group: Option<Located<String>>,
     pub ssh_pub_path: Option<Located<PathBuf>>,
-    /// By name without the prefix; a later one wins.
-    pub variables: Vec<(String, Located<String>)>,
+    /// A later one wins.
+    pub variables: Vec<Declared>,
+    pub server: Option<Located<String>>,
+    pub machine: Option<MachineHistory>,
 }
 
 pub struct Choices {
     /// The built-in default if there is none.
     pub path: Option<Located<PathBuf>>,
     pub library: Option<Located<PathBuf>>,
-    pub modules: Option<Located<String>>,
+    /// Strongest first.
+    pub modules: Vec<Located<String>>,
     pub owner: Located<Owner>,
-    /// `~/.ssh` if there is none.
+    /// In edition 1, `~/.ssh` if there is none.
     pub ssh_pub_path: Option<Located<PathBuf>>,
-    pub environment: Environment,
+    pub variables: Vec<Declared>,
+    pub server: Option<Located<String>>,
 }
 
 impl Choices {
@@ -71,12 +78,18 @@ impl Choices {
             parsed.unwrap_or_else(AccountName::root)
         };
         let owner = Owner { user: account(&user), group: account(&group) };
+        context.history.machine = stated.machine;
         Self {
             path: stated.path,
-            library: path_flag(&request.library, "--library").or_else(|| path("CLOUD_PATH_LIB")),
+            library: path_flag(&request.library, "--library")
+                .or(stated.library)
+                .or_else(|| path("CLOUD_PATH_LIB")),
             modules: given(request.modules.clone(), "--modules")
+                .as_ref()
+                .map(split_modules)
                 .or(stated.modules)
-                .or_else(|| text("CLOUD_PATHD")),
+                .or_else(|| text("CLOUD_PATHD").as_ref().map(split_modules))
+                .unwrap_or_default(),
             owner: Located {
                 value: owner,
                 at: user.map_or_else(|| Location::new("--user"), |user| user.at),
@@ -84,38 +97,12 @@ impl Choices {
             ssh_pub_path: path_flag(&request.ssh_pub_path, "--ssh-pub-path")
                 .or(stated.ssh_pub_path)
                 .or_else(|| path("CLOUD_PATH_PUB")),
-            environment: environment(&stated.variables, context),
+            variables: stated.variables,
+            server: stated.server,
         }
     }
 }
 
 fn given<T>(value: Option<T>, source: &str) -> Option<Located<T>> {
     value.map(|value| Located { value, at: Location::new(source) })
-}
-
-pub fn environment(stated: &[(String, Located<String>)], context: &mut Context<'_>) -> Environment {
-    let mut environment = Environment::default();
-    for (full_name, value) in context.host.variables() {
-        let Some(name) = full_name.strip_prefix(PREFIX) else { continue };
-        let at = Location::new(full_name);
-        let not_text = || {
-            Diagnostic::error(
-                Code::BadVariable,
-                &at,
-                "this value is not UTF-8",
-                "ship it as a file",
-            )
-        };
-        context.found.take(
-            value.to_str().ok_or_else(not_text).and_then(|value| environment.set(name, value, &at)),
-        );
-    }
-    for (name, Located { value, at }) in stated {
-        context.found.take(environment.set(name, value, at));
-    }
-    for assignment in &context.request.variables {
-        let name = assignment.name.strip_prefix(PREFIX).unwrap_or(&assignment.name);
-        context.found.take(environment.set(name, &assignment.value, &Location::new("--env")));
-    }
-    environment
 }

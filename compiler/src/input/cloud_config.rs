@@ -1,6 +1,11 @@
 //! Reads cloud-config, as the whole input or as one layer's `cloud-config.yaml`.
 
-use super::{Context, choices, skip};
+use super::directives::Directives;
+use super::variables::fill::Filler;
+use super::variables::{self, sending};
+use super::{Context, skip};
+use crate::model::environment::Environment;
+use crate::model::own::Edition;
 use crate::model::{Document, File, write_files};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 use pilotlight_source::location::Location;
@@ -8,7 +13,10 @@ use pilotlight_source::yaml::{self, Mapping, Value, Yaml};
 
 /// Any YAML that users write. A repeated key is warned of, since it discards a value.
 pub fn parse(text: &str, at: &Location, found: &mut Diagnostics) -> Option<Yaml> {
-    let document = found.take(yaml::read(text, at))?;
+    Some(root_of(found.take(yaml::read(text, at))?, found))
+}
+
+pub fn root_of(document: yaml::Document, found: &mut Diagnostics) -> Yaml {
     for duplicate in document.duplicates {
         let name = duplicate.key.spelling().unwrap_or_default();
         if duplicate.is_repeat {
@@ -28,7 +36,7 @@ pub fn parse(text: &str, at: &Location, found: &mut Diagnostics) -> Option<Yaml>
             "join the two, or remove one",
         );
     }
-    Some(document.root)
+    document.root
 }
 
 pub fn has_header(text: &str) -> bool {
@@ -54,17 +62,38 @@ pub fn load(root: Yaml, at: &Location, context: &mut Context<'_>) -> Document {
         let fix = "drop the flag, or put the file in a directory as cloud-config.yaml";
         context.found.error(Code::Ignored, &Location::new(flag), message, fix);
     }
-    let (settings, files) = split(root, context);
-    let (environment, history) =
-        (choices::environment(&[], context), std::mem::take(&mut context.history));
-    Document { settings, files, environment, history, ..Document::empty(at) }
+    let mut settings = into_map(root, "the cloud-config", context);
+    let directives = Directives::take(&mut settings, context.found);
+    let for_modules = directives.requires.iter().map(|name| &name.at);
+    for at in for_modules.chain(directives.platforms.as_ref().map(|platforms| &platforms.at)) {
+        let fix = "put the file in a config directory, as `pilotlight import` does";
+        context.found.error(
+            Code::Ignored,
+            at,
+            "this is about modules, which a file on its own cannot have",
+            fix,
+        );
+    }
+    context.history.edition = directives.edition();
+    let environment = variables::settle(&directives.variables, &[], context);
+    let (settings, files) = split(settings, &environment, context);
+    let history = std::mem::take(&mut context.history);
+    let mut document = Document { settings, files, environment, history, ..Document::empty(at) };
+    sending::choose(&mut document, request.target.platform(), context.found);
+    document
 }
 
 /// Takes the files out of a cloud-config, and returns them with the other keys.
-pub fn split(root: Yaml, context: &mut Context<'_>) -> (Mapping, Vec<File>) {
-    let mut settings = into_map(root, "the cloud-config", context);
+pub fn split(
+    mut settings: Mapping,
+    environment: &Environment,
+    context: &mut Context<'_>,
+) -> (Mapping, Vec<File>) {
     let is_coreos = settings.entry("coreos").is_some();
     skip::apply(&mut settings, context);
+    if context.history.edition == Edition::Second {
+        Filler::new(environment, context).settings(&mut settings);
+    }
     let entries = settings.remove("write_files");
     let files = entries
         .as_ref()

@@ -1,26 +1,96 @@
 //! Merges cloud-config: maps deeply, lists additively, and the first scalar wins.
 
+use crate::model::own::Edition;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use std::collections::{HashMap, HashSet};
 
+/// Whose entries come first in a list that both have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Order {
+    FirstsFirst,
+    LatersFirst,
+}
+
+/// For two parts of one layer.
 pub fn merge(first: &mut Mapping, later: Mapping, found: &mut Diagnostics) {
+    merge_maps(first, later, Order::FirstsFirst, found);
+}
+
+/// In edition 2, a weaker layer's entries come first, so that the base's commands run before the role's.
+pub fn merge_layer(
+    stronger: &mut Mapping,
+    mut weaker: Mapping,
+    edition: Edition,
+    found: &mut Diagnostics,
+) {
+    drop_replaced(stronger, &mut weaker);
+    let order = if edition == Edition::Second { Order::LatersFirst } else { Order::FirstsFirst };
+    merge_maps(stronger, weaker, order, found);
+}
+
+/// Takes out of the weaker layer what the stronger ones have marked with `!replace`.
+fn drop_replaced(stronger: &mut Mapping, weaker: &mut Mapping) {
+    for (key, mut value) in std::mem::take(weaker).into_entries() {
+        match (stronger.value_of(&key), &mut value.value) {
+            (Some(own), _) if own.replaces => continue,
+            (Some(Yaml { value: Value::Map(own), .. }), Value::Map(other)) => {
+                drop_replaced(own, other)
+            }
+            (Some(Yaml { value: Value::List(own), .. }), Value::List(others))
+                if key.as_str() == Some("users") =>
+            {
+                drop_replaced_of_users(own, others)
+            }
+            _ => {}
+        }
+        weaker.insert(key, value);
+    }
+}
+
+fn drop_replaced_of_users(stronger: &mut [Yaml], weaker: &mut Vec<Yaml>) {
+    let places = places_by_name(stronger);
+    weaker.retain_mut(|user| {
+        let own = name_of(user).and_then(|name| stronger.get_mut(*places.get(name)?));
+        match (own, &mut user.value) {
+            (Some(own), _) if own.replaces => return false,
+            (Some(Yaml { value: Value::Map(own), .. }), Value::Map(other)) => {
+                drop_replaced(own, other)
+            }
+            _ => {}
+        }
+        true
+    });
+}
+
+fn merge_maps(first: &mut Mapping, later: Mapping, order: Order, found: &mut Diagnostics) {
     for (key, value) in later.into_entries() {
         match first.value_of(&key) {
-            Some(earlier) => merge_values(earlier, value, &key, found),
+            Some(earlier) => {
+                let replaces = earlier.replaces || value.replaces;
+                merge_values(earlier, value, &key, order, found);
+                earlier.replaces = replaces;
+            }
             None => first.insert(key, value),
         }
     }
 }
 
-fn merge_values(first: &mut Yaml, later: Yaml, key: &Yaml, found: &mut Diagnostics) {
+fn join(first: &mut Vec<Yaml>, later: Vec<Yaml>, order: Order) {
+    match order {
+        Order::FirstsFirst => first.extend(later),
+        Order::LatersFirst => drop(first.splice(..0, later)),
+    }
+}
+
+fn merge_values(first: &mut Yaml, later: Yaml, key: &Yaml, order: Order, found: &mut Diagnostics) {
     let (first_kind, later_kind) = (first.kind(), later.kind());
     match (&mut first.value, later.value) {
-        (Value::Map(first), Value::Map(later)) => merge(first, later, found),
+        (Value::Map(first), Value::Map(later)) => merge_maps(first, later, order, found),
         (Value::List(first), Value::List(later)) if key.as_str() == Some("users") => {
-            merge_users(first, later, found)
+            merge_users(first, later, order, found)
         }
-        (Value::List(first), Value::List(later)) => first.extend(later),
+        (Value::List(first), Value::List(later)) => join(first, later, order),
         (_, Value::Null) => {}
         // A key with nothing under it must not wipe out what another layer wrote there.
         (Value::Null, value) => *first = Yaml::new(value, &later.at),
@@ -48,26 +118,36 @@ fn name_of(user: &Yaml) -> Option<&str> {
     user.get("name")?.as_str()
 }
 
-/// Entries with one name are one user.
-fn merge_users(first: &mut Vec<Yaml>, later: Vec<Yaml>, found: &mut Diagnostics) {
-    let mut places: HashMap<String, usize> = HashMap::new();
-    for (index, user) in first.iter().enumerate() {
+fn places_by_name(users: &[Yaml]) -> HashMap<String, usize> {
+    let mut places = HashMap::new();
+    for (index, user) in users.iter().enumerate() {
         if let Some(name) = name_of(user) {
             places.insert(name.to_owned(), index);
         }
     }
+    places
+}
+
+/// Entries with one name are one user.
+fn merge_users(first: &mut Vec<Yaml>, later: Vec<Yaml>, order: Order, found: &mut Diagnostics) {
+    let (places, mut others) = (places_by_name(first), Vec::new());
     for user in later {
         let earlier = name_of(&user).and_then(|name| first.get_mut(*places.get(name)?));
-        match (earlier.map(|earlier| &mut earlier.value), user.value) {
-            (Some(Value::Map(earlier)), Value::Map(fields)) => {
-                merge(earlier, fields, found);
+        match (earlier, user) {
+            (
+                Some(Yaml { value: Value::Map(earlier), replaces, .. }),
+                Yaml { value: Value::Map(fields), replaces: later_replaces, .. },
+            ) => {
+                *replaces |= later_replaces;
+                merge_maps(earlier, fields, order, found);
                 if let Some(groups) = earlier.get_mut("groups") {
                     keep_first_of_each(groups);
                 }
             }
-            (_, value) => first.push(Yaml::new(value, &user.at)),
+            (_, user) => others.push(user),
         }
     }
+    join(first, others, order);
 }
 
 pub fn keep_first_of_each(list: &mut Yaml) {

@@ -1,30 +1,41 @@
 //! Loads documents from the disk, the environment and local scripts.
 
 mod agent;
+mod cache;
 mod choices;
 mod cloud_config;
 mod coreos_variables;
+mod directives;
 pub mod directory;
+mod findings;
 mod host;
+pub mod inventory;
 mod jinja;
 mod kind;
 mod merge;
+mod nodes;
+mod revision;
 mod skip;
 mod spec;
 pub mod user_data;
+mod variables;
 
-pub use agent::{binary as agent_binary, load as load_agent};
+pub use agent::binary as agent_binary;
 pub use cloud_config::parse as parse_yaml;
 pub use coreos_variables::mark as mark_coreos_variables;
 pub use directory::NOT_RUN;
+pub use findings::{gather, list as list_of_names};
 pub use host::Host;
 pub use jinja::{has_header as has_jinja_header, render_alone};
 pub use kind::{HEADER, JINJA_HEADER, Kind, kind, without_jinja_header};
+pub use nodes::{Loaded, Progress, for_each};
 
 use crate::model::history::History;
 use crate::model::{Document, keys};
 use crate::request::{Input, Request, Servers};
+use cache::Cache;
 use choices::Choices;
+use nodes::Member;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 use pilotlight_source::files::{Disk, SourceFile};
 
@@ -36,36 +47,50 @@ use std::path::Path;
 struct Context<'a> {
     request: &'a Request,
     host: &'a Host,
+    cache: &'a Cache,
     disk: Disk,
     /// Of the node that is being loaded.
     history: History,
     found: &'a mut Diagnostics,
 }
 
-pub struct Loaded {
-    /// The node's name in its spec, if it has one.
-    pub server: Option<String>,
-    pub document: Document,
+impl<'a> Context<'a> {
+    fn new(
+        request: &'a Request,
+        host: &'a Host,
+        cache: &'a Cache,
+        found: &'a mut Diagnostics,
+    ) -> Self {
+        Self { request, host, cache, disk: host.disk(), history: History::default(), found }
+    }
+}
+
+enum Opened {
+    One(Box<Document>),
+    Members(Vec<Member>),
 }
 
 /// One document, or one for each server.
 pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Vec<Loaded> {
-    let context =
-        &mut Context { request, host, disk: host.disk(), history: History::default(), found };
-    let loaded = match &request.input {
-        Input::Default => load_directory(host.path("CLOUD_PATH").as_deref(), context),
+    gather(for_each(request, host, &|_, _| {}, found, |loaded, _| Some(loaded)), found)
+}
+
+fn open(context: &mut Context<'_>) -> Option<Opened> {
+    match &context.request.input {
+        Input::Default => load_directory(context.host.path("CLOUD_PATH").as_deref(), context),
         Input::Path(path) if path.is_dir() => load_directory(Some(path), context),
-        Input::Path(path) => {
-            let file = context.found.take(context.disk.read_stream(path));
-            file.and_then(|file| load_document(&file, path.parent().unwrap_or(path), context))
-        }
+        Input::Path(path) => load_file(path, context),
         Input::Read(file, base) => load_document(file, base, context),
         Input::Stdin => {
-            let file = context.found.take(context.disk.read_stdin());
-            file.and_then(|file| load_document(&file, Path::new(""), context))
+            let file = context.found.take(context.disk.read_stdin())?;
+            load_document(&file, Path::new(""), context)
         }
-    };
-    loaded.unwrap_or_default()
+    }
+}
+
+fn load_file(path: &Path, context: &mut Context<'_>) -> Option<Opened> {
+    let file = context.found.take(context.disk.read_stream(path))?;
+    load_document(&file, path.parent().unwrap_or(path), context)
 }
 
 /// A cloud-config file with no flag or variable applied to it.
@@ -78,31 +103,36 @@ pub fn load_as_it_is(file: SourceFile, found: &mut Diagnostics) -> Option<Docume
 pub fn document_of(root: Yaml, found: &mut Diagnostics) -> Document {
     let (request, host) =
         (&Request { keeps_history: true, ..Request::default() }, &Host::default());
-    let context =
-        &mut Context { request, host, disk: host.disk(), history: History::default(), found };
+    let cache = &Cache::for_nodes(1);
+    let context = &mut Context::new(request, host, cache, found);
     let at = Location::new(root.at.file.clone());
     cloud_config::load(root, &at, context)
 }
 
+/// Whether it is a spec or an inventory, and so describes nodes without being user-data.
 pub fn is_spec(text: &str) -> bool {
     let has_header = cloud_config::has_header(text) || jinja::has_header(text);
     !has_header
-        && pilotlight_source::yaml::read(text, &Location::new(""))
-            .is_ok_and(|document| spec::is_spec(&document.root))
+        && pilotlight_source::yaml::read(text, &Location::new("")).is_ok_and(|document| {
+            spec::is_spec(&document.root) || inventory::is_one(&document.root)
+        })
 }
 
-fn alone(document: Document) -> Option<Vec<Loaded>> {
-    Some(vec![Loaded { server: None, document }])
+fn alone(document: Document) -> Option<Opened> {
+    Some(Opened::One(Box::new(document)))
 }
 
-fn load_directory(path: Option<&Path>, context: &mut Context<'_>) -> Option<Vec<Loaded>> {
+fn load_directory(path: Option<&Path>, context: &mut Context<'_>) -> Option<Opened> {
+    if let Some(inventory) = path.and_then(|path| inventory::inside(path, context.host)) {
+        return load_file(&inventory, context);
+    }
     refuse_server_flags(context);
     let choices = Choices::for_directory(path, context);
-    alone(directory::load(&choices, context)?)
+    alone(directory::load(choices, context)?)
 }
 
 /// `base` is the directory that the document's relative paths start from.
-fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> Option<Vec<Loaded>> {
+fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> Option<Opened> {
     let file = &context.found.take(user_data::unwrap(file))?.file;
     if user_data::has_parts(file) {
         refuse_server_flags(context);
@@ -116,7 +146,10 @@ fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> O
     let root = cloud_config::parse(&text, &file.at, context.found)?;
     let has_header = cloud_config::has_header(&text);
     if !has_header && spec::is_spec(&root) {
-        return spec::load(&root, &text, base, context);
+        return spec::members(&root, &text, base, context).map(Opened::Members);
+    }
+    if !has_header && inventory::is_one(&root) {
+        return Some(Opened::Members(inventory::members(&root, base, context)));
     }
     if !has_header {
         context.found.take(check_headerless(&root, &file.at))?;
@@ -147,8 +180,8 @@ fn check_headerless(root: &Yaml, at: &Location) -> Result<(), Diagnostic> {
     if keys::KEYS.iter().any(|key| key.name != "version" && root.get(key.name).is_some()) {
         return Ok(());
     }
-    let message = "this is no cloud-config, cluster spec or provider config";
-    let fix = "start a cloud-config with `#cloud-config`; a cluster spec has `spec.provider`, \
+    let message = "this is no cloud-config, inventory, cluster spec or provider config";
+    let fix = "start a cloud-config with `#cloud-config`; an inventory has `machines`, a cluster spec has `spec.provider`, \
         and a provider config has `cloudInit` or `server`";
     Err(Diagnostic::error(Code::UnknownInput, at, message, fix))
 }
@@ -159,7 +192,7 @@ fn refuse_server_flags(context: &mut Context<'_>) {
         Servers::Named(_) => "--server",
         Servers::All => "--all-servers",
     };
-    let fix = "give a cluster spec or a provider config as the input";
+    let fix = "give an inventory, a cluster spec or a provider config as the input";
     context.found.error(
         Code::UnknownServer,
         &Location::new(flag),

@@ -6,7 +6,6 @@ use crate::shell::{quote, without_comments};
 use pilotlight_protocol::file::{Mode, NodePath};
 use pilotlight_protocol::plan::{CA_PATH, PLAN_PATH, Plan, SETTINGS_PATH, STEP_PATH};
 use pilotlight_source::location::Location;
-use pilotlight_system::digest::sha256;
 use pilotlight_system::http;
 
 const BINARY_PATH: &str = "/opt/bin/pilotlight-agent";
@@ -76,11 +75,8 @@ fn launcher(agent: &Installation) -> String {
         } else {
             ""
         };
-        script += &format!(
-            "download {} {} {BINARY_PATH} {ca} || exit\n",
-            quote(url),
-            sha256(&binary.bytes)
-        );
+        script +=
+            &format!("download {} {} {BINARY_PATH} {ca} || exit\n", quote(url), binary.sha256);
     }
     script + &format!("exec {BINARY_PATH} \"$@\"\n")
 }

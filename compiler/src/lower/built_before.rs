@@ -9,6 +9,7 @@ use super::{Body, Lowered, declared};
 use crate::model::agent::Agent;
 use crate::model::{Document, File, Node};
 use pilotlight_protocol::file::OWN_DIRECTORY;
+use pilotlight_protocol::secrets::SECRETS_PATH;
 use pilotlight_source::fields;
 
 pub struct BuiltBefore {
@@ -16,16 +17,19 @@ pub struct BuiltBefore {
     pub has_agent: bool,
 }
 
-/// Takes our files out of the document, if its `runcmd` starts one of them as ours does.
+/// Takes our files out of the document, if it has our list of secrets, or its `runcmd` starts one of
+/// them as ours does.
 pub fn take(document: &mut Document) -> Option<BuiltBefore> {
-    let commands = fields::one_or_many(document.settings.get("runcmd")?);
+    let commands = document.settings.get("runcmd").map(fields::one_or_many).unwrap_or_default();
     let starts = |path: &str| {
         let command = format!("sh {path} ");
         commands.iter().any(|entry| entry.as_str().is_some_and(|text| text.contains(&command)))
             && document.files.iter().any(|file| file.path.as_str() == path)
     };
     let has_agent = starts(LAUNCHER_PATH);
+    let has_secrets = document.files.iter().any(|file| file.path.as_str() == SECRETS_PATH);
     if !(has_agent
+        || has_secrets
         || starts(SCRIPT_PATH)
         || starts(Work::script_path(declared::STEP_NAME).as_str()))
     {

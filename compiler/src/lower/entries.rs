@@ -31,9 +31,7 @@ pub struct Options<'a> {
 }
 
 pub fn script(list: &CommandList, options: &Options<'_>) -> String {
-    let variables = options.environment.on_node();
-    let mut secrets =
-        Secrets::among(variables.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+    let mut secrets = options.environment.masks();
     for entry in &list.entries {
         secrets.learn_from(&entry.shown());
     }

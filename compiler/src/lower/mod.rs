@@ -18,6 +18,7 @@ mod plan;
 pub mod plan_shell;
 pub mod post_install;
 pub mod script;
+mod secret_list;
 mod sshd;
 pub mod work;
 

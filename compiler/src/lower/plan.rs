@@ -3,6 +3,7 @@
 use super::declared;
 use crate::limits;
 use crate::model::agent::Agent;
+use crate::model::environment::Exports;
 use crate::model::files::Turn;
 use crate::model::{File, Node, interpreter};
 use pilotlight_protocol::file::{NodePath, VOLATILE_DIRECTORIES};
@@ -44,14 +45,10 @@ pub fn plan(node: &Node, agent: &Agent, fail_fast: bool) -> Plan {
         watched.dedup();
     }
     let checks = if agent.is_present() { declared::for_agent(own) } else { Vec::new() };
-    Plan {
-        version: Plan::version_for(&checks),
-        checks,
-        fail_fast,
-        environment: environment.on_node(),
-        steps,
-        files: watched,
-    }
+    let Exports { values, aliases } = environment.for_steps();
+    let plan =
+        Plan { version: 1, checks, fail_fast, environment: values, aliases, steps, files: watched };
+    plan.with_oldest_version()
 }
 
 pub fn late_script_steps(files: &[File]) -> Vec<Step> {

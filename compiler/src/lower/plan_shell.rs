@@ -1,6 +1,7 @@
 //! Renders the Plan as shell, for nodes without the agent.
 
 use crate::model::File;
+use crate::model::environment::Exports;
 use crate::shell::{self, quote, without_comments};
 use pilotlight_protocol::file::{Mode, NodePath};
 use pilotlight_protocol::plan::{Action, Invocation, Plan, RETRY_PAUSE_SECONDS, STEP_PATH, Step};
@@ -56,6 +57,9 @@ impl PlanScript {
         let mut parts = vec![Part::Runner(header)];
         for (name, value) in &plan.environment {
             parts.push(Part::Variable { name: name.clone(), value: value.clone() });
+        }
+        for (name, other) in &plan.aliases {
+            parts.push(Part::Runner(format!("{}\n", alias(name, other))));
         }
         parts.push(Part::Runner(functions(plan, memory)));
         let first_late = plan.steps.iter().position(|step| !step.early);
@@ -151,6 +155,16 @@ pub fn nameservers(addresses: &[IpAddr], on_failure: &str) -> String {
 
 pub fn export(name: &str, value: &str) -> String {
     format!("export {name}={}", quote(value))
+}
+
+fn alias(name: &str, other: &str) -> String {
+    format!("{name}=${other}; export {name}")
+}
+
+/// One command for each variable.
+pub fn export_all(Exports { values, aliases }: &Exports) -> Vec<String> {
+    let values = values.iter().map(|(name, value)| export(name, value));
+    values.chain(aliases.iter().map(|(name, other)| alias(name, other))).collect()
 }
 
 /// `None` for what shell cannot do safely.

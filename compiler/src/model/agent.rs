@@ -33,6 +33,7 @@ pub enum Delivery {
 
 pub struct Binary {
     pub bytes: Vec<u8>,
+    pub sha256: String,
     /// As `uname -m` prints it.
     pub architecture: &'static str,
 }

@@ -1,9 +1,10 @@
 //! How a node came to be, for `check` and `explain`.  A build leaves out what would cost it time.
 
+use super::own::Edition;
 use pilotlight_source::diagnostic::Diagnostic;
-use pilotlight_source::location::Location;
+use pilotlight_source::location::{Located, Location};
 use pilotlight_source::yaml::{Mapping, Yaml};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -25,4 +26,24 @@ pub struct History {
     pub nameservers: HashMap<IpAddr, Location>,
     /// The name of the module that each file belongs to.
     pub modules: HashMap<Arc<str>, String>,
+    pub edition: Edition,
+    /// Each module that was used, with the place that asked for it.
+    pub chosen_modules: Vec<Located<String>>,
+    pub has_skipped_scripts: bool,
+    /// The values of a cloud-config that got a secret's stand-in.
+    pub stand_ins: Vec<Location>,
+    /// The name of each variable whose secret went into a file, with that file's place.
+    pub secrets_in_files: Vec<Located<String>>,
+    pub machine: Option<MachineHistory>,
+}
+
+/// What an inventory says of a node.
+#[derive(Clone, Default)]
+pub struct MachineHistory {
+    /// Its own entry and those of its groups, each with a label such as `group prod`.
+    pub entries: Vec<Located<String>>,
+    /// Each option that it has, such as `target`, as it was written.
+    pub options: BTreeMap<&'static str, Located<String>>,
+    /// What it is known by, and how it boots. None of this is in its artefact.
+    pub identity: BTreeMap<&'static str, String>,
 }

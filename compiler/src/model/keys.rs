@@ -242,8 +242,8 @@ pub static KEYS: &[Key] = &[
         .module("scripts_vendor", Final),
     Key {
         origin: Origin::Pilotlight,
-        ..key(own::KEY, Any, "Checks and timeouts of pilotlight's own")
-            .flatcar(Converted("See [The verdict](verdict.md).")).script(Converted(""))
+        ..key(own::KEY, Any, "The edition, variables, required modules, checks and timeouts of pilotlight's own")
+            .flatcar(Converted("See [Edition 2](edition-2.md) and [The verdict](verdict.md).")).script(Converted(""))
     },
     // coreos-cloudinit's
     Key {

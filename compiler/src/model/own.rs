@@ -14,6 +14,17 @@ pub const KEY: &str = "pilotlight";
 const USUAL_WITHIN: Duration = Duration::from_secs(30);
 const KINDS: [&str; 5] = ["unit", "port", "http", "file", "run"];
 
+/// Loading a config reads these fields, and takes them out.
+pub const LOADING_FIELDS: [&str; 4] = ["edition", "requires", "target", "vars"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Edition {
+    /// With lok8s' habits.
+    #[default]
+    First,
+    Second,
+}
+
 #[derive(Default)]
 pub struct Own {
     pub checks: Vec<Check>,
@@ -65,6 +76,10 @@ pub fn parse(top: &Fields<'_>, commands: &Commands, problems: &mut Problems) -> 
             }
         }
         timeouts.refuse_unasked(found);
+    }
+    // So that a misspelling of one is recognised.
+    for name in LOADING_FIELDS {
+        map.get(name);
     }
     map.refuse_unasked(found);
     own

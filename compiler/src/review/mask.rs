@@ -1,6 +1,7 @@
 //! Finds what looks secret in text that users wrote, so that it can be reported and not shown.
 
 use crate::input::Host;
+use pilotlight_protocol::secrets::SecretList;
 use pilotlight_system::redact::{self, MASK, Secrets};
 use regex_lite::Regex;
 use std::sync::LazyLock;
@@ -20,6 +21,8 @@ static CERTAIN: LazyLock<Vec<Pattern>> = LazyLock::new(|| compile(&[
     (&["bearer", "basic"], r"(?i:bearer|authorization: basic) +([\w=+/.-]{8})"),
     (&[" -p", "curl", " attach"], r#"(?:(?:mysql\w*|login|sshpass)\b.* -p *|curl\b.* (?:-u|--user) *["']?[^\s:]+:|(?:pro|ua) attach +)["']?([^\s"'$-])"#),
     (&["chpasswd"], r#"(?:echo +|<<< *)["']?[\w.-]+:([^\s"'/$]).*chpasswd"#),
+    // YAML may have cut the `| chpasswd` off, at a ` #` in the password.
+    (&["echo"], r#"echo +["'][\w.-]+:([^\s"'/$])[^"'\s]*$"#),
     (&["$"], r"(\$(?:[156y]|2[aby]|argon2\w*)\$[^\s$]+\$)"),
     (&["age-", "akia", "gh", "glpat-", "tskey-", "ls0t"], r"(AGE-SECRET-KEY-|AKIA[A-Z0-9]{16}|gh[pos]_\w{20}|glpat-|tskey-|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))"),
 ]));
@@ -159,6 +162,7 @@ fn is_plainly_public(value: &str) -> bool {
 }
 
 /// Hides what looks secret, and the values of secret variables wherever they stand.
+#[derive(Clone)]
 pub struct Mask(Secrets);
 
 impl Mask {
@@ -172,15 +176,27 @@ impl Mask {
         self.0.add_variable(name, value);
     }
 
+    pub fn learn_secret(&mut self, value: &str) {
+        self.0.add(value);
+    }
+
+    pub fn learn_list(&mut self, list: &SecretList) {
+        self.0.add_list(list);
+    }
+
     pub fn mask_known(&self, text: &str) -> String {
         self.0.mask(text)
     }
 
     /// This hides at least what the agent would hide in a log.
     pub fn lines<'a>(&'a self, text: &'a str) -> impl Iterator<Item = String> + 'a {
-        scan(text).map(|(line, secret)| match secret.and_then(|secret| line.get(..secret.start)) {
-            Some(before) => self.0.mask_output(before) + MASK,
-            None => self.0.mask_output(line),
+        scan(text).map(|(line, secret)| {
+            let Some(Secret { start, .. }) = secret else { return self.0.mask_output(line) };
+            // The cut must not fall inside a known secret, whose first part would then show.
+            let masked = self.0.mask(line);
+            let same = line.chars().zip(masked.chars()).take_while(|(one, other)| one == other);
+            let first_known: usize = same.map(|(c, _)| c.len_utf8()).sum();
+            self.0.mask_output(line.get(..start.min(first_known)).unwrap_or_default()) + MASK
         })
     }
 }

@@ -13,4 +13,4 @@ pub use check::{Check, Format, check, check_alone};
 pub use diff::diff;
 pub use explain::explain;
 pub use snippets::merged as merged_snippets;
-pub use trial::for_guest;
+pub use trial::{GuestConfig, for_guest};

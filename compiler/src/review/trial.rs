@@ -4,21 +4,30 @@ use super::check::mention_mended;
 use crate::emit::Artefact;
 use crate::input::{self, Host};
 use crate::pipeline;
-use crate::request::{AgentSource, Request};
+use crate::request::{AgentSource, Request, Target};
 use pilotlight_source::diagnostic::Diagnostics;
 
-/// The config for a guest that has the agent, and that agent.
-pub fn for_guest(
-    request: &Request,
-    host: &Host,
-    found: &mut Diagnostics,
-) -> Option<(Vec<u8>, Vec<u8>)> {
+pub struct GuestConfig {
+    pub bytes: Vec<u8>,
+    pub is_ignition: bool,
+    /// The agent that the guest is to have.
+    pub agent: Vec<u8>,
+}
+
+pub fn for_guest(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<GuestConfig> {
     let agent = found.take(input::agent_binary(request, host));
-    let request =
-        &Request { agent: Some(AgentSource::Baked), agent_binary: None, ..request.clone() };
+    let request = &Request {
+        agent: Some(AgentSource::Baked),
+        agent_binary: None,
+        is_trial: true,
+        ..request.clone()
+    };
     mention_mended(request, host, found);
-    match pipeline::compile(request, host, found).pop()?.artefact {
-        Artefact::File { bytes, .. } => Some((bytes, agent?.bytes)),
-        Artefact::Directory(_) => None,
-    }
+    let compiled = pipeline::compile_one(request, host, found)?;
+    let Artefact::File { bytes, .. } = compiled.artefact else { return None };
+    Some(GuestConfig {
+        bytes,
+        is_ignition: compiled.request.target == Target::Ignition,
+        agent: agent?.bytes,
+    })
 }

@@ -61,6 +61,9 @@ pub type Sourced = BTreeMap<String, String>;
 #[serde(default)]
 pub struct Implied {
     pub version: u32,
+    /// Of the build, for the Report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
     /// Each exists, and is not empty.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub files: Sourced,

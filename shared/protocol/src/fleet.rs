@@ -116,6 +116,7 @@ impl Summary {
             node: self.node.clone(),
             instance_id: String::new(),
             verdict: self.verdict,
+            revision: None,
             steps: Vec::new(),
             cloud_init: None,
             errors: Vec::new(),

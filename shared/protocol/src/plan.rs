@@ -38,12 +38,26 @@ pub struct Plan {
     /// Since version 2.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Check>,
+    /// Since version 2. Further names for variables of `environment`, so that a secret stands there once.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub aliases: BTreeMap<String, String>,
 }
 
 impl Plan {
-    /// The oldest version that can hold these checks, so that a Plan without any suits every agent.
-    pub fn version_for(checks: &[Check]) -> u32 {
-        if checks.is_empty() { 1 } else { 2 }
+    /// The oldest version that can hold it, so that a Plan without checks and aliases suits every agent.
+    pub fn with_oldest_version(self) -> Self {
+        let version = if self.checks.is_empty() && self.aliases.is_empty() { 1 } else { 2 };
+        Self { version, ..self }
+    }
+
+    /// Gives `environment` each variable under its further names too.
+    pub fn with_aliases_resolved(mut self) -> Self {
+        for (alias, name) in &self.aliases {
+            if let Some(value) = self.environment.get(name).cloned() {
+                self.environment.insert(alias.clone(), value);
+            }
+        }
+        self
     }
 }
 

@@ -11,6 +11,9 @@ pub struct Report {
     pub node: String,
     pub instance_id: String,
     pub verdict: Verdict,
+    /// Which build the node got.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
     pub steps: Vec<StepReport>,
     /// How the wait for cloud-init ended, once it has.
     #[serde(default, skip_serializing_if = "Option::is_none")]

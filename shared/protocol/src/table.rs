@@ -42,6 +42,7 @@ pub fn render(report: &Report) -> String {
     }
     if report.facts != Facts::default() {
         lines.push(String::new());
+        lines.extend(report.revision.as_ref().map(|revision| format!("revision    {revision}")));
         lines.extend(facts(&report.facts));
     }
     printable(&lines.join("\n")) + "\n"

@@ -34,6 +34,12 @@ impl SopsFile {
         &self.path
     }
 
+    /// Only those who can open the file know this. With it in a digest, nobody else can test a guess
+    /// at a value against that digest.
+    pub fn salt(&self) -> &str {
+        &self.key.salt
+    }
+
     /// `None` if nothing, or a map, is there. A null, a list, or a value that is no UTF-8 is empty.
     pub fn get(&self, path: &[&str]) -> Option<&str> {
         self.values.get(&owned_path(path)).map(String::as_str)

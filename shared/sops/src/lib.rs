@@ -14,8 +14,10 @@ mod file;
 mod fuzz;
 mod identities;
 mod selectors;
+mod stored;
 
 pub use environment::Environment;
 pub use error::SopsError;
 pub use file::SopsFile;
 pub use fuzz::fuzz;
+pub use stored::{StoredValue, stored_values};

@@ -1,14 +1,23 @@
-//! The inventory: the operator's list of machines.
+//! The inventory: the operator's list of machines. This reads who each machine is. The compiler reads how
+//! it is built.
 
+use crate::diagnostic::nearest;
 use crate::fields::{self, Field, Fields};
 use crate::location::Location;
 use crate::yaml::{self, Yaml, YamlError};
 use crate::{limits, text};
 use pilotlight_protocol::fleet::is_node_name;
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::net::IpAddr;
 use std::path::Path;
 use std::{fs, io};
+
+/// The fields that say how a machine is built. A group, and the inventory as a whole, may have them too.
+#[rustfmt::skip]
+pub const BUILD_FIELDS: &[&str] = &[
+    "config", "library", "modules", "vars", "secrets", "target", "provider", "skip", "agent", "agent_binary",
+    "report_url", "report_ca", "user", "group", "ssh_pub_path", "fail_fast", "first_boot_run_files", "instance_data", "boot",
+];
 
 #[derive(Debug, Default)]
 pub struct Inventory {
@@ -22,6 +31,32 @@ pub struct Machine {
     pub instance_id: Option<String>,
     pub interface_id: Option<String>,
     pub hostname: Option<String>,
+    /// In lower case, with colons.
+    pub macs: Vec<String>,
+    /// In lower case.
+    pub uuid: Option<String>,
+    pub serial: Option<String>,
+}
+
+/// What the machines so far are known by, each with its place.
+#[derive(Default)]
+pub struct Taken(HashMap<(&'static str, String), Location>);
+
+impl Taken {
+    fn claim(
+        &mut self,
+        kind: &'static str,
+        value: String,
+        at: &Location,
+        earlier: &Self,
+    ) -> Result<(), InventoryError> {
+        let claim = (kind, value);
+        if let Some(other) = earlier.0.get(&claim) {
+            return Err(invalid(at, format!("another machine has this {kind} too, at {other}")));
+        }
+        self.0.insert(claim, at.clone());
+        Ok(())
+    }
 }
 
 /// The first mistake in the file.
@@ -70,37 +105,71 @@ impl Inventory {
             return Err(invalid(file, "there is no `machines` list"));
         };
         let mut machines = Vec::new();
-        let mut taken = HashSet::new();
+        let mut taken = Taken::default();
         for entry in entries {
-            let machine = machine(entry, &taken)?;
-            taken.extend(&machine.addresses);
-            machines.push(machine);
+            machines.push(machine(entry, &mut taken)?);
         }
         Ok(Self { machines })
     }
 }
 
-/// `taken` has the addresses of the earlier machines.
-fn machine(entry: &Yaml, taken: &HashSet<IpAddr>) -> Result<Machine, InventoryError> {
+pub fn machine(entry: &Yaml, taken: &mut Taken) -> Result<Machine, InventoryError> {
     let Some(map) = entry.as_map() else { return Err(invalid(&entry.at, "a machine is a map")) };
     let fields = Fields::new(Some(map), "machine", &entry.at).with_dashes();
-    let listed = fields.get("addresses").map(fields::one_or_many).unwrap_or_default();
-    let instance_id = text_of(&fields, "instance_id");
-    let interface_id = text_of(&fields, "interface_id");
-    let hostname = text_of(&fields, "hostname");
+    let [addresses, macs] = ["addresses", "macs"]
+        .map(|name| fields.get(name).map(fields::one_or_many).unwrap_or_default());
+    let mut machine = Machine {
+        instance_id: text_of(&fields, "instance_id"),
+        interface_id: text_of(&fields, "interface_id"),
+        hostname: text_of(&fields, "hostname"),
+        uuid: text_of(&fields, "uuid").map(|uuid| uuid.trim().to_ascii_lowercase()),
+        serial: text_of(&fields, "serial"),
+        ..Machine::default()
+    };
     for field in fields.all() {
-        if !fields.was_asked(field) {
-            let message = "the fields are addresses, instance-id, interface-id and hostname";
-            return Err(invalid(&field.key.at, message));
-        }
-        if field.name() != "addresses" {
-            check_text(field)?;
+        check_field(field, &fields)?;
+    }
+
+    // A machine may repeat an address of its own.
+    let mut own = Taken::default();
+    for item in addresses {
+        let address = parse_address(item)?;
+        own.claim("address", address.to_string(), &item.at, taken)?;
+        machine.addresses.push(address);
+    }
+    for item in macs {
+        let mac = parse_mac(item)?;
+        own.claim("MAC", mac.clone(), &item.at, taken)?;
+        machine.macs.push(mac);
+    }
+    for (kind, value) in [("uuid", &machine.uuid), ("serial", &machine.serial)] {
+        if let Some((value, written)) = value.clone().zip(fields.get(kind)) {
+            own.claim(kind, value, &written.at, taken)?;
         }
     }
-    if listed.is_empty() {
-        return Err(invalid(&entry.at, "this machine has no `addresses`"));
+    if own.0.is_empty() && machine.hostname.is_none() {
+        return Err(invalid(&entry.at, "this machine has no `hostname`, `addresses` or `macs`"));
     }
-    Ok(Machine { addresses: addresses(listed, taken)?, instance_id, interface_id, hostname })
+    taken.0.extend(own.0);
+    Ok(machine)
+}
+
+fn check_field(field: Field<'_>, fields: &Fields<'_>) -> Result<(), InventoryError> {
+    let name = fields.usual_spelling(field.name());
+    if ["addresses", "macs", "groups"].contains(&name.as_str())
+        || BUILD_FIELDS.contains(&name.as_str())
+    {
+        return Ok(());
+    }
+    if fields.was_asked(field) {
+        return check_text(field);
+    }
+    let known = fields.asked().into_iter().chain(["groups"]).chain(BUILD_FIELDS.iter().copied());
+    let message = match nearest(&name, known) {
+        Some(likely) => format!("there is no such field; did you mean `{}`?", likely.replace('_', "-")),
+        None => "the fields are addresses, instance-id, interface-id, hostname, macs, uuid, serial, groups, and those of a group".to_owned(),
+    };
+    Err(invalid(&field.key.at, message))
 }
 
 /// An empty value is no value.
@@ -123,19 +192,22 @@ fn check_text(field: Field<'_>) -> Result<(), InventoryError> {
     Ok(())
 }
 
-fn addresses(listed: &[Yaml], taken: &HashSet<IpAddr>) -> Result<Vec<IpAddr>, InventoryError> {
-    let mut addresses = Vec::new();
-    for item in listed {
-        let Ok(address) = item.spelling().unwrap_or_default().trim().parse::<IpAddr>() else {
-            return Err(invalid(&item.at, "this is no IP address"));
-        };
-        let address = address.to_canonical();
-        if taken.contains(&address) {
-            return Err(invalid(&item.at, "another machine has this address too"));
-        }
-        addresses.push(address);
+fn parse_address(item: &Yaml) -> Result<IpAddr, InventoryError> {
+    match item.spelling().unwrap_or_default().trim().parse::<IpAddr>() {
+        Ok(address) => Ok(address.to_canonical()),
+        Err(_) => Err(invalid(&item.at, "this is no IP address")),
     }
-    Ok(addresses)
+}
+
+/// It is read as it was written, since YAML takes `52:54:00:12:34:01` for a number.
+fn parse_mac(item: &Yaml) -> Result<String, InventoryError> {
+    let mac = item.spelling().unwrap_or_default().trim().replace('-', ":").to_ascii_lowercase();
+    let is_byte = |part: &str| part.len() == 2 && part.chars().all(|c| c.is_ascii_hexdigit());
+    if mac.split(':').count() == 6 && mac.split(':').all(is_byte) {
+        Ok(mac)
+    } else {
+        Err(invalid(&item.at, "this is no MAC, such as 52:54:00:12:34:01"))
+    }
 }
 
 #[cfg(test)]
@@ -161,7 +233,13 @@ mod tests {
     fn names_the_first_mistake() {
         for (machines, expected) in [
             ("web", "f:1:12: a machine is a map"),
-            ("{hostname: a}", "f:1:12: this machine has no `addresses`"),
+            ("{instance-id: a}", "f:1:12: this machine has no `hostname`,"),
+            ("{mac: a}", "f:1:13: there is no such field; did you mean `macs`?"),
+            ("{macs: 52:54:00:12:34}", "f:1:19: this is no MAC"),
+            (
+                "{macs: 52:54:00:12:34:0a}, {macs: 52-54-00-12-34-0A}",
+                "f:1:46: another machine has this MAC",
+            ),
             ("{name: a, hostname: []}", "f:1:13: the fields are addresses,"),
             ("{hostname: [], name: a}", "f:1:23: this has to be a string"),
             ("{hostname: a b}", "f:1:23: a host name has letters,"),

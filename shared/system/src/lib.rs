@@ -8,6 +8,7 @@ pub mod atomic;
 pub mod clock;
 pub mod digest;
 pub mod duration;
+mod fingerprint;
 pub mod http;
 pub mod log;
 pub mod process;

@@ -1,6 +1,7 @@
 //! Keeps secrets out of the text that scripts print.
 
-use crate::secret_forms;
+use crate::{fingerprint, secret_forms};
+use pilotlight_protocol::secrets::{Fingerprint, SecretList};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -8,7 +9,7 @@ pub use secret_forms::{holds_secret, is_reserved_variable, names_a_credential};
 
 pub const MASK: &str = "[redacted]";
 /// Masking `1` or `yes` everywhere would make a log useless and protect nothing.
-const SHORTEST_SECRET: usize = 4;
+pub const SHORTEST_SECRET: usize = 4;
 
 /// A longer line is masked in pieces.
 const LINE_BYTES: usize = 16 * 1024;
@@ -16,7 +17,12 @@ const LINE_BYTES: usize = 16 * 1024;
 const MOST_LEARNT: usize = 256;
 
 #[derive(Clone, Default)]
-pub struct Secrets(Vec<Vec<u8>>);
+pub struct Secrets {
+    /// The longest first.
+    values: Vec<Vec<u8>>,
+    /// Of values that we were not given. Those of one length stand together.
+    fingerprints: Vec<Fingerprint>,
+}
 
 impl Secrets {
     /// The values of those variables whose names say that they are secret, and secrets within the
@@ -33,16 +39,24 @@ impl Secrets {
         if holds_secret(name) { self.add(value) } else { self.learn_from(value) }
     }
 
-    /// Each line counts alone, so that a key is masked however a script re-wraps it.
     pub fn add(&mut self, secret: &str) {
-        for line in secret.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_SECRET) {
-            for spelling in spellings(line) {
-                if !self.0.contains(&spelling) {
-                    self.0.push(spelling);
-                }
-            }
+        for piece in pieces(secret) {
+            self.add_piece(piece);
         }
-        self.0.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    }
+
+    fn add_piece(&mut self, piece: Vec<u8>) {
+        if !self.values.contains(&piece) {
+            let index = self.values.partition_point(|value| value.len() >= piece.len());
+            self.values.insert(index, piece);
+        }
+    }
+
+    pub fn add_list(&mut self, list: &SecretList) {
+        for new in list.secrets.iter().flat_map(|secret| &secret.fingerprints) {
+            let index = self.fingerprints.partition_point(|known| known.bytes >= new.bytes);
+            self.fingerprints.insert(index, *new);
+        }
     }
 
     /// Adds what has the form of a secret in a script, so that it is also masked where it stands alone.
@@ -52,7 +66,7 @@ impl Secrets {
                 // A short word such as `root` is a password far less often than it is anything else.
                 let value = line.get(range).unwrap_or_default();
                 let is_a_word = value.len() < 8 && value.chars().all(|c| c.is_ascii_lowercase());
-                if !is_a_word && self.0.len() < MOST_LEARNT {
+                if !is_a_word && self.values.len() < MOST_LEARNT {
                     self.add(value);
                 }
             }
@@ -76,16 +90,29 @@ impl Secrets {
         Masker { secrets: Cow::Borrowed(self), held: Vec::new(), is_in_private_key: false }
     }
 
+    /// The same, with the values in `text` that have one of the fingerprints.
+    fn with_those_in(&self, text: &[u8]) -> Cow<'_, Self> {
+        let mut secrets = Cow::Borrowed(self);
+        for of_one_length in self.fingerprints.chunk_by(|one, other| one.bytes == other.bytes) {
+            for value in fingerprint::find(of_one_length, text) {
+                secrets.to_mut().add_piece(value.to_vec());
+            }
+        }
+        secrets
+    }
+
     fn hide_known<'t>(&self, text: &'t [u8], more_may_come: bool) -> Hidden<'t> {
-        if self.0.is_empty() {
+        if self.values.is_empty() && self.fingerprints.is_empty() {
             return Hidden { shown: text.to_vec(), undecided: &[] };
         }
+        let values = &self.with_those_in(text).values;
+        let longest_unknown = self.fingerprints.first().map_or(0, |longest| longest.bytes);
         let mut shown = Vec::with_capacity(text.len());
         let mut rest = text;
         while let Some((first, others)) = rest.split_first() {
-            let mut candidates = self.0.iter().filter(|secret| secret.first() == Some(first));
+            let mut candidates = values.iter().filter(|secret| secret.first() == Some(first));
             let may_grow = |secret: &Vec<u8>| secret.len() > rest.len() && secret.starts_with(rest);
-            if more_may_come && candidates.clone().any(may_grow) {
+            if more_may_come && (rest.len() < longest_unknown || candidates.clone().any(may_grow)) {
                 break;
             }
             match candidates.find_map(|secret| rest.strip_prefix(secret.as_slice())) {
@@ -107,6 +134,23 @@ struct Hidden<'a> {
     shown: Vec<u8>,
     /// It may be the start of a secret.
     undecided: &'a [u8],
+}
+
+/// What `Secrets::add_list` needs to mask this value.
+pub fn fingerprints(secret: &str) -> Vec<Fingerprint> {
+    pieces(secret).iter().map(|piece| fingerprint::of(piece)).collect()
+}
+
+/// Each line counts alone, so that a key is masked however a script re-wraps it.
+fn pieces(secret: &str) -> Vec<Vec<u8>> {
+    let mut pieces = Vec::new();
+    for line in secret.split(['\n', '\r']).map(str::trim) {
+        if line.len() >= SHORTEST_SECRET {
+            pieces.extend(spellings(line));
+        }
+    }
+    pieces.dedup();
+    pieces
 }
 
 /// The value as it is, as bash's `set -x` shows it in `'…'` and in `$'…'`, and as JSON has it.
@@ -159,7 +203,7 @@ impl Masker<'_> {
             return shown;
         }
         // `set -x` shows an assignment, and then the value alone wherever the variable is used.
-        if line.starts_with('+') && self.secrets.0.len() < MOST_LEARNT {
+        if line.starts_with('+') && self.secrets.values.len() < MOST_LEARNT {
             self.secrets.to_mut().learn_from(&line);
         }
         let mut line = line.into_owned();
@@ -192,6 +236,7 @@ impl Masker<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use pilotlight_protocol::secrets::Secret;
 
     #[test]
     fn masks_only_secret_variables() {
@@ -216,6 +261,20 @@ mod tests {
     fn masks_a_private_key_and_not_what_follows_it() {
         let key = "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----\ndone\n";
         assert_eq!(Secrets::default().mask_output(key), key.replace("AAAA", MASK));
+    }
+
+    #[test]
+    fn masks_by_fingerprint_wherever_a_long_line_is_cut() {
+        let secret =
+            Secret { name: "a".to_owned(), fingerprints: fingerprints("it's me\nline two") };
+        let mut secrets = Secrets::default();
+        secrets.add_list(&SecretList { version: 1, secrets: vec![secret] });
+        assert_eq!(secrets.mask(r"it'\''s me, line two, line"), "[redacted], [redacted], line");
+
+        let (mut masker, filler) = (secrets.masker(), "x".repeat(LINE_BYTES));
+        let start = masker.push(format!("{filler}line").as_bytes());
+        let shown = [start, masker.push(b" two"), masker.finish()].concat();
+        assert_eq!(shown, format!("{filler}{MASK}").as_bytes());
     }
 
     #[test]

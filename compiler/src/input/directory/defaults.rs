@@ -29,7 +29,7 @@ pub fn implied(document: &Document, choices: &Choices, context: &mut Context<'_>
         );
     }
     // The built-in module says this itself, but lok8s' own copy, in a --library, goes by its name.
-    if layers::module_names(choices).contains("ceph-osd") {
+    if choices.modules.iter().any(|name| name.value == "ceph-osd") {
         add("growpart", Yaml::map([("mode", "off".into())], &at).into());
     }
     add("final_message", "The system is finally up, after $UPTIME seconds".into());

@@ -3,6 +3,7 @@
 use crate::input::Host;
 use crate::limits;
 use crate::model::environment::{Environment, PREFIX, is_name_byte};
+use crate::model::own::Edition;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
 use pilotlight_source::text::is_utf16;
@@ -29,22 +30,23 @@ impl Selection {
 }
 
 /// The build machine's variables, with the node's `CLOUD_ENV_*` over them.
-pub struct Variables(HashMap<String, Vec<u8>>);
+pub struct Variables {
+    values: HashMap<String, Vec<u8>>,
+    edition: Edition,
+}
 
 impl Variables {
-    pub fn new(host: &Host, environment: &Environment) -> Self {
+    pub fn new(host: &Host, environment: &Environment, edition: Edition) -> Self {
         let own = host
             .variables()
             .map(|(name, value)| (name.to_owned(), value.as_encoded_bytes().to_vec()));
-        Self(
-            own.chain(environment.prefixed().map(|(name, value)| (name, value.into_bytes())))
-                .collect(),
-        )
+        let nodes = environment.prefixed().map(|(name, value)| (name, value.into_bytes()));
+        Self { values: own.chain(nodes).collect(), edition }
     }
 
     pub fn secrets(&self) -> Secrets {
         let texts = self
-            .0
+            .values
             .iter()
             .filter_map(|(name, value)| Some((name.as_str(), std::str::from_utf8(value).ok()?)));
         Secrets::among(texts)
@@ -92,11 +94,11 @@ impl Variables {
         let mut known = HashMap::new();
         for after_dollar in template.split(|byte| *byte == b'$').skip(1) {
             let Some((name, _)) = reference(after_dollar) else { continue };
-            let value = self.0.get(name).filter(|value| !value.contains(&b'\n'));
+            let value = self.values.get(name).filter(|value| !value.contains(&b'\n'));
             let kept = || format!("${{{name}}}").into_bytes();
             known.entry(name.to_owned()).or_insert_with(|| value.cloned().unwrap_or_else(kept));
         }
-        Self(known).fill(template, selection, &mut |_, _, _| {})
+        Self { values: known, edition: self.edition }.fill(template, selection, &mut |_, _, _| {})
     }
 
     /// For one value of a config, all of which lies at `at`. The value may be a password with a `$`
@@ -134,7 +136,7 @@ impl Variables {
                 .filter(|(name, _)| selection.includes(name))
             {
                 Some((name, after)) => {
-                    match self.0.get(name).filter(|_| !is_reserved_variable(name)) {
+                    match self.values.get(name).filter(|_| !is_reserved_variable(name)) {
                         Some(value) => filled.extend_from_slice(value),
                         None if reported.insert(name) => unset(name, line, column),
                         None => {}
@@ -163,7 +165,7 @@ impl Variables {
                 "is hidden from templates",
                 "copy it to another variable if the node really needs it".to_owned(),
             )
-        } else if self.0.contains_key(&format!("{PREFIX}{name}")) {
+        } else if self.values.contains_key(&format!("{PREFIX}{name}")) {
             ("is not set", format!("did you mean ${PREFIX}{name}?"))
         } else {
             (
@@ -171,17 +173,32 @@ impl Variables {
                 "set it, or list only the variables to fill in, as in `envsubst: $A $B`".to_owned(),
             )
         };
-        found.warning(
-            Code::UnsetVariable,
-            at,
-            format!("${name} {problem}, and becomes empty"),
-            fix,
-        );
+        match self.edition {
+            Edition::First => found.warning(
+                Code::UnsetVariable,
+                at,
+                format!("${name} {problem}, and becomes empty"),
+                fix,
+            ),
+            Edition::Second => {
+                found.error(Code::UnsetVariable, at, format!("${name} {problem}"), fix)
+            }
+        }
     }
 }
 
+/// The variables that would be filled in.
+pub fn references<'a>(
+    template: &'a [u8],
+    selection: &'a Selection,
+) -> impl Iterator<Item = &'a str> {
+    let names =
+        template.split(|byte| *byte == b'$').skip(1).filter_map(|rest| Some(reference(rest)?.0));
+    names.filter(|name| selection.includes(name))
+}
+
 /// The name that follows a `$`, and the text after the reference.
-fn reference(text: &[u8]) -> Option<(&str, &[u8])> {
+pub fn reference(text: &[u8]) -> Option<(&str, &[u8])> {
     let braced = text.strip_prefix(b"{");
     let start = braced.unwrap_or(text);
     let (name, after) =

@@ -1,20 +1,18 @@
-//! Finds a config's layers, strongest first: each module (the cluster's, then the library's), then
-//! the root.
+//! Reads one layer of a config: its root, or a module from the disk or from the built-in library.
 
-use crate::input::Context;
-use crate::input::choices::{self, Choices};
+use crate::input::directives::Directives;
+use crate::input::{Context, cloud_config, inventory, jinja};
 use include_dir::{Dir, DirEntry, include_dir};
 use indexmap::IndexSet;
-use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
+use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
 use pilotlight_source::files::{self, Listing, SourceFile};
 use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Mapping};
 use std::path::Path;
 use std::sync::Arc;
 
 pub const BUILT_IN: &str = "built-in";
 static BUILT_IN_MODULES: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/library");
-/// The root when there is no directory. Its name is one that no cluster's module is likely to have.
-const DEFAULT_ROOT: &str = "docker-base";
 pub const PARTS: &[&str] = &[
     "packages",
     "nameservers",
@@ -26,7 +24,7 @@ pub const PARTS: &[&str] = &[
     "cloud.d",
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Layer {
     /// What a file's name within the layer follows in a report, such as `cloud.d/web/`.
     pub label: String,
@@ -37,6 +35,11 @@ pub struct Layer {
     pub network_config: Option<SourceFile>,
     pub sources: Listing,
     pub write_files: Listing,
+    /// What its `cloud-config.yaml` holds.
+    pub settings: Mapping,
+    pub directives: Directives,
+    /// None of its entries is a part.
+    pub is_empty: bool,
 }
 
 impl Layer {
@@ -46,11 +49,24 @@ impl Layer {
         let single = [&self.packages, &self.nameservers, &self.apt, &self.cloud_config]
             .into_iter()
             .flatten();
-        let files =
-            single.chain(self.sources.iter().chain(&self.write_files).map(|(_, file)| file));
-        files
+        single
+            .chain(self.tree_files())
             .filter(|_| !self.label.is_empty())
             .map(move |file| (file.at.file.clone(), name.clone()))
+    }
+
+    pub fn tree_files(&self) -> impl Iterator<Item = &SourceFile> {
+        self.sources.iter().chain(&self.write_files).map(|(_, file)| file)
+    }
+
+    fn with_settings(mut self, context: &mut Context<'_>) -> Self {
+        if let Some(mut settings) =
+            self.cloud_config.as_ref().and_then(|file| parse_settings(file, context))
+        {
+            self.directives = Directives::take(&mut settings, context.found);
+            self.settings = settings;
+        }
+        self
     }
 
     fn file_part(&mut self, name: &str) -> Option<&mut Option<SourceFile>> {
@@ -73,42 +89,18 @@ impl Layer {
     }
 }
 
-pub fn module_names(choices: &Choices) -> IndexSet<&str> {
-    let list = choices.modules.as_ref().map_or("", |modules| &modules.value);
-    list.split(':').map(str::trim).filter(|name| !name.is_empty()).collect()
-}
-
-pub fn resolve(choices: &Choices, context: &mut Context<'_>) -> Option<Vec<Layer>> {
-    let root = context.found.take(choices.path.as_ref().map(choices::directory).transpose());
-    let library = context.found.take(choices.library.as_ref().map(choices::directory).transpose());
-    let (root, library) = (root?, library?);
-    let names = module_names(choices);
-
-    let mut layers = Vec::new();
-    for name in &names {
-        let module = module(name, root, library, context);
-        if let Some(list) = choices.modules.as_ref().filter(|_| module.is_empty()) {
-            let known = known_modules([root, library]);
-            let fix = suggest(name, &known.iter().map(String::as_str).collect::<Vec<_>>());
-            context.found.error(
-                Code::UnknownModule,
-                &list.at,
-                format!("there is no module `{name}`"),
-                fix,
-            );
-        }
-        layers.extend(module);
+fn parse_settings(file: &SourceFile, context: &mut Context<'_>) -> Option<Mapping> {
+    let mut text = context.found.take(file.text())?;
+    if jinja::has_header(&text) {
+        text = jinja::render_with_instance_data(&text, &file.at, context)?;
     }
-    match root {
-        Some(root) => layers.push(read(root, String::new(), context)),
-        None if names.contains(DEFAULT_ROOT) => {}
-        None => layers.extend(built_in(DEFAULT_ROOT)),
-    }
-    Some(layers)
+    let document = context.found.take(yaml::read_layer(&text, &file.at))?;
+    let root = cloud_config::root_of(document, context.found);
+    Some(cloud_config::into_map(root, "the cloud-config", context))
 }
 
 /// A module of `--library` replaces the built-in one of that name.
-fn module(
+pub fn module(
     name: &str,
     root: Option<&Path>,
     library: Option<&Path>,
@@ -128,12 +120,12 @@ fn module(
         Some(path)
             if own.is_some_and(|own| own.canonicalize().ok() == path.canonicalize().ok()) => {}
         Some(path) => layers.push(read(&path, format!("library:cloud.d/{name}/"), context)),
-        None => layers.extend(built_in(name)),
+        None => layers.extend(built_in(name, context)),
     }
     layers
 }
 
-fn known_modules(bases: [Option<&Path>; 2]) -> IndexSet<String> {
+pub fn known_modules(bases: [Option<&Path>; 2]) -> IndexSet<String> {
     let listed =
         bases.into_iter().flatten().filter_map(|base| files::list(&base.join("cloud.d")).ok());
     let on_disk = listed.flatten().filter(|entry| entry.path.is_dir()).map(|entry| entry.name);
@@ -143,15 +135,11 @@ fn known_modules(bases: [Option<&Path>; 2]) -> IndexSet<String> {
     on_disk.chain(built_in).collect()
 }
 
-fn read(directory: &Path, label: String, context: &mut Context<'_>) -> Layer {
+pub fn read(directory: &Path, label: String, context: &mut Context<'_>) -> Layer {
     let is_root = label.is_empty();
     let mut layer = Layer { label, ..Layer::default() };
     let entries = context.found.take(files::list(directory)).unwrap_or_default();
-    if is_root && !entries.iter().any(|entry| PARTS.contains(&entry.name.as_str())) {
-        let message = format!("this directory has none of: {}", PARTS.join(", "));
-        let fix = "check that it is the config directory";
-        context.found.warning(Code::UnknownInput, &files::location(directory), message, fix);
-    }
+    layer.is_empty = !entries.iter().any(|entry| PARTS.contains(&entry.name.as_str()));
     for entry in entries {
         if let Some(part) = layer.file_part(&entry.name) {
             *part = context.found.take(context.disk.read(&entry.path));
@@ -161,7 +149,7 @@ fn read(directory: &Path, label: String, context: &mut Context<'_>) -> Layer {
             mention_unread(&entry, context.found);
         }
     }
-    layer
+    layer.with_settings(context)
 }
 
 fn mention_unread(entry: &files::Entry, found: &mut Diagnostics) {
@@ -173,6 +161,8 @@ fn mention_unread(entry: &files::Entry, found: &mut Diagnostics) {
     let fix = match (name.as_str(), likely) {
         _ if name.starts_with('.')
             || name.ends_with(".md")
+            || name == inventory::USUAL_NAME
+            || name.contains(".sops.")
             || matches!(stem, "readme" | "license") =>
         {
             return;
@@ -193,7 +183,7 @@ fn mention_unread(entry: &files::Entry, found: &mut Diagnostics) {
     found.warning(Code::Ignored, &at, "this is not read", fix);
 }
 
-fn built_in(name: &str) -> Option<Layer> {
+pub fn built_in(name: &str, context: &mut Context<'_>) -> Option<Layer> {
     let module = BUILT_IN_MODULES.dirs().find(|module| module.path() == Path::new(name))?;
     let mut layer = Layer { label: format!("{BUILT_IN}:cloud.d/{name}/"), ..Layer::default() };
     let mut pending: Vec<&DirEntry<'_>> = module.entries().iter().collect();
@@ -210,5 +200,5 @@ fn built_in(name: &str) -> Option<Layer> {
             None => *layer.file_part(path)? = Some(file),
         }
     }
-    Some(layer)
+    Some(layer.with_settings(context))
 }

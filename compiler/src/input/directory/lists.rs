@@ -2,6 +2,7 @@
 
 use crate::input::merge::keep_first_of_each;
 use crate::model::Document;
+use crate::model::own::Edition;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Location;
@@ -84,8 +85,9 @@ pub fn nameservers(file: &SourceFile, found: &mut Diagnostics) -> Vec<IpAddr> {
     addresses
 }
 
-/// Both lists are unions, in order of first mention. So the first pinned version of a package wins.
-pub fn deduplicate(document: &mut Document, found: &mut Diagnostics) {
+/// Both lists are unions, in order of first mention. Of a package's pinned versions, the strongest
+/// layer's wins, which is the first in edition 1 and the last in edition 2.
+pub fn deduplicate(document: &mut Document, edition: Edition, found: &mut Diagnostics) {
     let mut addresses = HashSet::new();
     document.nameservers.retain(|address| addresses.insert(*address));
     if document.nameservers.len() > 3 {
@@ -99,16 +101,19 @@ pub fn deduplicate(document: &mut Document, found: &mut Diagnostics) {
     keep_first_of_each(packages);
     let Value::List(items) = &mut packages.value else { return };
     let mut pinned = HashSet::new();
+    let other = if edition == Edition::Second { "a later" } else { "an earlier" };
+    if edition == Edition::Second {
+        items.reverse();
+    }
     items.retain(|item| {
         let Some(name) = crate::model::packages::pinned_by(item) else { return true };
         let is_first = pinned.insert(name.clone());
         if !is_first {
-            found.note(
-                Code::Ignored,
-                &item.at,
-                format!("an earlier line pins the version of {name}"),
-            );
+            found.note(Code::Ignored, &item.at, format!("{other} line pins the version of {name}"));
         }
         is_first
     });
+    if edition == Edition::Second {
+        items.reverse();
+    }
 }

@@ -8,6 +8,7 @@ use crate::model::interpreter;
 use pilotlight_protocol::plan::RETRY_PAUSE_SECONDS;
 use pilotlight_source::diagnostic::{Code, Diagnostic};
 use pilotlight_source::files::{self, SourceFile};
+use pilotlight_system::digest::sha256;
 use pilotlight_system::log::Log;
 use pilotlight_system::process::{self, Ending};
 use pilotlight_system::redact::Secrets;
@@ -20,9 +21,10 @@ use std::time::Duration;
 /// How the stand-in for a script's output starts. It is a comment in most formats.
 pub const NOT_RUN: &str = "# the output of the local script ";
 
-/// It changes when the script does.
-pub fn placeholder(script: &SourceFile) -> Vec<u8> {
-    format!("{NOT_RUN}{:.12}\n", pilotlight_system::digest::sha256(&script.bytes)).into_bytes()
+/// It changes when the script does, or one of these values.
+pub fn placeholder(script: &SourceFile, values: &[&str]) -> Vec<u8> {
+    let digest = sha256(&[script.bytes.as_slice(), values.join("\0").as_bytes()].concat());
+    format!("{NOT_RUN}{digest:.12}\n").into_bytes()
 }
 
 pub struct Printed {

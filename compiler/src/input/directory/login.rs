@@ -4,6 +4,7 @@ use crate::input::choices::{self, Choices};
 use crate::input::merge::{merge, named_user};
 use crate::input::{Context, skip};
 use crate::model::Document;
+use crate::model::own::Edition;
 use crate::model::users::Users;
 use pilotlight_protocol::file::Owner;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
@@ -19,10 +20,13 @@ pub fn add(document: &mut Document, choices: &Choices, context: &mut Context<'_>
     let default_directory = context.host.expand_home(Path::new("~/.ssh"));
     let directory = match &choices.ssh_pub_path {
         Some(given) => context.found.take(choices::directory(given)),
+        None if context.history.edition == Edition::Second => None,
         None => Some(default_directory.as_path()).filter(|directory| directory.is_dir()),
     };
-    let files =
-        directory.map(|directory| context.disk.read_matching(directory, ".pub", context.found));
+    let files = directory.map(|directory| {
+        let read = |found: &mut Diagnostics| context.disk.read_matching(directory, ".pub", found);
+        context.cache.ssh_keys.get(directory.to_owned(), context.found, read)
+    });
     let Located { value: Owner { user, .. }, at } = &choices.owner;
 
     if skip::takes(if user.is_root() { "ssh_authorized_keys" } else { "users" }, at, context) {
@@ -30,9 +34,9 @@ pub fn add(document: &mut Document, choices: &Choices, context: &mut Context<'_>
     }
     let mut keys = Vec::new();
     let mut lines = HashSet::new();
-    for (_, file) in files.unwrap_or_default() {
+    for (_, file) in files.iter().flat_map(|files| files.iter()) {
         for key in
-            read_keys(&file, context.found).into_iter().filter(|key| lines.insert(key.line.clone()))
+            read_keys(file, context.found).into_iter().filter(|key| lines.insert(key.line.clone()))
         {
             context.found.note(
                 Code::SshKey,
@@ -50,7 +54,19 @@ pub fn add(document: &mut Document, choices: &Choices, context: &mut Context<'_>
     let has_own_keys = Users::in_settings(&document.settings, at)
         .declared()
         .any(|own| own.name == user.as_str() && (!own.ssh_keys.is_empty() || own.imports_keys));
-    if keys.is_empty() && !has_own_keys {
+    if keys.is_empty()
+        && !has_own_keys
+        && directory.is_none()
+        && context.history.edition == Edition::Second
+    {
+        let fix = "name a directory of *.pub files with --ssh-pub-path, or give the user keys in cloud-config.yaml";
+        context.found.error(
+            Code::NoSshKey,
+            at,
+            format!("nobody could log in as {user}, who has no key"),
+            fix,
+        );
+    } else if keys.is_empty() && !has_own_keys {
         let searched =
             choices.ssh_pub_path.as_ref().map_or(&default_directory, |given| &given.value);
         let message = format!(

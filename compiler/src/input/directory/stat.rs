@@ -5,6 +5,7 @@ use super::lists;
 use crate::limits;
 use crate::model::environment::is_name_byte;
 use crate::model::files::{bad_mode, parse_owner};
+use crate::model::own::Edition;
 use pilotlight_protocol::file::{Mode, Owner};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, suggest};
 use pilotlight_source::fields;
@@ -15,6 +16,7 @@ use std::time::Duration;
 
 const KEYS: &[&str] =
     &["owner", "permissions", "execute", "envsubst", "runcmd", "timeout", "retries"];
+const KEYS_OF_EDITION_2: &[&str] = &["defer", "remove"];
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Stat {
@@ -26,11 +28,14 @@ pub struct Stat {
     pub runcmd: Option<bool>,
     pub timeout: Option<Duration>,
     pub retries: Option<u32>,
+    pub defer: Option<bool>,
+    /// It takes the weaker layers' file away.
+    pub remove: Option<bool>,
     /// The line that gives the mode.
     pub mode_at: Option<Location>,
 }
 
-pub fn parse(file: &SourceFile, found: &mut Diagnostics) -> Stat {
+pub fn parse(file: &SourceFile, edition: Edition, found: &mut Diagnostics) -> Stat {
     let mut stat = Stat::default();
     let mut in_variable_list = false;
     for (line, at) in lists::lines(file, found) {
@@ -50,11 +55,14 @@ pub fn parse(file: &SourceFile, found: &mut Diagnostics) -> Stat {
         };
         let key = unquote(key).to_ascii_lowercase();
         in_variable_list = key == "envsubst";
-        if KEYS.contains(&key.as_str()) {
+        let is_new = KEYS_OF_EDITION_2.contains(&key.as_str());
+        if KEYS.contains(&key.as_str()) || (is_new && edition == Edition::Second) {
             found.take(stat.set(&key, unquote(value), &at));
         } else {
             let fix = if key == "mode" {
                 "did you mean `permissions`?".to_owned()
+            } else if is_new {
+                "it needs `pilotlight: {edition: 2}` in the root's cloud-config.yaml".to_owned()
             } else {
                 suggest(&key, KEYS)
             };
@@ -94,6 +102,7 @@ impl Stat {
         let bad = |fix: &str| {
             Diagnostic::error(Code::BadStat, at, format!("`{key}` cannot be `{value:.80}`"), fix)
         };
+        let truth = || fields::truth(value).ok_or_else(|| bad("use true or false"));
         match key {
             "owner" if value.is_empty() => Err(bad("write it as user:group, such as root:root")),
             "owner" => set_once(&mut self.owner, parse_owner(value, at)?, key, at),
@@ -122,12 +131,9 @@ impl Stat {
             "envsubst" => self
                 .select_variables(value)
                 .ok_or_else(|| bad("use true, or a list such as `$A $B`")),
-            "runcmd" => set_once(
-                &mut self.runcmd,
-                fields::truth(value).ok_or_else(|| bad("use true or false"))?,
-                key,
-                at,
-            ),
+            "runcmd" => set_once(&mut self.runcmd, truth()?, key, at),
+            "defer" => set_once(&mut self.defer, truth()?, key, at),
+            "remove" => set_once(&mut self.remove, truth()?, key, at),
             "timeout" => set_once(
                 &mut self.timeout,
                 duration::parse(value).map_err(|rule| bad(&rule.to_string()))?,

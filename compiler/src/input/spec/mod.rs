@@ -2,9 +2,12 @@
 
 mod variables;
 
-use super::choices::{Choices, Stated};
-use super::directory::{self, envsubst::Variables};
-use super::{Context, Loaded, cloud_config};
+use super::choices::Stated;
+use super::directives::module_names;
+use super::directory::envsubst::Variables;
+use super::nodes::{Member, without_input};
+use super::{Context, cloud_config};
+use crate::model::own::Edition;
 use crate::request::Servers;
 use indexmap::IndexMap;
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
@@ -20,12 +23,12 @@ pub fn is_spec(root: &Yaml) -> bool {
     ["spec", "cloudInit", "server", "cluster_name"].into_iter().any(has)
 }
 
-pub fn load(
+pub(super) fn members(
     root: &Yaml,
     text: &str,
     base: &Path,
     context: &mut Context<'_>,
-) -> Option<Vec<Loaded>> {
+) -> Option<Vec<Member>> {
     warn_of_commented_modules(text, &root.at, context.found);
     let (config, base) = provider_config(root, text, base, context)?;
     let mut common = cloud_init(&config, &base, context);
@@ -62,20 +65,17 @@ pub fn load(
         }
     };
 
-    let nodes = chosen.into_iter().filter_map(|name| {
+    let (mut members, request) = (Vec::new(), without_input(context.request));
+    for name in chosen {
         let mut stated = common.clone();
         if let Some(server) = name.and_then(|name| servers.get(name)) {
             stated.modules = modules(server, "#cloud.d", context.found).or(stated.modules);
             stated.variables.extend(variables::of_server(server, &config, context.found));
+            stated.server = self::text(server, "name", context.found);
         }
-        context.disk = context.host.disk();
-        let choices = Choices::settle(stated, context);
-        Some(Loaded {
-            server: name.map(str::to_owned),
-            document: directory::load(&choices, context)?,
-        })
-    });
-    Some(nodes.collect())
+        members.push(Member { server: name.map(str::to_owned), stated, request: request.clone() });
+    }
+    Some(members)
 }
 
 /// The provider config, and the directory of the file that holds it.
@@ -135,7 +135,11 @@ fn provider_config(
 /// lok8s fills `$NAME` in a JSON provider config from the environment, and leaves YAML alone.
 fn standalone_config(mut root: Yaml, text: &str, context: &mut Context<'_>) -> Mapping {
     if text.trim_start().starts_with('{') {
-        substitute(&mut root, &Variables::new(context.host, &Default::default()), context.found);
+        substitute(
+            &mut root,
+            &Variables::new(context.host, &Default::default(), Edition::First),
+            context.found,
+        );
     }
     cloud_config::into_map(root, "the provider config", context)
 }
@@ -175,7 +179,7 @@ fn cloud_init(config: &Mapping, base: &Path, context: &mut Context<'_>) -> State
         user: text(section, "user", context.found),
         group: text(section, "group", context.found),
         ssh_pub_path: path(section, "sshPubPath", base, context),
-        variables: Vec::new(),
+        ..Stated::default()
     }
 }
 
@@ -229,12 +233,8 @@ fn path(
 }
 
 /// A colon-separated string or a list. An empty one counts: it selects no module.
-fn modules(map: &Mapping, key: &str, found: &mut Diagnostics) -> Option<Located<String>> {
-    let value = map.get(key)?;
-    let items = value.as_list().unwrap_or(std::slice::from_ref(value));
-    let names: Vec<&str> =
-        items.iter().filter_map(|item| fields::scalar(item, key, found)).collect();
-    Some(Located { value: names.join(":"), at: value.at.clone() })
+fn modules(map: &Mapping, key: &str, found: &mut Diagnostics) -> Option<Vec<Located<String>>> {
+    Some(module_names(map.get(key)?, key, found))
 }
 
 fn servers<'a>(config: &'a Mapping, found: &mut Diagnostics) -> IndexMap<&'a str, &'a Mapping> {

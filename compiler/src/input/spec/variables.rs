@@ -1,24 +1,26 @@
 //! Turns the fields of a provider config and of its servers into `CLOUD_ENV_*`.
 
+use crate::input::variables::Declared;
 use crate::model::environment::PREFIX;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
-use pilotlight_source::location::Located;
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use pilotlight_system::redact::names_a_credential;
 use std::collections::HashMap;
 
-type Variables = Vec<(String, Located<String>)>;
+type Variables = Vec<Declared>;
 
 /// A provider's API token belongs on the build machine, and not in every node's user-data.
 pub fn of_config(config: &Mapping, found: &mut Diagnostics) -> Variables {
     let scalars =
         config.iter().filter_map(|(key, value)| Some((key, value.spelling()?.to_owned())));
     let mut variables = named(scalars.collect(), found);
-    for (name, given) in variables.extract_if(.., |(name, _)| is_credential(name)) {
+    for Declared { name, at, .. } in
+        variables.extract_if(.., |variable| is_credential(&variable.name))
+    {
         let message = format!("this looks like a credential, so it does not become {PREFIX}{name}");
         found.warning(
             Code::VariableNotExported,
-            &given.at,
+            &at,
             message,
             "if the node needs it, set that variable in the environment",
         );
@@ -74,11 +76,14 @@ fn named(fields: Vec<(&Yaml, String)>, found: &mut Diagnostics) -> Variables {
                 format!("this field and the one at {} both become {PREFIX}{name}", other.at);
             found.error(Code::BadVariable, &key.at, message, "rename one");
         }
-        let given = Located { value, at: key.at.clone() };
         if name.contains(|c: char| c.is_ascii_digit()) {
-            digitless.push((name.replace(|c: char| c.is_ascii_digit(), "_"), given.clone()));
+            digitless.push(Declared::unlisted(
+                &name.replace(|c: char| c.is_ascii_digit(), "_"),
+                &value,
+                &key.at,
+            ));
         }
-        variables.push((name, given));
+        variables.push(Declared::unlisted(&name, &value, &key.at));
     }
     digitless.into_iter().chain(variables).collect()
 }

@@ -12,6 +12,7 @@ pub use parts::{Part, Role, split};
 pub use scripts::boothook_text;
 pub use wrapping::unwrap;
 
+use super::variables::sending;
 use super::{Context, Kind, cloud_config, jinja, kind, without_jinja_header};
 use crate::model::Document;
 use crate::model::template::{Placeholder, Template};
@@ -245,6 +246,8 @@ impl Gathered {
             let platform = context.request.target.platform();
             document.files.extend(scripts::file(script, has_runcmd, platform, context.found));
         }
+        // The scripts may name variables too.
+        sending::choose(&mut document, context.request.target.platform(), context.found);
         Document { template: Template::Rendered(self.placeholders), ..document }
     }
 }

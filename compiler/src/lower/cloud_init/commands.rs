@@ -10,6 +10,7 @@ use crate::lower::plan_shell;
 use crate::model::Node;
 use crate::model::agent::Agent;
 use crate::model::commands::CommandList;
+use crate::model::environment::{Environment, Names, Variable};
 use crate::shell::Call;
 use pilotlight_protocol::entries::{BOOTCMD_OFFSET, BOOTCMD_SCRIPT, CLOUD_INIT_OUTPUT};
 use pilotlight_protocol::plan::Plan;
@@ -36,14 +37,21 @@ pub fn watch_or_leave<'a>(
     // Only cloud-init can say how Python prints a word that is a list or a map.
     let mut words = list.entries.iter().flat_map(|entry| entry.words.iter().flatten());
     let is_plain = words.all(|word| word.written().is_some());
+    let names_of =
+        |variable: &Variable| if key == "bootcmd" { variable.for_bootcmd } else { Names::NONE };
+    let exports = plan_shell::export_all(&node.environment.exports(names_of));
     if list.entries.is_empty() || (limit.is_none() && !(agent.is_present() && is_plain)) {
+        if !exports.is_empty() {
+            edits.push(Edit::Prepend { key, entries: exports });
+        }
         return Some(list);
     }
     crate::lower::commands::check(list, found);
     let path = &BOOTCMD_SCRIPT.replace("bootcmd", key);
+    let preamble: &String = &exports.iter().map(|export| format!("{export}\n")).collect();
     let script = entries::script(
         list,
-        &Options { path, preamble: "", limit, agent, environment: &node.environment },
+        &Options { path, preamble, limit, agent, environment: &node.environment },
     );
     // No file has been written when `bootcmd` runs, so the script travels in its entry.
     let mut end = SCRIPT_END.to_owned();
@@ -85,6 +93,18 @@ pub fn add_nameservers(
     let command = plan_shell::nameservers(nameservers, KEEP_FAILURE);
     let once = format!("cloud-init-per instance pilotlight-nameservers {command}");
     edits.push(Edit::Prepend { key: "bootcmd", entries: vec![once] });
+}
+
+/// Without the agent, the Plan's script and `runcmd` would each have a copy of every secret. The script
+/// is started from `runcmd`, so this takes them out of the Plan, and returns entries to put before that.
+pub fn take_secrets(plan: &mut Plan, environment: &Environment) -> Vec<String> {
+    let names_of = |variable: &Variable| {
+        if variable.secret.is_some() { variable.for_steps } else { Names::NONE }
+    };
+    let secrets = environment.exports(names_of);
+    plan.environment.retain(|name, _| !secrets.values.contains_key(name));
+    plan.aliases.clear();
+    plan_shell::export_all(&secrets)
 }
 
 /// The Plan runs first. The author's own commands follow, and see the same variables.

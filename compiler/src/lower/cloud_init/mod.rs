@@ -7,10 +7,10 @@ use super::agent_files::{self, Wait};
 use super::deferral::CreatedAccounts;
 use super::plan_shell::{self, Memory, PlanScript};
 use super::work::Work;
-use super::{Steps, declared, implied, plan};
+use super::{Steps, declared, implied, plan, secret_list};
 use crate::model::agent::Agent;
 use crate::model::template::{Placeholder, Template};
-use crate::model::{File, Node, Platform};
+use crate::model::{File, Node};
 use crate::request::{Request, Target};
 use crate::shell;
 use pilotlight_protocol::file::{Mode, NodePath};
@@ -107,8 +107,10 @@ pub fn lower(
     let bootcmd =
         commands::watch_or_leave(commands.bootcmd.as_ref(), node, agent, &mut edits, found);
     let mut own_files = Vec::from_iter(add_root_keys(&ssh.root_keys, at, &mut edits));
+    own_files.extend(secret_list::file(node));
     match agent {
         Agent::None => {
+            let secrets = commands::take_secrets(&mut steps.plan, &node.environment);
             let runcmd =
                 commands::watch_or_leave(commands.runcmd.as_ref(), node, agent, &mut edits, found);
             let mut work = Work::default();
@@ -129,6 +131,9 @@ pub fn lower(
             }
             let has_commands = commands.runcmd.is_some() || !own.checks.is_empty();
             commands::add_plan(&steps.plan, runcmd, has_commands, &mut edits);
+            if !secrets.is_empty() {
+                edits.push(Edit::Prepend { key: "runcmd", entries: secrets });
+            }
             plan_shell::note_netplan(files, found);
         }
         Agent::Present(installation) => {
@@ -147,7 +152,7 @@ pub fn lower(
                 own_files.extend(agent_files::binary(installation, at));
             }
             own_files.push(agent_files::plan(&steps.plan, at));
-            own_files.push(implied::file(node, Platform::CloudInit, found));
+            own_files.push(implied::file(node, request, found));
             own_files.extend(work.files);
             commands::add_agent(&mut edits);
         }

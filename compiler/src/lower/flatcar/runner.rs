@@ -5,9 +5,9 @@ use super::config::Unit;
 use crate::lower::agent_files::{self, Wait};
 use crate::lower::plan_shell::{self, Memory, PlanScript};
 use crate::lower::work::Phase;
-use crate::lower::{Steps, implied, plan};
+use crate::lower::{Steps, implied, plan, secret_list};
+use crate::model::Node;
 use crate::model::agent::Agent;
-use crate::model::{Node, Platform};
 use pilotlight_protocol::plan::MAIN_UNIT;
 
 const EARLY_UNIT: &str = "pilotlight-early.service";
@@ -16,6 +16,8 @@ pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
     let at = lowering.at;
     let own = plan::plan(node, lowering.agent, lowering.request.fail_fast);
     let mut steps = Steps { plan: lowering.work.complete(own), as_shell: None };
+
+    lowering.work.files.extend(secret_list::file(node));
 
     let (early, main) = match lowering.agent {
         Agent::None if steps.plan.steps.is_empty() => return steps,
@@ -26,7 +28,7 @@ pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
         }
         Agent::Present(agent) => {
             lowering.work.files.push(agent_files::plan(&steps.plan, at));
-            lowering.work.files.push(implied::file(node, Platform::Flatcar, lowering.found));
+            lowering.work.files.push(implied::file(node, lowering.request, lowering.found));
             lowering.work.files.extend(agent_files::support(agent, at));
             lowering.work.files.extend(agent_files::binary(agent, at));
             let contents = agent_files::unit(agent, Wait::ForProvisioning);

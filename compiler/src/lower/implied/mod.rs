@@ -9,6 +9,7 @@ use crate::model::source;
 use crate::model::template::is_placeholder;
 use crate::model::user::User;
 use crate::model::{File, Node, Platform};
+use crate::request::Request;
 use pilotlight_protocol::check::{
     self, DEFAULT_USER, IMPLIED_PATH, Implied, SSHD, SUDOERS, Sourced,
 };
@@ -21,9 +22,11 @@ use pilotlight_source::ssh_key::SshKey;
 /// How much of a key's end is compared.
 const KEY_CHARACTERS: usize = 24;
 
-pub fn file(node: &Node, platform: Platform, found: &mut Diagnostics) -> File {
+pub fn file(node: &Node, request: &Request, found: &mut Diagnostics) -> File {
+    let platform = request.target.platform();
     let mut implied = Implied {
         version: Implied::VERSION,
+        revision: request.revision.clone().map(|revision| revision.0),
         units: units::of(node),
         settings_files: settings_files(node, platform),
         powers_off: node.power.as_ref().is_some_and(|power| power.mode != "reboot"),

@@ -102,8 +102,9 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         step.early = false;
     }
     stored.append(&mut work.files);
+    stored.extend(super::secret_list::file(node));
     if agent.is_present() {
-        stored.push(super::implied::file(node, Platform::Script, found));
+        stored.push(super::implied::file(node, request, found));
     }
     with_runner(plan, stored, agent, at, found)
 }

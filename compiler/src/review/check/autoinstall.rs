@@ -3,7 +3,7 @@
 use super::nodes::{self, Job};
 use super::route::Route;
 use super::{Checker, network_config, shell};
-use crate::input::{self, Loaded};
+use crate::input;
 use crate::model::agent::Agent;
 use crate::model::keys;
 use crate::model::template::is_placeholder;
@@ -136,6 +136,11 @@ fn check_user_data(value: &Yaml, checker: &mut Checker<'_>, found: &mut Diagnost
     let mut built = Diagnostics::default();
     let mut document = input::document_of(value.clone(), &mut built);
     document.settings.remove("autoinstall");
-    let job = Job { request: &Request::default(), agent: &Agent::None, route: Route::Snippet };
-    nodes::check_loaded(vec![Loaded { server: None, document }], built, &job, checker, found);
+    let job = Job {
+        request: &Request::default(),
+        agent: &Agent::None,
+        route: Route::Snippet,
+        server: None,
+    };
+    nodes::check_document(document, built, &job, checker, found);
 }

@@ -51,7 +51,7 @@ pub fn of(finding: &Diagnostic) -> &'static str {
             "not known; `pilotlight try` would show"
         }
         Code::UnknownAccount => "the file cannot be given to its owner",
-        Code::UnsetVariable => "the file has nothing in this place",
+        Code::UnsetVariable if !is_error => "the file has nothing in this place",
         Code::WrongFormat => "neither cloud-init nor Ignition applies any of it",
         Code::AptKey => "apt does not trust this source, and installs nothing from it",
         Code::BadSyntax => "the program that reads this refuses it, or passes over the line",

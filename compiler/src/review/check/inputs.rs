@@ -3,7 +3,7 @@
 use super::route::Route;
 use super::{Checker, network_config, nodes, seed, terraform, user_data};
 use crate::input::directory::PARTS;
-use crate::input::{Kind, kind};
+use crate::input::{Kind, inventory, kind};
 use crate::request::{Input, Request};
 use crate::syntax::netplan;
 use indexmap::IndexSet;
@@ -33,6 +33,16 @@ pub fn check(paths: &[PathBuf], checker: &mut Checker<'_>, found: &mut Diagnosti
             check_file(file, path.parent().unwrap_or(path), checker, found);
         }
     }
+    // A directory that an inventory builds may need that inventory's variables.
+    let with_inventory =
+        |directory: Directory| match inventory::that_builds(&directory.root, checker.host) {
+            Some(root) => Directory { root, module: None },
+            None if inventory::inside(&directory.root, checker.host).is_some() => {
+                Directory { module: None, ..directory }
+            }
+            None => directory,
+        };
+    let directories: IndexSet<Directory> = directories.into_iter().map(with_inventory).collect();
     for Directory { root, module } in directories {
         let mut request = Request { input: Input::Path(root), ..checker.request.clone() };
         if let Some(module) = module {

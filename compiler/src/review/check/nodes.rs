@@ -8,22 +8,37 @@ use super::{
 };
 use crate::input::{self, Loaded};
 use crate::model::agent::Agent;
+use crate::model::own::Edition;
 use crate::model::problems::ForCheck;
-use crate::model::{Parsed, Platform};
-use crate::request::{Request, Servers};
+use crate::model::{Document, Parsed, Platform};
+use crate::request::{Decryption, Request, Servers};
 use crate::{emit, lower, pipeline};
 use pilotlight_protocol::file::OWN_DIRECTORY;
 use pilotlight_source::diagnostic::Diagnostics;
+use std::sync::{Mutex, PoisonError};
 
 pub fn check(request: &Request, route: Route, checker: &mut Checker<'_>, found: &mut Diagnostics) {
-    let mut request = Request { keeps_history: true, ..request.clone() };
+    let mut request =
+        Request { keeps_history: true, decryption: Decryption::Never, ..request.clone() };
     if request.servers == Servers::Unspecified {
         request.servers = Servers::Any;
     }
-    let mut built = Diagnostics::default();
-    let agent = input::load_agent(&request, checker.host, &mut built);
-    let nodes = input::load(&request, checker.host, &mut built);
-    check_loaded(nodes, built, &Job { request: &request, agent: &agent, route }, checker, found);
+    let (host, checker, mut of_input) = (checker.host, Mutex::new(checker), Diagnostics::default());
+    let work = |Loaded { server, document, request, agent }, found: &mut Diagnostics| {
+        let job = Job { request: &request, agent: &agent, route, server: server.as_deref() };
+        let checker = &mut checker.lock().unwrap_or_else(PoisonError::into_inner);
+        check_document(document, std::mem::take(found), &job, checker, found);
+        Some(())
+    };
+    let mut outcomes = input::for_each(&request, host, &|_, _| {}, &mut of_input, work);
+    let add_as_check = |built: Diagnostics, found: &mut Diagnostics| {
+        reconcile::reconcile(built, Diagnostics::default(), ForCheck::default(), route, found);
+    };
+    add_as_check(of_input, found);
+    for not_loaded in outcomes.iter_mut().filter(|outcome| outcome.value.is_none()) {
+        add_as_check(std::mem::take(&mut not_loaded.found), &mut not_loaded.found);
+    }
+    input::gather(outcomes, found);
 }
 
 /// How a node is to get its config.
@@ -32,43 +47,46 @@ pub struct Job<'a> {
     pub request: &'a Request,
     pub agent: &'a Agent,
     pub route: Route,
+    pub server: Option<&'a str>,
 }
 
-/// `built` has what was found while the nodes were loaded.
-pub fn check_loaded(
-    nodes: Vec<Loaded>,
+/// `built` has what was found while the node was loaded.
+pub fn check_document(
+    mut document: Document,
     mut built: Diagnostics,
     job: &Job<'_>,
     checker: &mut Checker<'_>,
     found: &mut Diagnostics,
 ) {
-    let Job { request, agent, route } = *job;
+    let Job { request, agent, route, server } = *job;
     let (mut linted, mut modelled) = (Diagnostics::default(), ForCheck::default());
-    for Loaded { server, mut document } in nodes {
-        // What `build` wrote may be checked too.
-        if route != Route::Built {
-            document.files.retain(|file| !file.path.is_within(OWN_DIRECTORY));
-        }
-        let mut parsed = pipeline::parse(document, agent, request, &mut built);
-        std::mem::take(&mut parsed.problems).for_check(
-            request.target.platform(),
+    // What `build` wrote may be checked too.
+    if route != Route::Built {
+        document.files.retain(|file| !file.path.is_within(OWN_DIRECTORY));
+    }
+    let mut parsed = pipeline::parse(document, agent, request, &mut built);
+    std::mem::take(&mut parsed.problems).for_check(
+        request.target.platform(),
+        &mut built,
+        &mut modelled,
+    );
+    lint_values(&parsed, job, &mut linted);
+    lint_meaning(&parsed, job, checker, found);
+    let Parsed { node, settings, .. } = &parsed;
+    if let Some(lowered) = lower::lower(node, agent, request, &mut built) {
+        emit::emit(
+            &lowered.body,
+            &emit::Job { node, settings, server, agent, request },
             &mut built,
-            &mut modelled,
         );
-        lint_values(&parsed, job, &mut linted);
-        lint_meaning(&parsed, job, checker, found);
-        let Parsed { node, settings, .. } = &parsed;
-        if let Some(lowered) = lower::lower(node, agent, request, &mut built) {
-            let job = emit::Job { node, settings, server: server.as_deref(), agent, request };
-            emit::emit(&lowered.body, &job, &mut built);
-        }
     }
     reconcile::reconcile(built, linted, modelled, route, found);
 }
 
 /// The compiler may speak of the same values, so these findings are weighed against its own.
 fn lint_values(parsed: &Parsed, job: &Job<'_>, found: &mut Diagnostics) {
-    let (Parsed { node, settings, history, .. }, Job { request, agent, route }) = (parsed, *job);
+    let (Parsed { node, settings, history, .. }, Job { request, agent, route, .. }) =
+        (parsed, *job);
     let is_cloud_init = request.target.platform() == Platform::CloudInit;
     let scripts = &Scripts::of(node);
     // The other targets refuse by themselves whatever they cannot convert.
@@ -110,7 +128,9 @@ fn lint_meaning(
     inside::check(node, history, platform, found);
     shell::check(parsed, job, &mut checker.sources, found);
     exposure::check(node, found);
-    variables::check(node, settings, found);
+    if history.edition == Edition::First {
+        variables::check(node, settings, found);
+    }
     apt_keys::check(node, found);
     if let Some(file) = &node.network_config {
         network_config::check(file, found);

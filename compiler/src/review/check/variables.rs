@@ -1,4 +1,4 @@
-//! `CLOUD_ENV_*` variables reach commands and the files of `write_files/` that ask for envsubst. Anywhere
+//! In edition 1, variables reach commands and the files of `write_files/` that ask for envsubst. Anywhere
 //! else in a cloud-config, their names are plain text.
 
 use crate::model::Node;
@@ -13,8 +13,7 @@ pub fn check(node: &Node, settings: &Settings, found: &mut Diagnostics) {
         let references = [format!("${PREFIX}"), format!("${{{PREFIX}")];
         if let Some(offset) = references.iter().filter_map(|start| text.find(start)).min() {
             let place = at.within(&at.after(text.get(..offset).unwrap_or_default()));
-            let fix =
-                "write the value out, or move this to a file of write_files/ with `envsubst: true`";
+            let fix = "write the value out, or add `pilotlight: {edition: 2}`, which fills it in";
             found.warning(Code::UnfilledVariable, &place, "nothing fills this variable in", fix);
         }
     };

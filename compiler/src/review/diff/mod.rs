@@ -1,53 +1,41 @@
-//! `pilotlight diff`: two inputs or artefacts, compared by meaning.
+//! `pilotlight diff`: two inputs or artefacts, compared by meaning, machine by machine.
 
 mod compiled;
 mod plan;
 mod render;
+mod sides;
 
-use super::contents::Contents;
 use super::mask::Mask;
-use super::unpack;
-use crate::emit::nocloud::{SEED_FILES, Seed};
-use crate::input::{self, Host};
-use crate::pipeline;
-use crate::request::{Input, Request, Target};
+use crate::input::Host;
+use crate::request::{Decryption, Request, Servers};
+use indexmap::IndexMap;
+use pilotlight_protocol::terminal::printable;
 use pilotlight_source::diagnostic::{Code, Diagnostics, Severity};
-use pilotlight_source::files::{SourceFile, location};
-use std::path::{Path, PathBuf};
+use sides::{Nodes, Side};
+use std::path::PathBuf;
 
-enum Side {
-    Directory,
-    Seed(Seed),
-    /// With the target that it looks like the output of.
-    File(SourceFile, Option<Target>),
-}
-
-impl Side {
-    fn built_for(&self) -> Option<Target> {
-        match self {
-            Self::Directory => None,
-            Self::Seed(_) => Some(Target::Nocloud),
-            Self::File(_, target) => *target,
-        }
-    }
-}
-
-/// Empty if they mean the same. An input is first built, for `target` or else as the other side was.
+/// Empty if they mean the same. An input is first built, for the given target or else as the other side was.
 pub fn diff(
-    [old_path, new_path]: &[PathBuf; 2],
-    target: Option<Target>,
+    [old, new]: &[PathBuf; 2],
     request: &Request,
     host: &Host,
     found: &mut Diagnostics,
 ) -> Option<String> {
-    let (old, new) = (read(old_path, host, found), read(new_path, host, found));
-    let (old, new) = (old?, new?);
-    let target = target.or(old.built_for()).or(new.built_for()).unwrap_or_default();
-    let request = &Request { target, ..request.clone() };
-
     let mut said = Diagnostics::default();
-    let old = contents(old, old_path, request, host, &mut said);
-    let new = contents(new, new_path, request, host, &mut said);
+    let (old, new) = (Side::read(old, host, &mut said), Side::read(new, host, &mut said));
+    let nodes = old.zip(new).map(|(old, new)| {
+        let mut request = Request { decryption: Decryption::IfThereIsAKey, ..request.clone() };
+        if !request.is_target_given {
+            request.target = old.built_for().or(new.built_for()).unwrap_or_default();
+        }
+        if request.servers == Servers::Unspecified
+            && old.may_have_several()
+            && new.may_have_several()
+        {
+            request.servers = Servers::Any;
+        }
+        (old.nodes(&new, &request, host, &mut said), new.nodes(&old, &request, host, &mut said))
+    });
     // Warnings are for `check`, but what was not compared has to be said.
     for finding in said.into_vec() {
         if finding.severity == Severity::Error
@@ -56,47 +44,44 @@ pub fn diff(
             found.push(finding);
         }
     }
-    if found.has_errors() {
-        return None;
+    let (old, new) = nodes.filter(|_| !found.has_errors())?;
+    let mask = Mask::new(host);
+    if let (Some((old_name, one)), Some((new_name, other)), 1, 1) =
+        (old.first(), new.first(), old.len(), new.len())
+        && (old_name.is_none()
+            || new_name.is_none()
+            || matches!(request.servers, Servers::Named(_)))
+    {
+        return Some(render::changes(one, other, &mask).concat());
     }
-    let mut mask = Mask::new(host);
-    let (old, new) = (plan::unfold(old?, &mut mask), plan::unfold(new?, &mut mask));
-    Some(render::differences(&old, &new, &mask))
+    Some(of_fleets(&old, &new, &mask))
 }
 
-fn read(path: &Path, host: &Host, found: &mut Diagnostics) -> Option<Side> {
-    let mut disk = host.disk();
-    if path.join("user-data").is_file() {
-        let mut seed = Seed::new();
-        for name in SEED_FILES.into_iter().filter(|name| path.join(name).exists()) {
-            seed.push((name, found.take(disk.read(&path.join(name)))?.bytes));
-        }
-        return Some(Side::Seed(seed));
+/// Each change is shown once, under all the machines that have it.
+fn of_fleets(old: &Nodes, new: &Nodes, mask: &Mask) -> String {
+    let shown = |name: &Option<String>| printable(name.as_deref().unwrap_or("(without a name)"));
+    let mut text = String::new();
+    for name in old.keys().filter(|name| !new.contains_key(*name)) {
+        text += &format!("- machine {}\n", shown(name));
     }
-    if path.is_dir() {
-        return Some(Side::Directory);
-    }
-    let file = found.take(disk.read_argument(path))?;
-    let target = unpack::target_of(&file.text().map_or(file.bytes.clone(), String::into_bytes));
-    Some(Side::File(file, target))
-}
-
-fn contents(
-    side: Side,
-    path: &Path,
-    request: &Request,
-    host: &Host,
-    found: &mut Diagnostics,
-) -> Option<Contents> {
-    let is_spec = |file: &SourceFile| file.text().is_ok_and(|text| input::is_spec(&text));
-    let input = match side {
-        Side::Directory => Input::Path(path.to_owned()),
-        Side::File(file, None) if is_spec(&file) || request.target != Target::CloudConfig => {
-            Input::Read(file, path.parent().unwrap_or(path).to_owned())
+    let mut by_change: IndexMap<String, Vec<String>> = IndexMap::new();
+    for (name, node) in new {
+        match old.get(name) {
+            None => text += &format!("+ machine {}\n", shown(name)),
+            Some(before) => {
+                for change in render::changes(before, node, mask) {
+                    by_change.entry(change).or_default().push(shown(name));
+                }
+            }
         }
-        Side::File(file, _) => return Some(unpack::artefact(file, found)),
-        Side::Seed(seed) => return Some(unpack::seed(seed, &location(path), found)),
-    };
-    let compiled = pipeline::compile_one(&Request { input, ..request.clone() }, host, found)?;
-    Some(compiled::contents(compiled, found))
+    }
+    let mut by_machines: IndexMap<Vec<String>, String> = IndexMap::new();
+    for (change, machines) in by_change {
+        *by_machines.entry(machines).or_default() += &change;
+    }
+    for (machines, changes) in by_machines {
+        let gap = if text.is_empty() { "" } else { "\n" };
+        text += &format!("{gap}On {}:\n{changes}", machines.join(", "));
+    }
+    text
 }

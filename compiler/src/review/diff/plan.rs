@@ -1,13 +1,15 @@
-//! Turns the Plan into one item for each step and variable.
+//! Turns our own files into what they stand for: one item for each step, variable and secret.
 
 use crate::lower::entries;
+use crate::lower::flatcar::config::RULES_PATH;
 use crate::lower::plan_shell::{Part, PlanScript, SCRIPT_PATH};
 use crate::lower::work::Work;
 use crate::review::contents::{Contents, Item, Name};
-use crate::review::mask::Mask;
 use crate::shell;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use pilotlight_protocol::check::{IMPLIED_PATH, Implied, Probe};
 use pilotlight_protocol::plan::{Action, Plan, Step};
+use pilotlight_protocol::secrets::{SECRETS_PATH, SecretList};
 use pilotlight_protocol::versioned::Versioned;
 use std::collections::BTreeMap;
 
@@ -15,17 +17,27 @@ pub struct Unfolded {
     pub items: BTreeMap<Name, Item>,
     /// The steps' names.
     pub order: Vec<String>,
+    pub secrets: SecretList,
+    /// What its inventory says of the machine.
+    pub identity: Option<BTreeMap<&'static str, String>>,
 }
 
-/// The mask learns the secret variables, whose values may stand in any file.
-pub fn unfold(contents: Contents, mask: &mut Mask) -> Unfolded {
-    let mut unfolded = Unfolded { items: contents.items, order: Vec::new() };
+pub fn unfold(contents: Contents) -> Unfolded {
+    let mut unfolded = Unfolded {
+        items: contents.items,
+        order: Vec::new(),
+        secrets: SecretList::default(),
+        identity: None,
+    };
     unfolded.leave_out_watching();
+    unfolded.take_secrets();
+    unfolded.unfold_run_files();
+    unfolded.shrink_programs();
     if let Some(plan) = &contents.plan {
-        unfolded.add_plan(plan, mask);
+        unfolded.add_plan(plan);
     }
     if let Some(script) = &contents.plan_script {
-        unfolded.add_script(script, mask);
+        unfolded.add_script(script);
     }
     unfolded
 }
@@ -50,9 +62,49 @@ impl Unfolded {
         }
     }
 
-    fn add_plan(&mut self, plan: &Plan, mask: &mut Mask) {
+    /// Something that `build` mends, and that cloud-init would not take.
+    pub fn add_fault(&mut self, message: &str) {
+        self.items.insert(Name::new("fault", message), Item::default());
+    }
+
+    fn take_secrets(&mut self) {
+        let Some(file) = self.items.remove(&Name::new("file", SECRETS_PATH)) else { return };
+        self.secrets = SecretList::from_json(&file.content).unwrap_or_default();
+        for secret in &self.secrets.secrets {
+            let item = self.items.entry(Name::new("secret", &secret.name)).or_default();
+            item.content
+                .extend(secret.fingerprints.iter().flat_map(|print| print.hash.to_le_bytes()));
+        }
+    }
+
+    /// Flatcar's files under `/run` stand in tmpfiles rules, in base64, in which no secret could be masked.
+    fn unfold_run_files(&mut self) {
+        let Some(rules) = self.items.remove(&Name::new("file", RULES_PATH)) else { return };
+        for rule in String::from_utf8_lossy(&rules.content).lines() {
+            let mut words = rule.split(' ').skip(1);
+            let item = self
+                .items
+                .entry(Name::new("file", words.next().unwrap_or(RULES_PATH)))
+                .or_default();
+            for (property, word) in ["mode", "user", "group"].into_iter().zip(&mut words) {
+                item.set(property, word);
+            }
+            let encoded = words.nth(1).unwrap_or_default();
+            item.content.extend(BASE64_STANDARD.decode(encoded).unwrap_or_else(|_| rule.into()));
+        }
+    }
+
+    /// Each machine of a fleet may embed the agent.
+    fn shrink_programs(&mut self) {
+        for item in self.items.values_mut().filter(|item| item.content.starts_with(b"\x7fELF")) {
+            let program = std::mem::take(&mut item.content);
+            item.set("binary", super::render::describe(&program));
+        }
+    }
+
+    fn add_plan(&mut self, plan: &Plan) {
         for check in &plan.checks {
-            let name = mask.lines(&check.probe.to_string()).collect::<String>();
+            let name = check.probe.to_string();
             let item = self.items.entry(Name::new("check", &name)).or_default();
             item.set("within", format!("{}s", check.within_seconds));
             match &check.probe {
@@ -62,7 +114,10 @@ impl Unfolded {
             }
         }
         for (name, value) in &plan.environment {
-            self.add_variable(name, value, mask);
+            self.add_variable(name, value);
+        }
+        for (name, other) in &plan.aliases {
+            self.items.entry(Name::new("variable", name)).or_default().set("the same as", other);
         }
         for Step {
             name,
@@ -92,12 +147,12 @@ impl Unfolded {
         }
     }
 
-    fn add_script(&mut self, script: &PlanScript, mask: &mut Mask) {
+    fn add_script(&mut self, script: &PlanScript) {
         let mut runner = Item::default();
         for part in &script.parts {
             match part {
                 Part::Runner(lines) => runner.content.extend(lines.as_bytes()),
-                Part::Variable { name, value } => self.add_variable(name, value, mask),
+                Part::Variable { name, value } => self.add_variable(name, value),
                 Part::Step(step) => {
                     let every_boot = step.marker.as_ref().is_some_and(|marker| marker.every_boot);
                     self.add_step(&step.name, &step.command, step.retries, every_boot);
@@ -107,8 +162,7 @@ impl Unfolded {
         self.items.insert(Name::new("runner", SCRIPT_PATH), runner);
     }
 
-    fn add_variable(&mut self, name: &str, value: &str, mask: &mut Mask) {
-        mask.learn(name, value);
+    fn add_variable(&mut self, name: &str, value: &str) {
         self.items.entry(Name::new("variable", name)).or_default().set("value", value);
     }
 

@@ -4,9 +4,12 @@ use super::plan::Unfolded;
 use crate::review::contents::{Item, Name};
 use crate::review::mask::{Mask, is_secret_name};
 use pilotlight_protocol::terminal::printable;
+use pilotlight_source::location::Location;
+use pilotlight_source::yaml::{self, Charset, Value, Yaml};
 use pilotlight_system::digest::sha256;
 use pilotlight_system::redact::{self, MASK};
 use similar::{ChangeTag, TextDiff};
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -14,37 +17,31 @@ const CONTEXT_LINES: usize = 2;
 /// Past this, the line diff is still right but may not be the shortest.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-pub fn differences(old: &Unfolded, new: &Unfolded, mask: &Mask) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    let (before, after, empty) = (&old.items, &new.items, Item::default());
-    for place @ Name { kind, name } in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
-        let (old, new) = (before.get(place), after.get(place));
-        if old == new {
-            continue;
-        }
-        let sign = if old.is_none() {
-            '+'
-        } else if new.is_none() {
-            '-'
-        } else {
-            '~'
-        };
-        lines.push(format!("{sign} {kind} {name}"));
-        let (old, new) = (old.unwrap_or(&empty), new.unwrap_or(&empty));
-        lines.extend(properties(old, new, *kind == "variable" && redact::holds_secret(name), mask));
-        let file_name = name.rsplit('/').next().unwrap_or_default();
-        if old.content == new.content {
-            continue;
-        }
-        if *kind == "runner" {
-            lines.push("    pilotlight's own shell, which runs the steps".to_owned());
-        } else if *kind == "file" && is_secret_name(file_name) {
-            lines.push(
-                "    the content differs, and is not shown, as its name says that it is secret"
-                    .to_owned(),
-            );
-        } else {
-            lines.extend(content(&old.content, &new.content, mask));
+/// One text for each thing that differs.
+pub fn changes(old: &Unfolded, new: &Unfolded, mask: &Mask) -> Vec<String> {
+    let (before, after) = (&old.items, &new.items);
+    let mask = &LazyCell::new(|| with_secrets_of([old, new], mask));
+    let has_secrets = !(old.secrets.secrets.is_empty() && new.secrets.secrets.is_empty());
+    let mut changes: Vec<Vec<String>> = Vec::new();
+    if let Some((old, new)) =
+        old.identity.as_ref().zip(new.identity.as_ref()).filter(|(old, new)| old != new)
+    {
+        let [old, new] = [old, new].map(|identity| Item {
+            properties: identity
+                .iter()
+                .map(|(name, value)| ((*name).to_owned(), value.clone()))
+                .collect(),
+            content: Vec::new(),
+        });
+        changes.push(
+            [vec!["~ the inventory's entry".to_owned()], properties(&old, &new, false, mask)]
+                .concat(),
+        );
+    }
+    for name in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+        let (old, new) = (before.get(name), after.get(name));
+        if old != new {
+            changes.push(change(name, old, new, has_secrets, mask));
         }
     }
     let common = |order: &[String], other: &Unfolded| -> Vec<String> {
@@ -55,14 +52,96 @@ pub fn differences(old: &Unfolded, new: &Unfolded, mask: &Mask) -> String {
             .collect()
     };
     if common(&old.order, new) != common(&new.order, old) {
-        lines.push("~ the order of the steps".to_owned());
-        lines.extend(content(
-            (old.order.join("\n") + "\n").as_bytes(),
-            (new.order.join("\n") + "\n").as_bytes(),
-            mask,
-        ));
+        let [old, new] = [old, new].map(|side| side.order.join("\n") + "\n");
+        changes.push(
+            [
+                vec!["~ the order of the steps".to_owned()],
+                content(old.as_bytes(), new.as_bytes(), mask),
+            ]
+            .concat(),
+        );
     }
-    lines.iter().map(|line| printable(line) + "\n").collect()
+    let as_text = |lines: Vec<String>| lines.iter().map(|line| printable(line) + "\n").collect();
+    changes.into_iter().map(as_text).collect()
+}
+
+/// The value of a secret variable may stand in any file.
+fn with_secrets_of(sides: [&Unfolded; 2], mask: &Mask) -> Mask {
+    let mut mask = mask.clone();
+    for side in sides {
+        mask.learn_list(&side.secrets);
+        for (name, item) in side.items.iter().filter(|(name, _)| name.kind == "variable") {
+            mask.learn(&name.name, item.properties.get("value").map_or("", String::as_str));
+        }
+    }
+    mask
+}
+
+fn change(
+    Name { kind, name }: &Name,
+    old: Option<&Item>,
+    new: Option<&Item>,
+    has_secrets: bool,
+    mask: &Mask,
+) -> Vec<String> {
+    let sign = match (old, new) {
+        (None, _) => '+',
+        (_, None) => '-',
+        _ => '~',
+    };
+    let shown = if *kind == "check" { mask.lines(name).collect() } else { mask.mask_known(name) };
+    let (mut lines, empty) = (vec![format!("{sign} {kind} {shown}")], Item::default());
+    let (old, new) = (old.unwrap_or(&empty), new.unwrap_or(&empty));
+    lines.extend(properties(old, new, *kind == "variable" && redact::holds_secret(name), mask));
+    if old.content == new.content {
+        return lines;
+    }
+    let file_name = name.rsplit('/').next().unwrap_or_default();
+    match *kind {
+        "secret" if sign == '~' => lines.push("    the secret has changed".to_owned()),
+        "secret" => {}
+        "runner" => lines.push("    pilotlight's own shell, which runs the steps".to_owned()),
+        "file" if is_secret_name(file_name) && !file_name.starts_with("pilotlight-") => {
+            lines.push(
+                "    the content differs, and is not shown, as its name says that it is secret"
+                    .to_owned(),
+            );
+        }
+        "file" | "unit" | "text" => lines.extend(content(&old.content, &new.content, mask)),
+        _ if has_secrets => {
+            let [old, new] = [old, new].map(|item| without_secrets(&item.content, mask));
+            if old == new {
+                lines.push("    only a secret in it, or its layout, has changed".to_owned());
+            }
+            lines.extend(content(&old, &new, mask));
+        }
+        _ => lines.extend(content(&old.content, &new.content, mask)),
+    }
+    lines
+}
+
+/// YAML has many ways to spell a string, so a secret is masked before it is written.
+fn without_secrets(yaml: &[u8], mask: &Mask) -> Vec<u8> {
+    fn hide(value: &mut Yaml, mask: &Mask) {
+        match &mut value.value {
+            Value::Text(text) => *text = mask.mask_known(text),
+            Value::List(items) => items.iter_mut().for_each(|item| hide(item, mask)),
+            Value::Map(map) => map.values_mut().for_each(|item| hide(item, mask)),
+            _ => {}
+        }
+    }
+    let document = yaml::read(&String::from_utf8_lossy(yaml), &Location::new(""));
+    let Some(mut root) =
+        document.ok().map(|document| document.root).filter(|root| root.as_map().is_some())
+    else {
+        return yaml.to_vec();
+    };
+    hide(&mut root, mask);
+    yaml::write(&root, Charset::Utf8).unwrap_or_default().into_bytes()
+}
+
+pub fn describe(bytes: &[u8]) -> String {
+    format!("{} bytes, SHA-256 {:.12}", bytes.len(), sha256(bytes))
 }
 
 fn properties(old: &Item, new: &Item, is_secret: bool, mask: &Mask) -> Vec<String> {
@@ -83,8 +162,6 @@ fn content(old: &[u8], new: &[u8], mask: &Mask) -> Vec<String> {
     let [Some(old), Some(new)] =
         [old, new].map(|bytes| str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')))
     else {
-        let describe =
-            |bytes: &[u8]| format!("{} bytes, SHA-256 {:.12}", bytes.len(), sha256(bytes));
         return vec![format!("    binary: {} -> {}", describe(old), describe(new))];
     };
     // The true lines are compared, so a changed secret shows as a change.

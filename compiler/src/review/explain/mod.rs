@@ -1,5 +1,6 @@
 //! `pilotlight explain`: the final node, and where each part of it came from.
 
+mod choices;
 mod rows;
 mod timing;
 
@@ -8,7 +9,7 @@ use crate::emit::{self, Artefact};
 use crate::input::Host;
 use crate::model::keys;
 use crate::pipeline;
-use crate::request::Request;
+use crate::request::{Decryption, Request};
 use pilotlight_protocol::terminal::printable;
 use pilotlight_source::diagnostic::{Code, Diagnostics, suggest};
 use pilotlight_source::location::Location;
@@ -23,13 +24,18 @@ pub fn explain(
     host: &Host,
     found: &mut Diagnostics,
 ) -> Option<String> {
-    let request = &Request { keeps_history: true, ..request.clone() };
+    let request =
+        &Request { keeps_history: true, decryption: Decryption::Never, ..request.clone() };
     let compiled = pipeline::compile_one(request, host, found).filter(|_| !found.has_errors())?;
     let bytes = match &compiled.artefact {
         Artefact::File { bytes, .. } => bytes.clone(),
         Artefact::Directory(files) => files.iter().flat_map(|(_, bytes)| bytes.clone()).collect(),
     };
-    let mut rows = rows::of(&compiled, request.target.platform(), &Mask::new(host));
+    let mut mask = Mask::new(host);
+    for value in compiled.node.environment.secret_values() {
+        mask.learn_secret(value);
+    }
+    let mut rows = rows::of(&compiled, compiled.request.target.platform(), &mask);
     if let Some(only) = only {
         let names: Vec<String> = rows.iter().map(|row| row.name.clone()).collect();
         rows.retain(|row| row.is_about(only));

@@ -46,6 +46,7 @@ pub fn of(compiled: &Compiled, platform: Platform, mask: &Mask) -> Vec<Row> {
     let written =
         compiled.lowered.body.files().iter().map(|file| (file.path.as_str(), file)).collect();
     let mut table = Table { compiled, written, platform, mask, rows: Vec::new() };
+    table.add_choices();
     table.add_files();
     table.add_packages();
     table.add_steps();
@@ -68,8 +69,8 @@ pub fn of(compiled: &Compiled, platform: Platform, mask: &Mask) -> Vec<Row> {
     table.rows
 }
 
-struct Table<'a> {
-    compiled: &'a Compiled,
+pub(super) struct Table<'a> {
+    pub compiled: &'a Compiled,
     /// The files that the artefact holds, by path.
     written: HashMap<&'a str, &'a File>,
     platform: Platform,
@@ -82,7 +83,7 @@ fn size(value: &Yaml) -> usize {
 }
 
 impl Table<'_> {
-    fn add(
+    pub fn add(
         &mut self,
         kind: &'static str,
         name: &str,
@@ -91,7 +92,7 @@ impl Table<'_> {
     ) -> &mut Row {
         let row = Row {
             kind,
-            name: name.to_owned(),
+            name: self.mask.mask_known(name),
             detail: String::new(),
             layer: self.layer(at),
             source: at.to_string(),
@@ -104,6 +105,9 @@ impl Table<'_> {
     }
 
     fn layer(&self, at: &Location) -> String {
+        if let Some(label) = self.inventory_entry(at) {
+            return label.to_owned();
+        }
         let file = &*at.file;
         match self.compiled.history.modules.get(file) {
             Some(module) => module.clone(),
@@ -266,7 +270,7 @@ impl Table<'_> {
         }
     }
 
-    fn one_line(&self, text: &str) -> String {
+    pub fn one_line(&self, text: &str) -> String {
         let line = self.mask.lines(&without_tokens(text)).next().unwrap_or_default();
         if line.chars().count() > DETAIL_WIDTH || text.trim_end().contains('\n') {
             format!("{line:.*}…", DETAIL_WIDTH - 1)

@@ -29,7 +29,16 @@ pub struct DuplicateKey {
 
 /// Reads one document; an empty one is null.
 pub fn read(text: &str, file: &Location) -> Result<Document, YamlError> {
-    let mut documents = read_all(text, file)?.into_iter();
+    only_one(read_all(text, file)?, file)
+}
+
+/// The same for a config directory's `cloud-config.yaml`, which may have the tag `!replace`.
+pub fn read_layer(text: &str, file: &Location) -> Result<Document, YamlError> {
+    only_one(read_documents(text, file, true)?, file)
+}
+
+fn only_one(documents: Vec<Document>, file: &Location) -> Result<Document, YamlError> {
+    let mut documents = documents.into_iter();
     let empty =
         || Document { root: Yaml::new(Value::Null, &file.at(1, 1)), duplicates: Vec::new() };
     match (documents.next(), documents.next()) {
@@ -43,11 +52,20 @@ pub fn read(text: &str, file: &Location) -> Result<Document, YamlError> {
 
 /// Reads every document but the empty ones, which hold nothing to lose.
 pub fn read_all(text: &str, file: &Location) -> Result<Vec<Document>, YamlError> {
+    read_documents(text, file, false)
+}
+
+fn read_documents(
+    text: &str,
+    file: &Location,
+    takes_replace: bool,
+) -> Result<Vec<Document>, YamlError> {
     syntax::check_characters(text, file)?;
     let mut reader = Reader {
         parser: parser(text),
         text,
         file,
+        takes_replace,
         anchors: HashMap::new(),
         duplicates: Vec::new(),
         values: 0,
@@ -93,6 +111,7 @@ struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     text: &'a str,
     file: &'a Location,
+    takes_replace: bool,
     anchors: HashMap<usize, Yaml>,
     duplicates: Vec<DuplicateKey>,
     values: usize,
@@ -128,23 +147,26 @@ impl<'a> Reader<'a> {
             return Err(YamlError::limit(&at, message, "move bulk data out of the config"));
         }
         let anchor = event.anchor_id();
-        let node = match event {
+        let replaces =
+            self.takes_replace && event.tag().is_some_and(|tag| tag.original() == "!replace");
+        let mut node = match event {
             Event::Alias { anchor_id, .. } => return self.expand(anchor_id, &at, depth),
             Event::Scalar { value, style, tag, .. } => {
-                read_scalar(&value, style, tag.as_deref(), at)?
+                read_scalar(&value, style, tag.as_deref().filter(|_| !replaces), at)?
             }
             Event::SequenceStart { tag, .. } => {
-                check_collection_tag(tag.as_deref(), "seq", &at)?;
+                check_collection_tag(tag.as_deref().filter(|_| !replaces), "seq", &at)?;
                 let items = self.list(depth)?;
                 Yaml::new(items, &Location { end: self.written_up_to, ..at })
             }
             Event::MappingStart { tag, .. } => {
-                check_collection_tag(tag.as_deref(), "map", &at)?;
+                check_collection_tag(tag.as_deref().filter(|_| !replaces), "map", &at)?;
                 let map = self.map(depth)?;
                 Yaml::new(map, &Location { end: self.written_up_to, ..at })
             }
             _ => return Err(YamlError::syntax(&at, "a value is missing here", "add one")),
         };
+        node.replaces = replaces;
         if let Some(id) = anchor {
             charge(&mut self.copied, &node, &node.at, depth)?;
             self.anchors.insert(id, node.clone());
@@ -197,7 +219,8 @@ impl<'a> Reader<'a> {
         Ok(merged)
     }
 
-    fn add(&mut self, map: &mut Mapping, key: Yaml, value: Yaml) -> Result<(), YamlError> {
+    fn add(&mut self, map: &mut Mapping, key: Yaml, mut value: Yaml) -> Result<(), YamlError> {
+        value.replaces |= key.replaces;
         if matches!(key.value, Value::List(_) | Value::Map(_)) {
             let message = format!("{} is used as a key here", key.kind());
             return Err(YamlError::syntax(
@@ -295,9 +318,13 @@ fn read_scalar(
         _ => scalar::resolve(text),
     };
     match value {
-        Ok(None | Some(Value::Text(_))) => Ok(Yaml { value: text.into(), at, spelling: None }),
-        Ok(Some(Value::Null)) => Ok(Yaml { value: Value::Null, at, spelling: None }),
-        Ok(Some(value)) => Ok(Yaml { value, at, spelling: Some(text.into()) }),
+        Ok(None | Some(Value::Text(_))) => {
+            Ok(Yaml { value: text.into(), at, spelling: None, replaces: false })
+        }
+        Ok(Some(Value::Null)) => {
+            Ok(Yaml { value: Value::Null, at, spelling: None, replaces: false })
+        }
+        Ok(Some(value)) => Ok(Yaml { value, at, spelling: Some(text.into()), replaces: false }),
         Err(problem) => Err(YamlError::syntax(&at, format!("this value {problem}"), "quote it")),
     }
 }

@@ -10,6 +10,8 @@ pub struct Yaml {
     pub at: Location,
     /// How a scalar that is not a string was written, such as `1.10` or `off`.
     pub(super) spelling: Option<Box<str>>,
+    /// It, or its key, has the tag `!replace`.
+    pub replaces: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +35,7 @@ impl PartialEq for Yaml {
 
 impl Yaml {
     pub fn new(value: impl Into<Value>, at: &Location) -> Self {
-        Self { value: value.into(), at: at.clone(), spelling: None }
+        Self { value: value.into(), at: at.clone(), spelling: None, replaces: false }
     }
 
     pub fn list<T: Into<Value>>(items: impl IntoIterator<Item = T>, at: &Location) -> Self {
@@ -130,7 +132,7 @@ pub fn from_json(json: &serde_json::Value, at: &Location) -> Yaml {
         }
     };
     let spelling = (json.is_number() || json.is_boolean()).then(|| json.to_string().into());
-    Yaml { value, at: at.clone(), spelling }
+    Yaml { value, at: at.clone(), spelling, replaces: false }
 }
 
 /// Keeps its keys in the order given.

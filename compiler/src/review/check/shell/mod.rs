@@ -44,7 +44,7 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
     };
     // Over SSH there is a login, and so a `HOME`.
     let lacks_home =
-        platform != Platform::Script && !node.environment.on_node().contains_key("HOME");
+        platform != Platform::Script && !node.environment.for_steps().values.contains_key("HOME");
     let is_unwatched = platform == Platform::CloudInit && !job.agent.is_present();
     for list in node.commands.lists() {
         if !report_cut(list, sources, found) {

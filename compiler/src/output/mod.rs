@@ -1,7 +1,10 @@
 //! Puts finished artefacts where the user asked.
 
+mod staging;
+
+pub use staging::Staging;
+
 use crate::emit::Artefact;
-use crate::request::{Request, Servers};
 use pilotlight_protocol::file::Mode;
 use pilotlight_source::diagnostic::{Code, Diagnostic};
 use pilotlight_source::location::Location;
@@ -11,43 +14,33 @@ use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-pub struct Built {
-    /// The node's name in its spec, if it has one.
-    pub server: Option<String>,
-    pub artefact: Artefact,
-}
-
 struct OutputFile<'a> {
     path: PathBuf,
     bytes: &'a [u8],
     mode: Mode,
 }
 
-pub fn write(request: &Request, built: &[Built]) -> Result<(), Diagnostic> {
-    let output = request.output.clone().unwrap_or_default();
+/// Without a path, to standard output.
+pub fn write(output: Option<&Path>, artefact: &Artefact) -> Result<(), Diagnostic> {
     let mut files = Vec::new();
-    for Built { server, artefact } in built {
-        let server = server.as_ref().filter(|_| request.servers == Servers::All);
-        match artefact {
-            Artefact::File { bytes, .. } if request.output.is_none() => print(bytes)?,
-            Artefact::File { bytes, mode, extension } => {
-                let mut path = output.clone();
-                if let Some(name) = server {
-                    make_directory(&output)?;
-                    path.push(format!("{name}.{extension}"));
-                }
-                files.push(OutputFile { path, bytes, mode: *mode });
-            }
-            Artefact::Directory(entries) => {
-                let directory = server.map_or(output.clone(), |name| output.join(name));
-                make_directory(&directory)?;
-                for (name, bytes) in entries {
-                    files.push(OutputFile {
-                        path: directory.join(name),
-                        bytes,
-                        mode: Mode::PRIVATE,
-                    });
-                }
+    match (artefact, output) {
+        (Artefact::File { bytes, .. }, None) => return print(bytes),
+        (Artefact::File { bytes, mode, .. }, Some(path)) => {
+            files.push(OutputFile { path: path.to_owned(), bytes, mode: *mode })
+        }
+        (Artefact::Directory(_), None) => {
+            let at = Location::new("stdout");
+            return Err(Diagnostic::error(
+                Code::Output,
+                &at,
+                "a NoCloud seed is a directory",
+                "pass -o",
+            ));
+        }
+        (Artefact::Directory(entries), Some(directory)) => {
+            make_directory(directory)?;
+            for (name, bytes) in entries {
+                files.push(OutputFile { path: directory.join(name), bytes, mode: Mode::PRIVATE });
             }
         }
     }
