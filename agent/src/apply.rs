@@ -95,6 +95,7 @@ impl<'a> Progress<'a> {
         let path = store.path(PLAN_PATH);
         let json = fs::read(&path).context("read", &path)?;
         let plan = Plan::from_json(&json).map_err(|source| Error::Format { path, source })?;
+        let plan = plan.with_aliases_resolved();
         let (instance_id, boot_id, digest) =
             (record::instance_id(store), identity::boot_id(), sha256(&json));
 

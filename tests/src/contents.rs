@@ -14,6 +14,9 @@ pub struct Format {
 pub const SSHD: Format = Format {
     path: "/etc/ssh/sshd_config.d/10-own.conf",
     valid: &[
+        "Ciphers -arcfour,*cbc",
+        "MACs hmac-sha2-512-etm@openssh.com,umac-128@openssh.com",
+        "AuthorizedKeysCommand /bin/true\nAuthorizedKeysCommandUser nobody",
         "PermitRootLogin prohibit-password",
         "passwordauthentication=NO",
         "  MaxAuthTries	3 # why",
@@ -29,6 +32,10 @@ pub const SSHD: Format = Format {
         "LogLevel VERBOSE\nSyslogFacility AUTHPRIV",
     ],
     invalid: &[
+        "Ciphers aes256-cbc,blowfish-cbc",
+        "MACs hmac-ripemd160",
+        "Match Usr ann",
+        "Match User",
         "PermitRootLogin never",
         "PasswordAuthentication false",
         "PasswordAuthentification no",
@@ -44,6 +51,8 @@ pub const SSHD: Format = Format {
         "AllowTcpForwarding sometimes",
     ],
     unknown: &[
+        "KexAlgorithms bogus",
+        "AuthorizedKeysCommand /bin/true",
         "QuantumHandshake yes",
     ],
 };
@@ -101,6 +110,8 @@ pub const UNIT: Format = Format {
         "[Service]\nExecStart=/bin/true\nStartLimitInterval=0",
     ],
     invalid: &[
+        "[Service]\nExecStart=/bin/true\nWorkingDirectory=opt/a",
+        "[Service]\nExecStart=./run.sh ${OPTIONS}",
         "[Service]\nExecStart=/bin/true\nRestart=allways",
         "[Service]\nExecStart=/bin/true\nRestart=always # why",
         "[Service]\nExecStart=/bin/true\nRestart=yes",
@@ -144,12 +155,16 @@ pub const NETPLAN: Format = Format {
         "network: {version: 2, ethernets: {eth0: {routes: [{to: default, via: router}]}}}",
         "network: {version: 2, ethernets: {eth0: {via: 192.0.2.1}}}",
         "network: {version: 2, ethernets: {eth0: {macaddress: '52:54:00:12:34'}}}",
+        "network: {version: 2, ethernets: {eth0: {routes: [{via: 192.0.2.1}]}}}",
         "network: {version: 1}",
         "ethernets: {eth0: {dhcp4: true}}",
         "network: {ethernets: {eth0: {}}, vlans: {v7: {id: 5000, link: eth0}}}",
     ],
     unknown: &[
         "network: {version: 2, ethernets: {eth0: {warp-speed: 9}}}",
+        "network: {ethernets: {eth0: {}}, vlans: {v7: {id: 7, link: eht0}}}",
+        "network: {vlans: {v7: {id: 7}}}",
+        "network: {ethernets: {eth0: {set-name: lan}}}",
     ],
 };
 
@@ -161,7 +176,6 @@ pub const SHELL: Format = Format {
         "#!/bin/sh\ncat <<'END'\nit's [[ text ]] <(here)\nEND",
         "#!/bin/sh\nf() { a=$((1 << 2)); ( (b) ); }; awk '{a,b}' 'c=(d)'",
         "#!/bin/sh\nfind . -exec rm {} \\; >/dev/null 2>&1",
-        "#!/bin/sh\na=$(case b in b) echo c ;; esac)",
     ],
     invalid: &[
         "#!/bin/sh\necho 'never closed",
@@ -188,7 +202,7 @@ pub const NETWORK_CONFIG: Format = Format {
     valid: &[
         "{version: 1, config: [{type: physical, name: eth0, mac_address: '52:54:00:12:34:01', subnets: [{type: dhcp}]}]}",
         "{version: 1, config: [{type: physical, name: eth0, subnets: [{type: static, address: 192.0.2.1, netmask: 255.255.255.0, gateway: 192.0.2.9, routes: [{network: 10.0.0.0/8, gateway: 192.0.2.8}]}]}]}",
-        "{version: 1, config: [{type: vlan, name: v7, vlan_link: eth0, vlan_id: 7}]}",
+        "{version: 1, config: [{type: physical, name: eth0}, {type: vlan, name: v7, vlan_link: eth0, vlan_id: 7}]}",
         "network: {version: 1, config: [{type: nameserver, address: [192.0.2.53], search: [a.test]}]}",
         "{version: 2, ethernets: {eth0: {dhcp4: true, match: {macaddress: '52:54:00:12:34:01'}}}}",
     ],

@@ -1,5 +1,6 @@
 //! Helpers for the end-to-end tests and the benchmarks.
 
+pub mod awkward;
 pub mod contents;
 pub mod guest;
 pub mod ignition;

@@ -9,6 +9,11 @@ static SOPS: LazyLock<String> = LazyLock::new(|| {
     output_of(&mut Command::new(crate::repository("tests/fetch-sops"))).trim().to_owned()
 });
 
+/// Where the program is.
+pub fn directory() -> &'static str {
+    SOPS.rsplit_once('/').unwrap().0
+}
+
 pub const KEYS: &str = "home/.config/sops/age/keys.txt";
 
 impl Project {

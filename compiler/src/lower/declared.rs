@@ -1,6 +1,7 @@
 //! The checks that the author declares, for the agent or as shell.
 
 use super::work::{Phase, Work};
+use crate::model::Node;
 use crate::model::agent::Agent;
 use crate::model::own::Own;
 use crate::model::source;
@@ -8,7 +9,6 @@ use crate::shell::{self, quote, without_comments};
 use pilotlight_protocol::check::{Check, Probe};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_system::duration;
-use pilotlight_system::redact::Secrets;
 
 pub const STEP_NAME: &str = "checks";
 
@@ -25,10 +25,11 @@ pub fn for_agent(own: &Own) -> Vec<Check> {
 }
 
 /// Adds the step that makes the checks, unless the agent does. Returns whether there is one.
-pub fn add_step(own: &Own, agent: &Agent, work: &mut Work, found: &mut Diagnostics) -> bool {
+pub fn add_step(node: &Node, agent: &Agent, work: &mut Work, found: &mut Diagnostics) -> bool {
     if agent.is_present() {
         return false;
     }
+    let own = &node.own;
     if let Some(name) = own.ignore.first() {
         let message = "without the agent, no implied check is made, so there is none to ignore";
         found.note(Code::Ignored, &name.at, message);
@@ -40,7 +41,7 @@ pub fn add_step(own: &Own, agent: &Agent, work: &mut Work, found: &mut Diagnosti
     );
     for Check { source, within_seconds, probe } in for_agent(own) {
         let (name, seconds) =
-            (Secrets::default().mask_output(&probe.to_string()), within_seconds.to_string());
+            (node.environment.masks().mask_output(&probe.to_string()), within_seconds.to_string());
         body += &shell::join(["check", &name, &source, &seconds, &as_shell(&probe)]);
         body.push('\n');
     }

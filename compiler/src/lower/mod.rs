@@ -8,7 +8,7 @@ mod agent_files;
 pub mod built_before;
 pub mod cloud_init;
 mod commands;
-mod declared;
+pub mod declared;
 pub mod deferral;
 pub mod entries;
 pub mod flatcar;

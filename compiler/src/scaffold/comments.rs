@@ -32,6 +32,13 @@ impl<'a> Text<'a> {
             }
             self.lines.get_mut(index).and_then(Option::take);
         }
+        // Otherwise the blank lines between all that is taken would pile up.
+        if above.checked_sub(1).is_some_and(|before| self.line(before).trim().is_empty()) {
+            let after = self.lines.iter_mut().skip(end);
+            for blank in after.take_while(|line| line.is_some_and(|line| line.trim().is_empty())) {
+                *blank = None;
+            }
+        }
         comments
     }
 

@@ -9,7 +9,8 @@ use brush_parser::ast::{
     SimpleCommand, Word,
 };
 use brush_parser::word::{WordPiece, WordPieceWithSource};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 /// Programs that run the rest of their arguments as a command.
 const WRAPPERS: &[&str] = &["env", "exec", "nohup", "sudo", "time"];
@@ -70,19 +71,38 @@ pub(super) fn base_name(path: &str) -> &str {
 }
 
 pub(super) fn in_program(program: &Program, depth: usize) -> Script {
-    let mut collector = Collector { script: Script::default(), depth };
+    let mut collector = Collector { script: Script::default(), depth, functions: Vec::new() };
     for list in &program.complete_commands {
         collector.list(list, Context::default());
     }
+    collector.mark_background_functions();
     collector.script
 }
 
 struct Collector {
     script: Script,
     depth: usize,
+    /// Each by its name, with the indexes of the calls in its body.
+    functions: Vec<(String, Range<usize>)>,
 }
 
 impl Collector {
+    /// Nothing waits for a function that is only ever called in the background.
+    fn mark_background_functions(&mut self) {
+        let mut only_in_background: HashMap<String, bool> = HashMap::new();
+        for call in self.script.calls.iter().filter(|_| !self.functions.is_empty()) {
+            *only_in_background.entry(call.program.clone()).or_insert(true) &=
+                call.context.is_in_background;
+        }
+        for (_, body) in
+            self.functions.iter().filter(|(name, _)| only_in_background.get(name) == Some(&true))
+        {
+            for call in self.script.calls.get_mut(body.clone()).unwrap_or_default() {
+                call.context.is_in_background = true;
+            }
+        }
+    }
+
     fn list(&mut self, list: &CompoundList, outer: Context) {
         for item in &list.0 {
             let (commands, separator) = (&item.0, &item.1);
@@ -110,7 +130,9 @@ impl Collector {
             Command::Simple(simple) => self.simple(simple, context),
             Command::Compound(compound, _) => self.compound(compound, context),
             Command::Function(function) => {
-                self.compound(&function.body.0, Context { is_conditional: true, ..context })
+                let start = self.script.calls.len();
+                self.compound(&function.body.0, Context { is_conditional: true, ..context });
+                self.functions.push((function.fname.value.clone(), start..self.script.calls.len()));
             }
             Command::ExtendedTest(test, _) => {
                 let written = test.expr.to_string();

@@ -18,6 +18,8 @@ static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
         // It panics on a number that is too large for a file descriptor, or for a place on the stack
         // of directories. To a shell, these are plain words.
         rule(r"[0-9]{10,}[<>]|~[+-]?[0-9]{10,}", without_digits),
+        // It lacks bash's `select`, which has the form of a `for`.
+        rule(r"(?m)(?:^|;)[ \t]*select +\w+ +in\s", |text| text.replacen("select", "for   ", 1)),
         // Inside `${…}` it takes `<<` for a here-document, and a lone `'` for the start of a quote.
         rule(r"\$\{[^}\n]*\}", plain_expansion),
         // It panics on some here-documents whose delimiter is missing, empty or has an expansion.

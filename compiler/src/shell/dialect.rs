@@ -16,7 +16,7 @@ pub struct BashOnly {
     /// From 1.
     pub line: usize,
     pub what: String,
-    /// dash refuses the whole script, or this command. Otherwise it does something else than bash.
+    /// Every dash refuses the whole script, or this command. Otherwise it may do something else than bash.
     pub fails: bool,
 }
 
@@ -88,7 +88,7 @@ pub fn bash_only(tokens: &[Token]) -> Vec<BashOnly> {
             }
             (Some("[" | "test"), "==") => add("`==` in a test", true),
             (Some("echo"), "-e") => add("`echo -e`", false),
-            (Some("set"), "pipefail") => add("`pipefail`, before Debian 13,", true),
+            (Some("set"), "pipefail") => add("`pipefail`, before Debian 13,", false),
             _ if text.ends_with('=') && touches("(") => add("an array", true),
             _ if text.contains("$(") => {}
             _ if text.contains("${") && has(&EXPANSION, unquoted(text, true)) => {

@@ -14,6 +14,8 @@ pub struct Habits {
     pub bash_only: Vec<BashOnly>,
     /// The first use of `HOME` that comes before anything sets it.
     pub home: Option<HomeUse>,
+    /// The same for `~`, which dash leaves as it is without `HOME`.
+    pub tilde: Option<usize>,
     /// The lines with a download that a shell runs.
     pub downloads: Vec<usize>,
     /// The last line, if it is `test && action`.
@@ -34,17 +36,37 @@ pub fn habits(text: &str) -> Option<Habits> {
             gather(list, &mut lists);
         }
         lists.retain(|list| !downloads::in_list(list, &places).is_empty());
-        let last =
-            program.complete_commands.last().and_then(|list| list.0.last()).map(|item| &item.0);
         Habits {
             bash_only: dialect::bash_only(tokens),
             home: first_use_of_home(tokens),
+            tilde: first_tilde(tokens),
             downloads: lists.iter().filter_map(|list| places.line(&list.first)).collect(),
-            last_guard: last
-                .filter(|list| last_guard(list, &HashSet::new()).is_some())
+            last_guard: program
+                .complete_commands
+                .last()
+                .and_then(ending_guard)
                 .and_then(|list| places.line(&list.first)),
         }
     })
+}
+
+/// The status of an `if` is that of the last command of its branch.
+fn ending_guard(list: &CompoundList) -> Option<&AndOrList> {
+    let last = &list.0.last()?.0;
+    match last.first.seq.as_slice() {
+        [Command::Compound(CompoundCommand::IfClause(clause), _)] if last.additional.is_empty() => {
+            let others = clause.elses.iter().flatten().map(|branch| &branch.body);
+            [&clause.then].into_iter().chain(others).find_map(ending_guard)
+        }
+        _ => last_guard(last, &HashSet::new()).map(|_| last),
+    }
+}
+
+fn first_tilde(tokens: &[Token]) -> Option<usize> {
+    let mut words = without_here_documents(tokens)
+        .into_iter()
+        .take_while(|word| !word.to_str().contains("HOME="));
+    Some(words.find(|word| word.to_str().starts_with("~/"))?.location().start.line)
 }
 
 fn gather<'a>(list: &'a CompoundList, lists: &mut Vec<&'a AndOrList>) {

@@ -58,10 +58,17 @@ pub fn syntax(text: &str) -> Syntax {
                 line.contains("<<") && line.contains(tags.trim_matches(['\'', '"']))
             });
             let problem = "a here-document never ends; its last line must have no indentation and nothing after it";
+            let line = start.map_or_else(|| last_line_with("<<"), |index| index + 1);
+            // Inside a block, it takes the block's end with it.
+            let before: String = defused.split_inclusive('\n').take(line - 1).collect();
+            let tokenize =
+                || brush_parser::uncached_tokenize_str(&before, &options.tokenizer_options()).ok();
+            let tokens = stack::with_room_for(bounds::expansions(text), tokenize).flatten();
+            let is_in_a_block = tokens.is_some_and(|tokens| !Nesting::of(&tokens).is_closed());
             return wrong(
-                start.map_or_else(|| last_line_with("<<"), |index| index + 1),
+                line,
                 problem,
-                MistakeKind::OpenHereDocument,
+                if is_in_a_block { MistakeKind::Other } else { MistakeKind::OpenHereDocument },
             );
         }
         Some(Err(error)) if error.is_incomplete() => {

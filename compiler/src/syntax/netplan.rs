@@ -2,9 +2,10 @@
 
 use super::report_unknown;
 use crate::model::template::is_placeholder;
-use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{self, Yaml};
+use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 const TOP: &str = "version renderer openvswitch";
@@ -27,6 +28,7 @@ pub fn check_file(text: &str, found: &mut Diagnostics) {
     for (key, value) in Walk(found).entries(&document.root, "the file") {
         if key.as_str() == Some("network") {
             check_network(value, found);
+            check_links(value, false, found);
         } else {
             found.error(
                 Code::BadSyntax,
@@ -56,6 +58,55 @@ pub fn check_network(network: &Yaml, found: &mut Diagnostics) {
                 }
             }
         }
+    }
+}
+
+/// What a link needs besides its own keys. Unless the config `is_whole`, another file may supply that.
+pub fn check_links(network: &Yaml, is_whole: bool, found: &mut Diagnostics) {
+    let of_kind = |kind: &str| {
+        network.get(kind).and_then(Yaml::as_map).into_iter().flat_map(|map| map.iter())
+    };
+    let names: BTreeSet<&str> =
+        TYPES.split(' ').flat_map(of_kind).filter_map(|(name, _)| name.spelling()).collect();
+    let elsewhere = if is_whole { "" } else { ", unless another file has it" };
+    let has_unknown_names = names.iter().any(|name| is_placeholder(name));
+    for (_, link) in ["vlans", "bonds", "bridges"].into_iter().flat_map(of_kind) {
+        let members = link.get("interfaces").and_then(Yaml::as_list).unwrap_or_default();
+        for used in members.iter().chain(link.get("link")).filter(|_| !has_unknown_names) {
+            let Some(name) =
+                used.spelling().filter(|name| !names.contains(name) && !is_placeholder(name))
+            else {
+                continue;
+            };
+            let fix = nearest(name, names.iter().copied().take(100))
+                .map_or("add it under `ethernets`".to_owned(), |likely| {
+                    format!("did you mean `{likely}`?")
+                });
+            found.finding(
+                is_whole,
+                Code::BadSyntax,
+                &used.at,
+                format!("netplan needs a definition of `{name}`{elsewhere}"),
+                fix,
+            );
+        }
+    }
+    for (name, vlan) in of_kind("vlans").filter(|(_, vlan)| vlan.as_map().is_some()) {
+        if let Some(key) = ["id", "link"].into_iter().find(|key| vlan.get(key).is_none()) {
+            found.finding(
+                is_whole,
+                Code::BadSyntax,
+                &name.at,
+                format!("this VLAN needs `{key}`{elsewhere}"),
+                "add it",
+            );
+        }
+    }
+    for (name, _) in of_kind("ethernets")
+        .filter(|(_, link)| link.get("set-name").is_some() && link.get("match").is_none())
+    {
+        let message = format!("with `set-name`, netplan needs `match`{elsewhere}");
+        found.warning(Code::BadSyntax, &name.at, message, "match the link by its `macaddress`");
     }
 }
 
@@ -196,6 +247,14 @@ impl Walk<'_> {
             "routes" => {
                 for route in self.items(value) {
                     self.settings(route, "a route", ROUTE);
+                    if route.as_map().is_some() && route.get("to").is_none() {
+                        self.0.error(
+                            Code::BadSyntax,
+                            &route.at,
+                            "this route has no `to`",
+                            "add `to: default`, or a network",
+                        );
+                    }
                 }
             }
             "nameservers" => {

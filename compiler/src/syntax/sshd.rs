@@ -57,6 +57,14 @@ const CHOICES: &[(&str, &str)] = &[
     ),
 ];
 
+/// How the names of each keyword's algorithms start.
+const ALGORITHMS: &[(&str, &str)] = &[
+    ("Ciphers", "aes chacha20 3des rijndael"),
+    ("MACs", "hmac-sha hmac-md5 umac"),
+    ("KexAlgorithms", "curve25519 diffie-hellman ecdh sntrup mlkem"),
+];
+const DROPPED_ALGORITHMS: &str = "arcfour blowfish cast128 hmac-ripemd160";
+
 /// A line before the first `Match`.
 pub struct Setting {
     /// As the manual spells it.
@@ -106,6 +114,7 @@ pub fn check(text: &str, found: &mut Diagnostics) -> Vec<Setting> {
         if keyword == "Match" {
             is_in_match = !rest.trim().eq_ignore_ascii_case("all");
         }
+        check_algorithms(keyword, &words, &at, found);
         if let Some(expected) = expectation(keyword, &words) {
             found.error(
                 Code::BadSyntax,
@@ -122,7 +131,66 @@ pub fn check(text: &str, found: &mut Diagnostics) -> Vec<Setting> {
             settings.push(Setting { keyword, value: words.join(" "), at });
         }
     }
+    let setting =
+        |keyword: &str| settings.iter().find(|setting: &&Setting| setting.keyword == keyword);
+    if let Some(command) =
+        setting("AuthorizedKeysCommand").filter(|command| command.value != "none")
+        && setting("AuthorizedKeysCommandUser").is_none()
+    {
+        let message =
+            "sshd does not start with this, unless some file sets `AuthorizedKeysCommandUser`";
+        found.warning(
+            Code::BadSyntax,
+            &command.at,
+            message,
+            "add `AuthorizedKeysCommandUser nobody`",
+        );
+    }
     settings
+}
+
+/// sshd gains algorithms, so only one that it has dropped is an error.
+fn check_algorithms(keyword: &str, words: &[&str], at: &Location, found: &mut Diagnostics) {
+    let Some((_, families)) = ALGORITHMS.iter().find(|(own, _)| *own == keyword) else { return };
+    // A list that starts with `-` takes algorithms away, and may name any.
+    let [list] = words else { return };
+    for name in list
+        .trim_matches('"')
+        .trim_start_matches(['+', '^'])
+        .split(',')
+        .filter(|_| !list.starts_with('-'))
+    {
+        let is_of = |families: &str| families.split(' ').any(|family| name.starts_with(family));
+        if is_of(DROPPED_ALGORITHMS) {
+            return found.error(
+                Code::BadSyntax,
+                at,
+                format!("sshd has dropped `{name:.40}`, and does not start with it"),
+                "remove it from the list",
+            );
+        } else if !is_of(families) && !name.is_empty() {
+            return found.warning(
+                Code::UnknownKeyword,
+                at,
+                format!("we know no algorithm `{name:.40}`"),
+                "check it against `ssh -Q`",
+            );
+        }
+    }
+}
+
+fn has_criteria(words: &[&str]) -> bool {
+    match words {
+        [] => false,
+        [only] => has("all invalid-user", only) || only.contains('='),
+        [first, ..] => {
+            first.contains('=')
+                || has(
+                    "all invalid-user address group host localaddress localport rdomain user version",
+                    first,
+                )
+        }
+    }
 }
 
 /// What the keyword takes, if these words are not that.
@@ -159,6 +227,8 @@ fn expectation(keyword: &str, words: &[&str]) -> Option<String> {
         } else if has(SINGLE_WORDS, keyword) {
             let is_quoted = words.first().is_some_and(|word| word.contains(['"', '\'', '\\']));
             (single.is_some() || is_quoted, "one word; a list has commas and no spaces".to_owned())
+        } else if keyword == "Match" {
+            (has_criteria(words), "pairs such as `User ann`, or `all`".to_owned())
         } else {
             (!words.is_empty(), "a value".to_owned())
         };

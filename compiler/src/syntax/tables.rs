@@ -23,6 +23,7 @@ const TIME_FIELDS: [TimeField; 5] = [
     },
     TimeField { name: "weekday", least: 0, most: 7, words: "sun mon tue wed thu fri sat" },
 ];
+const TMPFILES_TYPES: &str = "fFwdDevqQpLcbCxXrRzZtThHaAm";
 const NICKNAMES: &str = "@reboot @yearly @annually @monthly @weekly @daily @midnight @hourly";
 
 /// `/etc/crontab`, and the files of `/etc/cron.d`.
@@ -114,9 +115,17 @@ pub fn fstab(text: &str, found: &mut Diagnostics) {
         let problem = match words.as_slice() {
             [] | [_] | [_, _] => "this line has too few fields",
             [_, point, kind, ..]
-                if !point.starts_with('/') && *point != "none" && *kind != "swap" =>
+                if !point.starts_with('/')
+                    && *point != "none"
+                    && *kind != "swap"
+                    && point != kind =>
             {
                 "the mount point is no absolute path"
+            }
+            [_, _, kind, ..]
+                if kind.split(',').any(|word| word == "defaults" || word == "nofail") =>
+            {
+                "the file system's type is missing"
             }
             [_, _, _, _, numbers @ ..] if !numbers.iter().take(2).all(|word| is_digits(word)) => {
                 "the fifth and sixth fields are numbers, so the options can have no space in them"
@@ -156,6 +165,17 @@ pub fn tmpfiles(text: &str, found: &mut Diagnostics) {
             let digits = word.trim_start_matches(['~', ':']);
             word == "-" || u32::from_str_radix(digits, 8).is_ok_and(|bits| bits <= 0o7777)
         };
+        if words
+            .first()
+            .is_some_and(|kind| is_type(kind) && !kind.starts_with(|c| TMPFILES_TYPES.contains(c)))
+        {
+            found.warning(
+                Code::UnknownKeyword,
+                &at,
+                "we know no type of line with this letter",
+                "check it against the image's manual",
+            );
+        }
         let problem = match words.as_slice() {
             [kind, ..] if !is_type(kind) => "this line does not start with the letter of a type",
             [] | [_] => "this line has no path",

@@ -160,7 +160,30 @@ fn check_setting(setting: &Setting, kind: &str, found: &mut Diagnostics) {
         );
     } else if setting.is_command() {
         check_command(setting, found);
+    } else if key == "WorkingDirectory"
+        && value.starts_with(|c: char| c.is_alphanumeric() || c == '.')
+    {
+        found.error(
+            Code::BadSyntax,
+            at,
+            "systemd takes no relative path here",
+            "give an absolute one",
+        );
+    } else if key == "OnCalendar" && !value.split_whitespace().all(is_calendar_word) {
+        found.error(
+            Code::BadSyntax,
+            at,
+            "this is no time that systemd reads",
+            "write it like `daily` or `Mon *-*-* 03:00`",
+        );
     }
+}
+
+/// Numbers, a name for a time, days of the week, or a time zone.
+fn is_calendar_word(word: &str) -> bool {
+    let names = "min hou dai wee mon qua sem bi yea ann anu tue wed thu fri sat sun utc";
+    !word.starts_with(|c: char| c.is_ascii_lowercase())
+        || names.split(' ').any(|start| word.starts_with(start))
 }
 
 fn report_key(setting: &Setting, kind: &str, keys: &BTreeMap<&str, bool>, found: &mut Diagnostics) {

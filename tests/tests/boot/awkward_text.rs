@@ -1,20 +1,10 @@
 //! Awkward text, through every path, value and content, into every target. It arrives unchanged or
 //! is refused, and is never executed.
 
+use pilotlight_tests::awkward::{PIECES, texts};
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::project::Project;
-use proptest::prelude::*;
-use proptest::strategy::ValueTree;
-use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
-
-const GENERATED: usize = 24;
-/// Paths cannot have a slash, so the canary is made in whichever directory a shell is in.
-#[rustfmt::skip]
-const PIECES: &[&str] = &[
-    "'", "\"", "\\", "\n", " ", "\t", "$(touch CANARY)", "`touch CANARY`", ";touch CANARY;", "\ntouch CANARY\n", "$HOME", "%n", "%",
-    "{{ 7*7 }}", "{% x", "\nEND\n", "\nEOF\n", "\nEND-OF-FILE\n", "é", "🔥", "\u{2028}", " #", ": ", "*", "-", "off", "&", "|",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Slot {
@@ -42,14 +32,6 @@ const SLOTS: [Slot; 10] = [
     Comment,
     Package,
 ];
-
-fn texts() -> Vec<String> {
-    let strategy = proptest::collection::vec(proptest::sample::select(PIECES), 2..5)
-        .prop_map(|pieces| pieces.concat());
-    let mut runner = TestRunner::deterministic();
-    let generated = (0..GENERATED).map(|_| strategy.new_tree(&mut runner).unwrap().current());
-    PIECES.iter().map(|piece| format!("a{piece}b")).chain(generated).collect()
-}
 
 /// A config with these uses, and each file that the node must then have, with its content.
 fn config(uses: &[(usize, &str, Slot)]) -> (Project, Vec<(String, String)>) {

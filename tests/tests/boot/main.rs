@@ -7,6 +7,7 @@ mod control_plane;
 mod differential;
 mod failures;
 mod flatcar;
+mod fleet;
 mod frozen;
 mod healthy;
 mod image_cache;

@@ -234,7 +234,7 @@ fn symlinks_are_followed_or_refused() {
 
 #[test]
 fn root_gets_the_keys() {
-    let project = Project::new(&[]);
+    let project = Project::new(&[("packages", "")]);
     let run = project.write("home/.ssh/team/a.pub", ssh_key(1)).build(&[]);
     let built = run.said("team/a.pub: note[ssh-key]: adding SHA256:").user_data();
     assert_eq!(
@@ -251,7 +251,7 @@ fn another_user_without_a_key_is_an_error() {
 #[test]
 fn a_keys_options_are_kept() {
     let line = format!("command=\"ssh-add -l\",no-pty {}", ssh_key(1));
-    let project = Project::new(&[]);
+    let project = Project::new(&[("packages", "")]);
     let run = project.write("home/.ssh/a.pub", &line).build(&["--user", "deploy"]);
     assert_eq!(run.user_data()["users"][0]["ssh_authorized_keys"], json!([line]));
     assert_lacks(run.text(), "ssh-authorized-keys");

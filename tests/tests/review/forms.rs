@@ -255,3 +255,28 @@ fn no_value_that_a_template_builds_overflows_the_stack() {
         );
     }
 }
+
+#[test]
+fn a_part_outside_the_boundaries_is_named() {
+    let message = mime(&[&format!("{CONFIG}hostname: a")]);
+    let appended =
+        format!("{message}--next\nContent-Type: text/x-shellscript\n\n#!/bin/sh\ntrue\n--next--\n");
+    assert_contains(&judge(appended.as_bytes(), &[]), "warning ignored");
+    run("build", appended, &[]).said("warning[ignored]");
+}
+
+#[test]
+fn diff_builds_a_script_first_and_tells_what_build_has_mended() {
+    let (project, script) = (Project::new(&[]), "#!/bin/sh\necho a\n");
+    project.write("a.sh", script).write("late.sh", format!("\n{script}"));
+    for agent in ["none", "baked"] {
+        project.run(&["build", "a.sh", "-o", "built", "--agent", agent]).bytes();
+        assert_eq!(project.run(&["diff", "a.sh", "built", "--agent", agent]).text(), "");
+    }
+    assert_contains(
+        project.run(&["diff", "a.sh", "late.sh"]).text(),
+        "+ fault white space stands before `#!`",
+    );
+    project.write("cut.yaml", "#cloud-config\nruncmd:\n- echo \"root:Hunter2xyz #1\" | chpasswd\n");
+    assert!(!project.run(&["explain", "cut.yaml"]).text().contains("Hunter2"));
+}

@@ -245,3 +245,36 @@ fn sshd_keeps_the_first_value() {
         ""
     );
 }
+
+#[test]
+fn more_lines_and_units() {
+    table("/etc/sudoers.d/README.md", &[("Put each team's rules here.", "")]);
+    table("/etc/telegraf/a.toml", &[("interval = $INTERVAL", "")]);
+    table(
+        "/etc/fstab",
+        &[("proc proc proc defaults 0 0", ""), ("/dev/sdd /d defaults 0 2", "1 error bad-syntax")],
+    );
+    table("/etc/tmpfiles.d/a.conf", &[("y /a", "1 warning unknown-keyword")]);
+    let mount = "[Mount]\nWhat=/dev/sdb\nWhere=/mnt/data";
+    table("/etc/systemd/system/mnt-data.mount", &[(mount, "")]);
+    table("/etc/systemd/system/data.mount", &[(mount, "3 error bad-syntax")]);
+    table(
+        "/etc/systemd/system/a.timer",
+        &[
+            ("[Timer]\nOnCalendar=every day", "2 error bad-syntax"),
+            ("[Timer]\nOnCalendar=mon..fri 03:00 Europe/Berlin", ""),
+        ],
+    );
+    let unit = |content: &str, commands: &str| {
+        inside("/etc/systemd/system/a.service", content, commands, &[])
+    };
+    let (plain, late) = (
+        "[Service]\nExecStart=/bin/true",
+        "[Unit]\nAfter=cloud-final.service\n[Service]\nExecStart=/bin/true",
+    );
+    assert_eq!(
+        unit(plain, "runcmd: [cat /install >>/etc/systemd/system/a.service, systemctl enable a]"),
+        ""
+    );
+    assert_eq!(unit(late, "runcmd: [service a start]"), "5 error deadlock");
+}

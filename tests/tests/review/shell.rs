@@ -74,3 +74,45 @@ fn what_follows_an_exec_need_not_be_shell() {
     let program = "#!/bin/sh\n'''exec' python3 \"$0\"\n' '''\nprint('a')\n";
     assert_eq!(super::judge(program.as_bytes(), &[]), "");
 }
+
+#[test]
+fn a_script_is_judged_by_how_it_is_run() {
+    let with = |script: &str, command: &str| {
+        format!(
+            "write_files: [{{path: /opt/a.sh, permissions: '0755', content: {script:?}}}]\nruncmd: [{command:?}]\napt: {{conf: a}}"
+        )
+    };
+    let sourcing = "#!/bin/sh\nsource /etc/profile\n";
+    passes(&with(sourcing, "bash /opt/a.sh"));
+    finds(&with(sourcing, "/opt/a.sh"), "2 error bash-only");
+    finds(&with(sourcing, "docker run -v /opt/a.sh:/a alpine /a"), "2 warning bash-only");
+    finds(&with("#!/bin/bash\na=(b c)\n", "sh /opt/a.sh"), "2 error bash-only");
+    let copying = "#!/bin/sh\ncp a $HOME/\n";
+    finds(&with(copying, "/opt/a.sh"), "2 error no-home");
+    passes(&with(copying, "sudo -u ann /opt/a.sh"));
+    let guarded = "#!/bin/sh\nif true; then [ -f /a ] && reboot; fi\n";
+    finds(&with(guarded, "/opt/a.sh"), "2 warning last-status");
+    passes(&with(guarded, "/opt/a.sh || true"));
+    finds(&with("#!/usr/bin/env bash -e\ntrue\n", "/opt/a.sh"), "2 error no-shebang");
+    passes(&with("#!/usr/bin/env -S bash -e\ntrue\n", "/opt/a.sh"));
+}
+
+#[test]
+fn more_forms_of_shell() {
+    for (script, expected) in [
+        ("select a in b; do break; done", ""),
+        ("later() { cloud-init status --wait; }\nlater >/dev/null &", ""),
+        ("later() { cloud-init status --wait; }\nlater", "2 error deadlock"),
+        ("if true; then\n  cat <<END\n  END\nfi", "3 error shell-syntax"),
+        ("a=$(case b in b) echo c ;; esac)", "1 warning unchecked"),
+        ("mkdir ~/.kube", ""),
+    ] {
+        assert_eq!(judge(format!("#!/bin/bash\n{script}\n").as_bytes(), &[]), expected, "{script}");
+    }
+    finds("runcmd: [mkdir ~/.kube]\napt: {conf: a}", "2 error no-home");
+    finds("runcmd: [set -o pipefail]\napt: {conf: a}", "2 warning bash-only");
+    finds("runcmd: [[sh, -c, 'if true; then a']]", "2 error shell-syntax");
+    passes("runcmd: [[bash, -c, 'source /a']]");
+    finds("runcmd:\n- echo Build #5 done > /etc/motd", "3 warning cut-by-comment");
+    passes("runcmd:\n- make # and then | tee");
+}

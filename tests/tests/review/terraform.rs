@@ -91,3 +91,15 @@ fn no_nesting_crashes_the_parser() {
     }
     assert_eq!(judge_named("a.tftpl", "%{ if a }".repeat(50_000), &[]), "0 error limit");
 }
+
+#[test]
+fn what_a_placeholder_or_a_directive_hides() {
+    let unit = "#cloud-config\nwrite_files:\n- path: /etc/systemd/system/a.service\n  content: |\n    ${indent(4, unit)}\nruncmd: [systemctl enable a]\n";
+    assert_eq!(judge_named("a.tftpl", unit, &[]), "");
+    assert_eq!(judge_named("a.sh.tpl", "#!/bin/bash\necho ${B:-c}\n", &[]), "2 warning template");
+    let list = |indent: &str| {
+        format!("#cloud-config\npackages:\n  - a\n{indent}%{{ if x ~}}\n  - b\n%{{ endif ~}}\n")
+    };
+    assert_eq!(judge_named("a.tftpl", list("  "), &[]), "4 warning no-indent");
+    assert_eq!(judge_named("a.tftpl", list(""), &[]), "");
+}

@@ -85,10 +85,32 @@ impl Message<'_> {
             parts.found.error(Code::BadHeader, &at, "no part has this message's boundary", fix);
             return None;
         }
+        self.check_outside_parts(mail, parts.found);
         for part in &mail.subparts {
             self.add(part, depth + 1, parts)?;
         }
         Some(())
+    }
+
+    /// What stands before the first boundary or after the last is no part, whatever it looks like.
+    fn check_outside_parts(&self, mail: &ParsedMail<'_>, found: &mut Diagnostics) {
+        let offset =
+            |slice: &[u8]| slice.as_ptr().addr().saturating_sub(mail.raw_bytes.as_ptr().addr());
+        let (Some(first), Some(last)) = (mail.subparts.first(), mail.subparts.last()) else {
+            return;
+        };
+        let before = mail.raw_bytes.get(..offset(first.raw_bytes));
+        let after = mail.raw_bytes.get(offset(last.raw_bytes) + last.raw_bytes.len()..);
+        for outside in [before, after].into_iter().flatten() {
+            let mut lines = outside.split(|byte| *byte == b'\n');
+            if let Some(line) =
+                lines.find(|line| line.starts_with(b"#!") || line.starts_with(b"#cloud-"))
+            {
+                let message = "this stands before the first boundary or after the closing one, so it is no part";
+                let fix = "make it a part; only the last boundary of all ends in `--`";
+                found.warning(Code::Ignored, &self.place_of(line).start(), message, fix);
+            }
+        }
     }
 
     fn part(&self, mail: &ParsedMail<'_>, parts: &mut Parts<'_>) -> Option<Part> {

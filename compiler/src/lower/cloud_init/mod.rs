@@ -120,7 +120,7 @@ pub fn lower(
                     commands::add_last(&shell::join(words.map(String::as_str)), &mut edits);
                 }
             }
-            if declared::add_step(own, agent, &mut work, found) {
+            if declared::add_step(node, agent, &mut work, found) {
                 let checks = format!("sh {}", Work::script_path(declared::STEP_NAME));
                 commands::add_last(&checks, &mut edits);
                 own_files.extend(work.files);

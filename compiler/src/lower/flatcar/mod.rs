@@ -19,6 +19,7 @@ mod time;
 mod unconverted;
 
 pub use config::Config;
+pub use systemd::unit_name;
 
 use super::work::Work;
 use super::{Body, Lowered};
@@ -33,7 +34,6 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         at,
         files,
         template,
-        own,
         commands,
         users,
         groups,
@@ -51,7 +51,8 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         power,
         coreos,
         unmodelled,
-        // The Plan has it.
+        // The Plan has these.
+        own: _,
         environment: _,
         // A seed has it, beside the user-data.
         network_config: _,
@@ -75,7 +76,7 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
     unconverted::check_growth(growth, lowering);
     commands::lower(commands, node, lowering);
     lowering.work.add_late_scripts(files);
-    super::declared::add_step(own, agent, &mut lowering.work, lowering.found);
+    super::declared::add_step(node, agent, &mut lowering.work, lowering.found);
     if let Some(power) = power {
         commands::lower_power(power, lowering);
     }

@@ -33,7 +33,6 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         at,
         files,
         template,
-        own,
         commands,
         users,
         groups,
@@ -45,7 +44,8 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         names,
         time,
         unmodelled,
-        // The Plan has it.
+        // The Plan has these.
+        own: _,
         environment: _,
         // A seed has it, beside the user-data.
         network_config: _,
@@ -77,7 +77,7 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
     }
     add_commands(node, agent, work, found);
     work.add_late_scripts(files);
-    super::declared::add_step(own, agent, work, found);
+    super::declared::add_step(node, agent, work, found);
     let (mut early, mut deferred) = (Vec::new(), Vec::new());
     for file in CreatedAccounts::of(users, groups).defer(files) {
         let batch = if file.defer { &mut deferred } else { &mut early };

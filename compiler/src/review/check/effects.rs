@@ -5,7 +5,7 @@ use pilotlight_source::diagnostic::{Code, Diagnostic, Severity};
 pub fn of(finding: &Diagnostic) -> &'static str {
     let is_error = finding.severity == Severity::Error;
     match finding.code {
-        Code::BadEncoding => "cloud-init stops at this file, and writes none of the later ones",
+        Code::BadEncoding => "cloud-init cannot decode this, and stops before what comes after it",
         Code::BadHeader | Code::MissingHeader => {
             "given as it is, cloud-init ignores the whole file"
         }
@@ -59,7 +59,7 @@ pub fn of(finding: &Diagnostic) -> &'static str {
             "on Debian and Ubuntu, where sh is dash, this fails or does something else"
         }
         Code::CutByComment => {
-            "the command is cut short, and its open quote swallows the later ones"
+            "the command is cut short, and a quote that it leaves open swallows the later ones"
         }
         Code::Encoded => "unless the cloud decodes it, cloud-init ignores the whole file",
         Code::LastStatus => "a healthy node is reported as failed",

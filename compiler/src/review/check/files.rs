@@ -4,7 +4,9 @@ use super::chmod::MadeExecutable;
 use super::scripts::Scripts;
 use crate::image;
 use crate::input::NOT_RUN;
+use crate::model::template::TOKEN_START;
 use crate::model::{File, Node};
+use crate::shell;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
 use pilotlight_source::text::UTF8_BOM;
@@ -82,6 +84,7 @@ pub fn has_known_content(file: &File) -> bool {
     file.download.is_none()
         && file.execution.generator.is_none()
         && !file.content.starts_with(NOT_RUN.as_bytes())
+        && !file.content.trim_ascii_start().starts_with(TOKEN_START.as_bytes())
 }
 
 fn check_cron_table(File { path, content, at, .. }: &File, found: &mut Diagnostics) {
@@ -110,6 +113,15 @@ fn check_first_line(file: &File, starter: Starter, found: &mut Diagnostics) {
                 message,
                 "start the content with `|`, not `>`",
             );
+        } else if has_two_arguments(&String::from_utf8_lossy(first_line)) {
+            let message = "Linux passes all that follows the interpreter as one argument, so this `#!` line fails";
+            found.finding(
+                is_started,
+                Code::NoShebang,
+                at,
+                message,
+                "join the options, as in `-ex`, or move them to a `set` line",
+            );
         }
     } else if (is_started
         || (mode.is_executable() && content.trim_ascii_start().starts_with(b"#!")))
@@ -126,6 +138,16 @@ fn check_first_line(file: &File, starter: Starter, found: &mut Diagnostics) {
         let fails = is_started && starter != Starter::Shell && mode.is_executable();
         let message = format!("{path} is a program, and {cause}");
         found.finding(fails, Code::NoShebang, at, message, "make `#!/bin/sh` its very first line");
+    }
+}
+
+/// Some interpreters, such as perl and `env -S`, split their argument themselves.
+fn has_two_arguments(line: &str) -> bool {
+    match line.trim_start_matches("#!").split_whitespace().collect::<Vec<_>>().as_slice() {
+        [program, first, _, ..] => {
+            shell::is_shell(program) || (program.ends_with("/env") && !first.starts_with('-'))
+        }
+        _ => false,
     }
 }
 

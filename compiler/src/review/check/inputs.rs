@@ -62,7 +62,11 @@ fn is_named(path: &Path, names: &[&str]) -> bool {
 fn directory_of(file: &Path) -> Option<Directory> {
     let above = |name: &str| file.ancestors().skip(1).find(|path| path.ends_with(name));
     let tree = above("write_files").or_else(|| above("sources.list.d"));
-    let part = tree.or(is_named(file, PARTS).then_some(file)).filter(|_| file.is_file())?;
+    // Its notes are a part of a directory too, although nothing reads them.
+    let is_a_note = file.extension().is_some_and(|ending| ending == "md")
+        && PARTS.iter().any(|part| file.with_file_name(part).exists());
+    let part =
+        tree.or((is_named(file, PARTS) || is_a_note).then_some(file)).filter(|_| file.is_file())?;
     let layer = part.parent()?;
     let or_here =
         |path: &Path| if path == Path::new("") { PathBuf::from(".") } else { path.to_owned() };

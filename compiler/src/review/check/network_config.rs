@@ -7,6 +7,8 @@ use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
 use pilotlight_source::fields;
 use pilotlight_source::files::SourceFile;
 use pilotlight_source::yaml::{Value, Yaml};
+use std::collections::HashSet;
+use std::net::Ipv4Addr;
 
 /// One kind of map in version 1.
 struct Form {
@@ -74,7 +76,10 @@ pub fn check_network(network: &Yaml, found: &mut Diagnostics) {
     let version = network.get("version");
     match version.map(|version| &version.value) {
         Some(Value::Int(1)) => check_version_1(network, found),
-        Some(Value::Int(2)) => netplan::check_network(network, found),
+        Some(Value::Int(2)) => {
+            netplan::check_network(network, found);
+            netplan::check_links(network, true, found);
+        }
         _ => {
             let (at, fix) = (
                 &version.unwrap_or(network).at.start(),
@@ -112,9 +117,24 @@ fn check_version_1(network: &Yaml, found: &mut Diagnostics) {
         &Form { name: "network config of version 1", needed: &["config"], others: &["version"] },
         found,
     );
-    for entry in
-        network.get("config").map(|list| fields::list(list, "config", found)).unwrap_or_default()
-    {
+    let entries =
+        network.get("config").map(|list| fields::list(list, "config", found)).unwrap_or_default();
+    let names: HashSet<&str> =
+        entries.iter().filter_map(|entry| entry.get("name")?.spelling()).collect();
+    for entry in entries {
+        let used = ["vlan_link", "bond_interfaces", "bridge_interfaces"]
+            .into_iter()
+            .filter_map(|key| entry.get(key));
+        for link in used.flat_map(fields::one_or_many) {
+            if link.spelling().is_some_and(|name| !names.contains(name) && !is_placeholder(name)) {
+                found.warning(
+                    Code::BadValue,
+                    &link.at,
+                    "no entry has this `name`",
+                    "correct it, or add a `physical` entry for it",
+                );
+            }
+        }
         let kind = entry.get("type").and_then(Yaml::as_str).unwrap_or_default();
         match ENTRIES.iter().find(|form| form.name == kind) {
             Some(form) => check_form(entry, form, found),
@@ -168,6 +188,13 @@ fn check_form(value: &Yaml, form: &Form, found: &mut Diagnostics) {
     }
 }
 
+fn is_netmask(text: &str) -> bool {
+    match text.parse::<Ipv4Addr>().map(Ipv4Addr::to_bits) {
+        Ok(bits) => bits.leading_ones() + bits.trailing_zeros() == 32,
+        Err(_) => is_ip(text) || text.parse::<u8>().is_ok(),
+    }
+}
+
 fn check_field(form: &Form, name: &str, value: &Yaml, found: &mut Diagnostics) {
     let is_network = |text: &str| {
         is_ip(text)
@@ -196,13 +223,12 @@ fn check_field(form: &Form, name: &str, value: &Yaml, found: &mut Diagnostics) {
         (_, "address" | "network" | "destination") => expect("like 192.0.2.10/24", &|text| {
             is_network(text) || (text == "default" && name != "address")
         }),
-        (_, "netmask") => {
-            expect("like 255.255.255.0", &|text| is_ip(text) || text.parse::<u8>().is_ok())
-        }
+        (_, "netmask") => expect("like 255.255.255.0", &is_netmask),
         (_, "mac_address") => expect("like \"52:54:00:12:34:56\"", &is_mac),
-        (_, "mtu" | "vlan_id" | "metric") => {
-            expect("a whole number", &|text| text.parse::<u32>().is_ok())
+        (_, "vlan_id") => {
+            expect("a number from 0 to 4094", &|text| text.parse::<u16>().is_ok_and(|id| id < 4095))
         }
+        (_, "mtu" | "metric") => expect("a whole number", &|text| text.parse::<u32>().is_ok()),
         (_, "name") => expect("at most 15 characters long", &|text| text.len() <= 15),
         (_, "subnets" | "routes") => {
             for item in fields::list(value, name, found) {

@@ -1,10 +1,11 @@
 //! Turns our own files into what they stand for: one item for each step, variable and secret.
 
-use crate::lower::entries;
 use crate::lower::flatcar::config::RULES_PATH;
 use crate::lower::plan_shell::{Part, PlanScript, SCRIPT_PATH};
 use crate::lower::work::Work;
+use crate::lower::{declared, entries};
 use crate::review::contents::{Contents, Item, Name};
+use crate::review::unpack::unquote;
 use crate::shell;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use pilotlight_protocol::check::{IMPLIED_PATH, Implied, Probe};
@@ -53,6 +54,10 @@ impl Unfolded {
             {
                 item.content = text.into_bytes();
             }
+        }
+        let checks = Name::new("file", Work::script_path(declared::STEP_NAME).as_str());
+        if let Some(item) = self.items.get_mut(&checks) {
+            item.content = without_sources(&String::from_utf8_lossy(&item.content)).into_bytes();
         }
         let file = self.items.remove(&Name::new("file", IMPLIED_PATH));
         if let Some(implied) = file.and_then(|file| Implied::from_json(&file.content).ok()) {
@@ -178,4 +183,19 @@ impl Unfolded {
         }
         item
     }
+}
+
+/// Without the agent, each declared check is a line `check NAME SOURCE …` of a script.
+fn without_sources(script: &str) -> String {
+    let mut kept = String::new();
+    for line in script.split_inclusive('\n') {
+        let Some(arguments) = line.strip_prefix("check ") else {
+            kept += line;
+            continue;
+        };
+        let (name, rest) = unquote(arguments);
+        let (_source, rest) = unquote(rest.trim_start());
+        kept += &format!("check {}{rest}", shell::quote(&name));
+    }
+    kept
 }

@@ -5,6 +5,8 @@ mod plan_script;
 mod script;
 mod unquote;
 
+pub use unquote::unquote;
+
 use super::contents::Contents;
 use crate::emit;
 use crate::emit::nocloud::{self, Seed};

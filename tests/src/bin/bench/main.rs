@@ -1,6 +1,7 @@
 //! Each figure is a ratio of two commands timed in turn, so that the machine's speed cancels out.
 //! `tests/bench` builds and runs this.
 
+mod fleet;
 mod proxmox;
 mod review;
 mod server;
@@ -197,6 +198,7 @@ fn agent() -> Vec<Figure> {
 fn main() -> ExitCode {
     let groups = [
         ("compiler", compiler as fn() -> Vec<Figure>),
+        ("fleet", fleet::figures),
         ("agent", agent),
         ("server", server::figures),
         ("proxmox", proxmox::figures),

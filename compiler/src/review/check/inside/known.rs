@@ -93,6 +93,12 @@ impl Known {
         }
     }
 
+    /// Whether the node's file may have lines that we do not see.
+    pub fn may_gain_lines(&self, text: &Text<'_>) -> bool {
+        let is_only_a_placeholder = |line: &str| !line.contains('=') && has_placeholder(line);
+        !self.editors_of(&text.file.path).is_empty() || text.text.lines().any(is_only_a_placeholder)
+    }
+
     fn editors_of(&self, path: &NodePath) -> Vec<&Editor> {
         let all_beside = format!("{}/*", path.parents().next().unwrap_or_default());
         let mut editors = Vec::new();
@@ -106,6 +112,13 @@ impl Known {
 }
 
 fn has_placeholder(line: &str) -> bool {
+    // systemd itself fills variables in among a command's arguments, which we do not judge.
+    let is_command = line.starts_with("Exec") && !line.contains(TOKEN_START);
+    let line = line
+        .split(' ')
+        .next()
+        .filter(|start| is_command && start.contains("=") && !start.ends_with('='))
+        .unwrap_or(line);
     let is_marked = |word: &str| {
         let is_capitals = |inner: &str| {
             inner.len() > 1 && inner.chars().all(|c| c.is_ascii_uppercase() || "_-".contains(c))

@@ -62,7 +62,7 @@ fn syntax_of(text: &Text<'_>) -> Option<fn(&str, &mut Diagnostics)> {
     let is_template = text.text.contains("{{") || text.text.contains("{%");
     Some(match (directory, name.rsplit_once('.').map_or("", |(_, ending)| ending)) {
         _ if text.text.starts_with("#!") => return None,
-        ("/etc/sudoers.d", _) => sudoers::check,
+        ("/etc/sudoers.d", "") => sudoers::check,
         ("/etc/cron.d", _) => tables::system_crontab,
         ("/var/spool/cron" | "/var/spool/cron/crontabs", _) => tables::user_crontab,
         ("/etc", _) if name == "sudoers" => sudoers::check,
@@ -80,6 +80,8 @@ fn syntax_of(text: &Text<'_>) -> Option<fn(&str, &mut Diagnostics)> {
             return None;
         }
         (_, "json") => data::json,
+        // Telegraf and others fill in `$NAME` before they read the file.
+        (_, "toml") if text.text.contains("= $") => return None,
         (_, "toml") if !is_template => data::toml,
         (_, "yaml" | "yml") if !is_template => data::yaml,
         _ => return None,
@@ -95,6 +97,9 @@ fn has_comments(text: &str) -> bool {
 
 fn check_name(file: &File, named: &NamedPaths<'_>, found: &mut Diagnostics) {
     let (directory, name) = (file.path.parents().next().unwrap_or_default(), file.path.name());
+    if name.to_ascii_lowercase().starts_with("readme") {
+        return;
+    }
     let ending = ENDINGS.iter().find(|(own, ending)| *own == directory && !name.ends_with(ending));
     let (is_certain, fix) = match (directory, ending) {
         (_, Some((_, ending))) => {

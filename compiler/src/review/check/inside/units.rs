@@ -1,6 +1,7 @@
 //! The units that a config delivers, and what its commands ask of them.
 
 use super::{Known, Text, ordering, programs};
+use crate::lower::flatcar::unit_name;
 use crate::model::{File, Node, Platform, interpreter};
 use crate::shell::{self, Call};
 use crate::syntax::unit::{self, Setting, TYPES};
@@ -19,6 +20,7 @@ pub struct Unit {
     /// If not, the config only adjusts it.
     pub is_delivered: bool,
     pub is_enabled: bool,
+    may_gain_lines: bool,
 }
 
 /// A call of `systemctl` for one unit.
@@ -66,13 +68,16 @@ pub fn check(
         let Some((name, is_drop_in)) = unit_of(text.file) else { continue };
         let mut inner = Diagnostics::default();
         let settings = unit::parse(text.text, &mut inner);
+        let may_gain_lines = known.may_gain_lines(text);
         let is_whole = text.is_whole && !is_drop_in && !with_drop_ins.contains(name);
         unit::check(&settings, name.rsplit('.').next().unwrap_or_default(), is_whole, &mut inner);
+        check_mount_name(name, &settings, &mut inner);
         if is_drop_in {
             check_second_start(&settings, &mut inner);
         }
         known.report(text, inner, found);
         let unit = units.entry(name.to_owned()).or_default();
+        unit.may_gain_lines |= may_gain_lines;
         unit.is_delivered |= !is_drop_in && !text.file.append;
         unit.settings.extend(
             settings
@@ -125,6 +130,19 @@ fn coreos_files(node: &Node) -> Vec<File> {
     files
 }
 
+fn check_mount_name(name: &str, settings: &[Setting], found: &mut Diagnostics) {
+    let Some(point) = unit::last(settings, "Mount", "Where")
+        .filter(|point| !point.value.contains(['%', '"', '\\']))
+    else {
+        return;
+    };
+    let needed = format!("{}.mount", unit_name(&point.value));
+    if name != needed {
+        let message = "systemd refuses a mount whose unit is not named for its `Where`";
+        found.error(Code::BadSyntax, &point.at, message, format!("call the file `{needed}`"));
+    }
+}
+
 /// We do not know the unit's type, and a oneshot may have several.
 fn check_second_start(settings: &[Setting], found: &mut Diagnostics) {
     if let Some(first) = settings
@@ -169,11 +187,11 @@ fn orders(node: &Node) -> Vec<Order> {
 }
 
 fn add_orders(call: &Call, text_at: &Location, orders: &mut Vec<Order>) {
-    let mut words = call.arguments.iter().filter(|word| !word.starts_with('-'));
-    let Some(verb) =
-        words.next().filter(|_| call.name() == "systemctl" && !call.has_argument("--user"))
-    else {
-        return;
+    let words: Vec<&String> = call.arguments.iter().filter(|word| !word.starts_with('-')).collect();
+    let (verb, words) = match (call.name(), words.as_slice()) {
+        ("systemctl", [verb, units @ ..]) if !call.has_argument("--user") => (*verb, units),
+        ("service", [unit, verb]) => (*verb, std::slice::from_ref(unit)),
+        _ => return,
     };
     let enables = verb == "enable";
     let starts =
@@ -204,7 +222,7 @@ fn enable(order: &Order, units: &mut Units, found: &mut Diagnostics) {
         .settings
         .iter()
         .any(|setting| setting.section == "Install" && installs.contains(&setting.key.as_str()));
-    if unit.is_delivered && !is_installed && !is_triggered {
+    if unit.is_delivered && !unit.may_gain_lines && !is_installed && !is_triggered {
         let message = format!(
             "{} has no `WantedBy` in an `[Install]` section, so enabling it does nothing",
             order.unit

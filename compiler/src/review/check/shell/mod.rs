@@ -1,21 +1,22 @@
 //! The shell in commands and scripts: whether it parses, and whether it does at first boot what it does in
 //! a terminal.
 
+mod comments;
 mod read_only;
 mod text;
 
 use super::commands::runs_by_itself;
 use super::files::has_known_content;
-use super::named_paths;
+use super::named_paths::NamedPaths;
 use super::nodes::Job;
 use super::scripts::{Family, family, mentions_any};
 use super::sources::Sources;
-use crate::model::commands::CommandList;
+use crate::model::commands::{Command, Word};
 use crate::model::{File, Parsed, Platform, interpreter};
-use crate::shell::{self, Habits, Mistake, MistakeKind, Syntax};
+use crate::shell::{self, Call, Habits, Mistake, MistakeKind, Syntax};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
-use std::collections::HashSet;
+use std::collections::HashMap;
 use text::ShellText;
 
 /// What is true of the place where a text runs.
@@ -47,7 +48,7 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
         platform != Platform::Script && !node.environment.for_steps().values.contains_key("HOME");
     let is_unwatched = platform == Platform::CloudInit && !job.agent.is_present();
     for list in node.commands.lists() {
-        if !report_cut(list, sources, found) {
+        if !comments::report_cuts(list, sources, found) {
             check_text(
                 &ShellText::of_list(list),
                 Setting { is_dash, lacks_home, is_unwatched, is_judged: is_unwatched },
@@ -55,9 +56,18 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
             );
         }
     }
-    let entries = node.commands.lists().flat_map(|list| &list.entries);
-    let in_commands: HashSet<&str> =
-        entries.flat_map(|entry| named_paths::words(&entry.text)).collect();
+    for command in node.commands.lists().flat_map(|list| &list.entries) {
+        if let Some((shell, script)) = inline_script(command) {
+            let is_dash = is_dash.filter(|_| !shell.ends_with("bash"));
+            let setting = Setting { is_dash, lacks_home, is_unwatched, is_judged: false };
+            check_text(&ShellText::whole(script, &command.at.start()), setting, found);
+        }
+    }
+    let calls = node.commands.lists().flat_map(|list| list.syntax().calls());
+    let by_program: HashMap<&str, &Call> =
+        calls.map(|call| (call.program.as_str(), call)).collect();
+    let commands_set_home = node.commands.lists().any(|list| list.mentions("HOME="));
+    let named = NamedPaths::of(node);
     for file in node.files.iter().filter(|file| {
         (has_known_content(file) || file.execution.generator.is_some()) && !file.append
     }) {
@@ -65,20 +75,43 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
         let Some(text) = interpreter::shell_text(bytes).filter(|text| is_script(file, text)) else {
             continue;
         };
-        let names_bash = interpreter::shebang(bytes).is_none_or(|line| line.contains("bash"))
-            || file.execution.generator.is_some();
-        let is_run = runs_by_itself(file);
+        let (is_run, call) = (runs_by_itself(file), by_program.get(file.path.as_str()));
+        let is_bash = match call.filter(|call| call.is_interpreted && !is_run) {
+            Some(call) => call.wrappers.iter().any(|word| word.ends_with("bash")),
+            None => {
+                interpreter::shebang(bytes).is_none_or(|line| line.contains("bash"))
+                    || file.execution.generator.is_some()
+            }
+        };
+        // A command that only names the file may hand it to a container, which has its own `sh`.
+        let runs_elsewhere = !is_run && call.is_none() && named.has(file.path.as_str());
+        let has_our_environment =
+            call.is_some_and(|call| call.wrappers.iter().all(|word| shell::is_shell(word)));
         let setting = Setting {
-            is_dash: is_dash.filter(|_| !names_bash),
-            lacks_home: lacks_home && is_run,
-            is_unwatched: is_run || in_commands.contains(file.path.as_str()),
-            is_judged: is_run,
+            is_dash: is_dash.filter(|_| !is_bash).map(|is_sure| is_sure && !runs_elsewhere),
+            lacks_home: lacks_home && (is_run || (has_our_environment && !commands_set_home)),
+            is_unwatched: is_run || call.is_some(),
+            is_judged: is_run
+                || call.is_some_and(|call| {
+                    !call.context.is_guarded
+                        && !call.context.is_conditional
+                        && !call.context.is_in_background
+                }),
         };
         check_text(&ShellText::whole(text, file.text_at()), setting, found);
     }
     if platform == Platform::Flatcar {
         read_only::check(node, found);
     }
+}
+
+/// The shell and the script of an entry such as `[sh, -c, "…"]`.
+fn inline_script(command: &Command) -> Option<(&str, &str)> {
+    let words: Vec<&str> =
+        command.words.iter().flatten().filter_map(Word::written).take(3).collect();
+    let [shell, flag, script] = words.as_slice() else { return None };
+    (shell::is_shell(shell) && flag.starts_with('-') && flag.ends_with('c'))
+        .then_some((shell, script))
 }
 
 /// CRLF is reported by itself, and a template is no shell yet.
@@ -99,47 +132,24 @@ pub fn check_syntax(text: &str, at: &Location, found: &mut Diagnostics) {
     has_valid_syntax(&ShellText::whole(text, at), found);
 }
 
-/// Returns whether YAML has cut an entry off inside its quotes.
-fn report_cut(list: &CommandList, sources: &mut Sources<'_>, found: &mut Diagnostics) -> bool {
-    let unfinished = list
-        .with_syntax()
-        .filter(|(command, syntax)| !syntax.ends_a_command && command.text.contains(['\'', '"']));
-    // Each takes a look at the file, and the first mistake hides the others anyway.
-    for (command, _) in unfinished.take(20) {
-        let Some(end) = command.at.end else { continue };
-        let line = sources
-            .text(&command.at.file)
-            .lines()
-            .nth(end.line.saturating_sub(1))
-            .unwrap_or_default();
-        let mut after =
-            line.chars().skip(end.column.saturating_sub(1)).skip_while(|c| c.is_whitespace());
-        let has_open_quote = matches!(
-            shell::syntax(&command.text),
-            Syntax::Wrong(Mistake { kind: MistakeKind::OpenQuote, .. })
-        );
-        if has_open_quote && after.next() == Some('#') {
-            let fix = "put the whole entry in quotes, or write it as a `|` block";
-            found.error(
-                Code::CutByComment,
-                &command.at,
-                "YAML takes the rest of this line, from ` #` on, for a comment",
-                fix,
-            );
-            return true;
-        }
-    }
-    false
-}
-
 fn has_valid_syntax(shell: &ShellText, found: &mut Diagnostics) -> bool {
     match shell::syntax(&shell.text) {
         Syntax::Valid => return true,
-        Syntax::Unread => found.note(Code::Unchecked, &shell.place(1), "this shell has a form that we cannot read, or is past our limits, so it is not checked"),
-        Syntax::Wrong(mistake) if shell.text.lines().take(mistake.line - 1).any(ends_the_shell) => {}
+        Syntax::Unread => {
+            let message = "this shell has a form that we cannot read, or is past our limits, so it is not checked";
+            found.warning(Code::Unchecked, &shell.place(1), message, "test it with `sh -n`; the usual cause is a `case` or a here-document inside `$(…)`");
+        }
+        Syntax::Wrong(mistake) if shell.text.lines().take(mistake.line - 1).any(ends_the_shell) => {
+        }
         Syntax::Wrong(Mistake { line, problem, kind }) => {
             let is_certain = kind != MistakeKind::OpenHereDocument && !shell.text.contains("{{");
-            found.finding(is_certain, Code::ShellSyntax, &shell.place(line), format!("this is no valid shell: {problem}"), "correct it; `sh -n` tests a script without running it");
+            found.finding(
+                is_certain,
+                Code::ShellSyntax,
+                &shell.place(line),
+                format!("this is no valid shell: {problem}"),
+                "correct it; `sh -n` tests a script without running it",
+            );
         }
     }
     false
@@ -156,7 +166,8 @@ fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
     if !has_valid_syntax(shell, found) {
         return;
     }
-    let Some(Habits { bash_only, home, downloads, last_guard }) = shell::habits(&shell.text) else {
+    let Some(Habits { bash_only, home, tilde, downloads, last_guard }) = shell::habits(&shell.text)
+    else {
         return;
     };
     // A script may ask which shell it has, or start bash on itself.
@@ -184,6 +195,16 @@ fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
             &shell.place(home.line),
             "this needs `HOME`, which is not set at first boot",
             "add `export HOME=/root` before it",
+        );
+    }
+    if let Some((line, is_dash)) = tilde.zip(setting.is_dash).filter(|_| setting.lacks_home) {
+        let message = "without `HOME`, which is not set at first boot, dash leaves `~` as it is";
+        found.finding(
+            is_dash,
+            Code::NoHome,
+            &shell.place(line),
+            message,
+            "write /root, or add `export HOME=/root` before it",
         );
     }
     if setting.is_unwatched && !shell.text.contains("pipefail") {

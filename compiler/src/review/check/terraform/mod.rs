@@ -44,7 +44,12 @@ pub fn check(
     let renderings = match render_all(&text, &file.at) {
         Ok(renderings) => renderings,
         // Other engines call their templates `.tpl` too, and a config may deliver a template as a file.
-        Err(_) if !is_certain && !(has_sign && is_named) => return false,
+        Err(error) if !(is_certain || (has_sign && is_named)) => {
+            if is_named && !text.contains("{{") {
+                found.push(Diagnostic { severity: Severity::Warning, ..error });
+            }
+            return false;
+        }
         Err(error) => {
             found.push(error);
             return true;
@@ -56,6 +61,7 @@ pub fn check(
         found.warning(Code::Unchecked, &file.at, message, "check the rendered user-data too");
     }
     let source = Lines::new(&text, &file.at);
+    values::check_directives(&text, &file.at, found);
     let mut told = HashSet::new();
     for rendering in renderings {
         let findings = check_rendering(rendering, &source, file, base, checker);

@@ -4,6 +4,7 @@
 use super::lines::Lines;
 use super::render::{Piece, Rendering};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
 
 const MANY_LINES: &[&str] = &["file(", "yamlencode(", "join(\"\\n\""];
 const DOCUMENTS: &[&str] = &["cert", "config", "content", "data", "key", "pem", "script", "yaml"];
@@ -96,5 +97,25 @@ fn check_indent(
             fix,
         ),
         _ => {}
+    }
+}
+
+/// `~}` takes the line break after it away, and leaves the spaces before the directive, which are then
+/// added to the next line's own.
+pub fn check_directives(text: &str, file: &Location, found: &mut Diagnostics) {
+    for (index, (line, next)) in text.lines().zip(text.lines().skip(1)).enumerate() {
+        let (bare, indent) = (line.trim(), line.len() - line.trim_start().len());
+        let is_alone =
+            bare.starts_with("%{") && bare.ends_with("~}") && bare.matches('}').count() == 1;
+        if indent > 0 && is_alone && !bare.starts_with("%{~") && next.trim_start().starts_with("- ")
+        {
+            let message = "the spaces before this directive are added to the next line's, which moves that entry";
+            found.warning(
+                Code::NoIndent,
+                &file.at(index + 1, indent + 1),
+                message,
+                "start the directive at the start of its line",
+            );
+        }
     }
 }
