@@ -126,7 +126,7 @@ fn trial(arguments: Try) -> Result<bool, pilotlight_guest::Error> {
     } else {
         Payload::UserData(config.bytes)
     };
-    trial.run(&payload, &config.agent)
+    pilotlight_guest::Trial { secrets: config.secrets, ..trial }.run(&payload, &config.agent)
 }
 
 fn host() -> Host {

@@ -37,6 +37,16 @@ impl From<Trial> for pilotlight_guest::Trial {
     fn from(arguments: Trial) -> Self {
         let Trial { assertions, reboot, shell, network, timeout, strict, json, verbose } =
             arguments;
-        Self { assertions, reboot, shell, network, timeout, strict, json, verbose }
+        Self {
+            assertions,
+            reboot,
+            shell,
+            network,
+            timeout,
+            strict,
+            json,
+            verbose,
+            secrets: Default::default(),
+        }
     }
 }

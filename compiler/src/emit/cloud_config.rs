@@ -55,11 +55,10 @@ pub fn keys(config: &CloudConfig, settings: &Settings, at: &Location) -> Mapping
 }
 
 pub fn file_entry(file: &File) -> Yaml {
-    let mut entry: Vec<(&str, Value)> = vec![
-        ("path", file.path.as_str().into()),
-        ("owner", file.owner.to_string().into()),
-        ("permissions", file.mode.to_string().into()),
-    ];
+    let mut entry: Vec<(&str, Value)> = Vec::with_capacity(4);
+    entry.push(("path", file.path.as_str().into()));
+    entry.push(("owner", file.owner.to_string().into()));
+    entry.push(("permissions", file.mode.to_string().into()));
     if file.append {
         entry.push(("append", true.into()));
     }

@@ -28,7 +28,10 @@ pub use findings::{gather, list as list_of_names};
 pub use host::Host;
 pub use jinja::{has_header as has_jinja_header, render_alone};
 pub use kind::{HEADER, JINJA_HEADER, Kind, kind, without_jinja_header};
+pub use merge::keep_first_of_each;
 pub use nodes::{Loaded, Progress, for_each};
+pub use variables::fill::escape as escape_variables;
+pub use variables::is_stand_in;
 
 use crate::model::history::History;
 use crate::model::{Document, keys};

@@ -28,7 +28,8 @@ impl<'a> CreatedAccounts<'a> {
     fn are_needed_by(&self, file: &File) -> bool {
         self.names.contains(file.owner.user.as_str())
             || self.names.contains(file.owner.group.as_str())
-            || file.path.parents().any(|parent| self.homes.contains(parent))
+            || (!self.homes.is_empty()
+                && file.path.parents().any(|parent| self.homes.contains(parent)))
     }
 
     /// The files as they are first written, with `defer` set on each that has to wait.

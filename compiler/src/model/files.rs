@@ -77,12 +77,13 @@ impl File {
 
     /// The file as it is first written: a generator's script, or a held netplan file.
     pub fn as_written(&self) -> Self {
-        Self {
-            path: self.written_path().clone(),
-            mode: self.written_mode(),
-            owner: self.written_owner(),
-            ..self.clone()
+        let mut written = self.clone();
+        if self.held_at.is_some() || self.execution.generator.is_some() {
+            written.path = self.written_path().clone();
+            written.mode = self.written_mode();
+            written.owner = self.written_owner();
         }
+        written
     }
 
     /// Where it is once any generator has run.
@@ -193,9 +194,15 @@ fn check_paths(files: &[File], found: &mut Diagnostics) {
             }
         }
     }
+    // Files come directory by directory, so each directory is mostly looked up once.
+    let (mut directory, mut file_above) = (None, None);
     for file in files {
         let path = &file.path;
-        if let Some(parent) = path.parents().find_map(|parent| by_path.get(parent)) {
+        if path.parents().next() != directory {
+            directory = path.parents().next();
+            file_above = path.parents().find_map(|parent| by_path.get(parent));
+        }
+        if let Some(parent) = file_above {
             let message =
                 format!("{path} lies beneath {}, which {} makes a file", parent.path, parent.at);
             found.error(Code::PathConflict, &file.at, message, "rename one of the two");

@@ -4,11 +4,12 @@
 use super::{cannot_write, make_directory};
 use crate::emit::Artefact;
 use crate::request::Request;
+use crate::review::is_an_artefact;
 use pilotlight_protocol::file::Mode;
 use pilotlight_protocol::index::{INDEX_NAME, Index, IndexEntry};
 use pilotlight_protocol::versioned::Versioned;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
-use pilotlight_source::files;
+use pilotlight_source::files::{self, Disk};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
@@ -99,15 +100,21 @@ impl Staging {
         let new: BTreeSet<&str> =
             index.machines.iter().flat_map(|machine| &machine.files).map(String::as_str).collect();
         let old = Survey::of(&self.output);
-        if old.others.iter().any(|name| name == INDEX_NAME) {
-            let at = files::location(&self.output.join(INDEX_NAME));
-            found.error(
-                Code::Output,
-                &at,
-                "this is no index that we can read, and would be replaced",
-                "move it away, or choose another directory",
-            );
-            return None;
+        // The first release wrote no index, so a file that looks like our output counts as ours.
+        for name in
+            old.others.iter().filter(|name| *name == INDEX_NAME || new.contains(name.as_str()))
+        {
+            let path = self.output.join(name);
+            if !Disk::default().read(&path).is_ok_and(|file| is_an_artefact(&file)) {
+                let message = "`build` did not write this, and would replace it";
+                found.error(
+                    Code::Output,
+                    &files::location(&path),
+                    message,
+                    "move it away, or choose another directory",
+                );
+                return None;
+            }
         }
         found.take(self.replace(&old, &new).map_err(|error| cannot_write(&self.output, &error)))?;
 

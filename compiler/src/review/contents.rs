@@ -86,6 +86,10 @@ impl Contents {
                 for package in packages::in_layer(&Fields::new(Some(keys), "", &key.at)) {
                     self.item("package", &package.name);
                 }
+            } else if name == "packages" {
+                let mut list = value.clone();
+                crate::input::keep_first_of_each(&mut list);
+                self.add_value("key", name, &list, found);
             } else if name == "bootcmd" || name == "runcmd" {
                 self.add_value("key", name, &without_our_scripts(value), found);
             } else {

@@ -1,7 +1,10 @@
 //! Finds what looks secret in text that users wrote, so that it can be reported and not shown.
 
 use crate::input::Host;
-use pilotlight_protocol::secrets::SecretList;
+use crate::lower::Lowered;
+use crate::model::Node;
+use pilotlight_protocol::secrets::{SECRETS_PATH, SecretList};
+use pilotlight_protocol::versioned::Versioned;
 use pilotlight_system::redact::{self, MASK, Secrets};
 use regex_lite::Regex;
 use std::sync::LazyLock;
@@ -159,6 +162,20 @@ fn is_plainly_public(value: &str) -> bool {
         || word
             .strip_prefix('$')
             .is_some_and(|name| name.chars().all(|c| c.is_ascii_uppercase() || c == '_'))
+}
+
+/// A node's own secrets. Of user-data that `build` wrote, only its list tells.
+pub fn of_node(node: &Node, lowered: &Lowered) -> Secrets {
+    let mut secrets = node.environment.masks();
+    if let Some(list) = secret_list(lowered) {
+        secrets.add_list(&list);
+    }
+    secrets
+}
+
+pub fn secret_list(lowered: &Lowered) -> Option<SecretList> {
+    let file = lowered.body.files().iter().find(|file| file.path.as_str() == SECRETS_PATH)?;
+    SecretList::from_json(&file.content).ok()
 }
 
 /// Hides what looks secret, and the values of secret variables wherever they stand.

@@ -12,5 +12,7 @@ mod unpack;
 pub use check::{Check, Format, check, check_alone};
 pub use diff::diff;
 pub use explain::explain;
+pub use mask::has_secret;
 pub use snippets::merged as merged_snippets;
 pub use trial::{GuestConfig, for_guest};
+pub use unpack::is_an_artefact;

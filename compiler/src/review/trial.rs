@@ -6,12 +6,14 @@ use crate::input::{self, Host};
 use crate::pipeline;
 use crate::request::{AgentSource, Request, Target};
 use pilotlight_source::diagnostic::Diagnostics;
+use pilotlight_system::redact::Secrets;
 
 pub struct GuestConfig {
     pub bytes: Vec<u8>,
     pub is_ignition: bool,
     /// The agent that the guest is to have.
     pub agent: Vec<u8>,
+    pub secrets: Secrets,
 }
 
 pub fn for_guest(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<GuestConfig> {
@@ -28,6 +30,7 @@ pub fn for_guest(request: &Request, host: &Host, found: &mut Diagnostics) -> Opt
     Some(GuestConfig {
         bytes,
         is_ignition: compiled.request.target == Target::Ignition,
+        secrets: super::mask::of_node(&compiled.node, &compiled.lowered),
         agent: agent?.bytes,
     })
 }

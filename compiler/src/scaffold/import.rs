@@ -5,12 +5,15 @@ use super::{NewFile, write_new};
 use crate::emit::{self, write_yaml};
 use crate::input::directory::read_packages;
 use crate::input::{self, Host, user_data};
+use crate::model::document::visit_texts;
 use crate::model::environment::PREFIX;
 use crate::model::files::Turn;
+use crate::model::own::Edition;
 use crate::model::template::COREOS;
 use crate::model::{Document, File, own, write_files};
 use crate::pipeline;
 use crate::request::{Input, Request};
+use crate::review::has_secret;
 use pilotlight_protocol::file::{Mode, OWN_DIRECTORY};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, Severity};
 use pilotlight_source::files::{self, SourceFile, is_stray};
@@ -45,15 +48,20 @@ pub fn import(
     let text = file.text().unwrap_or_default();
     let document =
         found.take(refuse_other_inputs(&text, &file.at)).and_then(|()| load(&file, found))?;
-    if text.contains(PREFIX) {
-        let message =
-            format!("in edition 2, each `${{{PREFIX}…}}` here is filled in, and has to be set");
-        found.warning(Code::Differs, &file.at, message, "give each a value in `pilotlight.vars`");
+    let is_edition_1 = document.history.edition == Edition::First;
+    let commands = ["bootcmd", "runcmd"].into_iter().filter_map(|key| document.settings.get(key));
+    for list in commands.filter(|_| is_edition_1) {
+        visit_texts(list, &mut |command, at| {
+            if command.contains(PREFIX) {
+                let message = "in edition 2, a variable that a command uses has to be set";
+                found.warning(Code::Differs, at, message, "give it a value in `pilotlight.vars`");
+            }
+        });
     }
     let files = if user_data::has_parts(&file) {
         from_parts(document, found)?
     } else {
-        from_cloud_config(&text, &file.at, found)?
+        from_cloud_config(&text, is_edition_1, &file.at, found)?
     };
     write_new(directory, files, found)
 }
@@ -104,6 +112,7 @@ fn load(file: &SourceFile, found: &mut Diagnostics) -> Option<Document> {
 
 fn from_cloud_config(
     original: &str,
+    is_edition_1: bool,
     at: &Location,
     found: &mut Diagnostics,
 ) -> Option<Vec<NewFile>> {
@@ -111,7 +120,10 @@ fn from_cloud_config(
     let mut rest = root.as_map().cloned().unwrap_or_default();
     let (mut text, mut files) = (Text::new(original), Vec::new());
     files.extend(take_packages(&mut rest, &mut text));
-    files.extend(take_files(&mut rest, &mut text));
+    files.extend(take_files(&mut rest, &mut text, is_edition_1));
+    if is_edition_1 {
+        input::escape_variables(&mut rest);
+    }
     add_edition(&mut rest, at);
 
     // Lines cannot be taken out of every layout, nor away from an alias that needs their anchor.
@@ -126,7 +138,7 @@ fn from_cloud_config(
             );
         }
     }
-    files.push(NewFile::public("cloud-config.yaml", config));
+    files.push(config_file(config));
     Some(files)
 }
 
@@ -137,10 +149,17 @@ fn from_parts(document: Document, found: &mut Diagnostics) -> Option<Vec<NewFile
     for mut file in all {
         // A file of a directory runs before `runcmd`.
         if file.execution.turn == Turn::AfterRuncmd {
+            let message = "this script becomes the last entry of `runcmd`, so without the agent only its own status counts";
+            found.warning(
+                Code::Differs,
+                &file.at.start(),
+                message,
+                "build with --agent, or start `runcmd` with `set -e`",
+            );
             last.push(Yaml::list([file.path.as_str()], &at));
             file.execution = Default::default();
         }
-        if can_be_a_file(&file, false) {
+        if can_be_a_file(&file) {
             files.extend(as_files(&file, ""));
         } else {
             inline.push(emit::cloud_config::file_entry(&file));
@@ -152,9 +171,17 @@ fn from_parts(document: Document, found: &mut Diagnostics) -> Option<Vec<NewFile
     if !inline.is_empty() {
         settings.set("write_files", Yaml::new(inline, &at));
     }
+    input::escape_variables(&mut settings);
     add_edition(&mut settings, &at);
-    files.push(NewFile::public("cloud-config.yaml", rewritten(settings, &at, found)?));
+    files.push(config_file(rewritten(settings, &at, found)?));
     Some(files)
+}
+
+fn config_file(text: String) -> NewFile {
+    NewFile {
+        is_private: has_secret(text.as_bytes()),
+        ..NewFile::public("cloud-config.yaml", text)
+    }
 }
 
 fn add_edition(settings: &mut Mapping, at: &Location) {
@@ -194,14 +221,14 @@ fn take_packages(settings: &mut Mapping, text: &mut Text<'_>) -> Option<NewFile>
     Some(NewFile::public("packages", content))
 }
 
-fn take_files(settings: &mut Mapping, text: &mut Text<'_>) -> Vec<NewFile> {
+fn take_files(settings: &mut Mapping, text: &mut Text<'_>, is_edition_1: bool) -> Vec<NewFile> {
     let is_coreos = settings.entry("coreos").is_some();
     let Some((key, list)) = settings.entry("write_files") else { return Vec::new() };
     let (key, at, entries) = (key.clone(), list.at.clone(), list.as_list().unwrap_or_default());
     let (mut files, mut inline) = (Vec::new(), Vec::new());
     for entry in entries {
         match write_files::parse_entry(entry, is_coreos, &mut Diagnostics::default()) {
-            Some(file) if can_be_a_file(&file, true) => {
+            Some(file) if can_be_a_file(&file) && !is_filled_in(entry, &file, is_edition_1) => {
                 files.extend(as_files(&file, &text.take(&entry.at, entry, entry.get("content"))));
             }
             _ => inline.push(entry.clone()),
@@ -216,22 +243,21 @@ fn take_files(settings: &mut Mapping, text: &mut Text<'_>) -> Vec<NewFile> {
     files
 }
 
-/// Variables such as `$private_ipv4` are filled in only within a cloud-config.
-fn can_be_a_file(file: &File, fills_variables: bool) -> bool {
-    let name = file.path.name().to_ascii_lowercase();
-    let content = String::from_utf8_lossy(&file.content);
-    let has_variable = fills_variables
-        && file.inline
-        && COREOS.iter().any(|variable| content.contains(variable.name));
-    let has_ours = file.inline && content.contains(PREFIX);
-    let is_misread = is_stray(&name) || file.path.as_str().to_ascii_lowercase().contains(".stat");
-    let is_too_long = file.path.as_str().split('/').any(|part| part.len() > LONGEST_NAME);
-    !(file.append
-        || file.download.is_some()
-        || has_variable
-        || has_ours
-        || is_misread
-        || is_too_long)
+/// Variables such as `$private_ipv4`, and ours in edition 2, are filled in only within a cloud-config.
+fn is_filled_in(entry: &Yaml, file: &File, is_edition_1: bool) -> bool {
+    let mut has_variable = false;
+    visit_texts(entry, &mut |text, _| {
+        has_variable |= !is_edition_1 && text.contains(PREFIX);
+        has_variable |= file.inline && COREOS.iter().any(|variable| text.contains(variable.name));
+    });
+    has_variable
+}
+
+fn can_be_a_file(file: &File) -> bool {
+    let path = file.path.as_str().to_ascii_lowercase();
+    let is_misread = is_stray(file.path.name()) || path.contains(".stat");
+    let is_too_long = path.split('/').any(|part| part.len() > LONGEST_NAME);
+    !(file.append || file.download.is_some() || is_misread || is_too_long)
 }
 
 /// The file, and a `.stat` with its comments and with whatever is not the default.

@@ -12,6 +12,7 @@ use pilotlight_protocol::terminal::printable;
 use pilotlight_protocol::versioned::Versioned;
 use pilotlight_source::text;
 use pilotlight_system::duration;
+use pilotlight_system::redact::Secrets;
 use running::{Interrupt, Running};
 use std::fs;
 use std::io::{self, Write};
@@ -39,6 +40,8 @@ pub struct Trial {
     pub json: bool,
     /// Whether all output is streamed, and not only the steps.
     pub verbose: bool,
+    /// cloud-init's own output, and that of the assertions, does not pass through the agent's masking.
+    pub secrets: Secrets,
 }
 
 /// Built for an image that has the agent.
@@ -109,7 +112,10 @@ impl Trial {
             Payload::Ignition(config) => {
                 guest.metadata("COREOS_CUSTOM_HOSTNAME=node-1\nCOREOS_CUSTOM_INSTANCE_ID=first\nCOREOS_CUSTOM_PRIVATE_IPV4=192.0.2.2\nCOREOS_CUSTOM_PUBLIC_IPV4=192.0.2.2\n")?;
                 let failed = |error: Error| {
-                    Error::Failed(format!("Ignition failed, so the node would not boot:\n{error}"))
+                    Error::Failed(format!(
+                        "Ignition failed, so the node would not boot:\n{}",
+                        self.secrets.mask(&error.to_string())
+                    ))
                 };
                 guest.ignite(config).map_err(failed)?;
             }
@@ -170,7 +176,7 @@ impl Trial {
             if status != Some(REBOOTED) {
                 return Err(Error::Failed(format!(
                     "the guest ended before it reported. Its console ends:\n{}",
-                    running.console_tail()
+                    self.secrets.mask(&running.console_tail())
                 )));
             }
             say("try: the guest reboots");
@@ -207,7 +213,10 @@ impl Trial {
         if self.assertions.is_none() {
             return Ok(came_up);
         }
-        exchange.read("asserted").lines().for_each(|line| say(&format!("  | {line}")));
+        exchange
+            .read("asserted")
+            .lines()
+            .for_each(|line| say(&format!("  | {}", self.secrets.mask(line))));
         let status = exchange.read("assert-status");
         match status.trim() {
             "0" => say("try: the assertions passed"),

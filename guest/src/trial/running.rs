@@ -2,6 +2,7 @@
 
 use super::{Trial, say};
 use crate::{Error, Guest, host, output};
+use pilotlight_system::redact::Secrets;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Take};
@@ -47,6 +48,7 @@ pub struct Running<'a> {
     log: BufReader<Take<File>>,
     line: Vec<u8>,
     is_verbose: bool,
+    secrets: Secrets,
 }
 
 impl<'a> Running<'a> {
@@ -74,6 +76,7 @@ impl<'a> Running<'a> {
             log,
             line: Vec::new(),
             is_verbose,
+            secrets: trial.secrets.clone(),
         })
     }
 
@@ -111,7 +114,7 @@ impl<'a> Running<'a> {
                 return true;
             }
             if self.is_verbose || self.line.starts_with(b"pilotlight: ") {
-                say(String::from_utf8_lossy(&self.line).trim_end());
+                say(self.secrets.mask(&String::from_utf8_lossy(&self.line)).trim_end());
             }
             self.line.clear();
         }

@@ -30,12 +30,13 @@ impl TryFrom<String> for NodePath {
     type Error = BadPath;
 
     fn try_from(path: String) -> Result<Self, BadPath> {
-        let parts = path.strip_prefix('/').ok_or(BadPath::Relative)?.split('/');
-        if parts.clone().any(|part| matches!(part, "" | "." | "..")) {
+        let relative = path.strip_prefix('/').ok_or(BadPath::Relative)?;
+        let mut parts = relative.as_bytes().split(|byte| *byte == b'/');
+        if parts.clone().any(|part| matches!(part, b"" | b"." | b"..")) {
             Err(BadPath::Unclean)
-        } else if path.contains(char::is_control) {
+        } else if path.chars().any(char::is_control) {
             Err(BadPath::Control)
-        } else if path.len() > 4095 || parts.clone().any(|part| part.len() > 255) {
+        } else if path.len() > 255 && (path.len() > 4095 || parts.any(|part| part.len() > 255)) {
             Err(BadPath::TooLong)
         } else {
             Ok(Self(path))

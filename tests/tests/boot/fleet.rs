@@ -62,7 +62,9 @@ fn the_walk_from_init_to_a_fleet_with_a_sops_secret() {
         sops::directory(),
         script.replace("sudo -E ", "")
     ));
-    for words in ["web-1: succeeded", "web-2: succeeded", "On web-1:", "On web-2:", "+ machine web-3"] {
+    for words in
+        ["web-1: succeeded", "web-2: succeeded", "On web-1:", "On web-2:", "+ machine web-3"]
+    {
         assert_contains(&said, words);
     }
 }
@@ -168,6 +170,8 @@ fn a_sops_secret_is_masked_by_its_value_in_logs_and_reports() {
         }
         assert_contains(&seen["report"], r"[redacted]\n[redacted]\n");
     }
+    let streamed = project.run(&["try", "config", "--secrets", "secrets.yaml", "--verbose"]);
+    assert_lacks(&streamed.said("early [redacted]").all(), "Zq7x");
 }
 
 #[test]

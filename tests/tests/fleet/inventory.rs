@@ -160,3 +160,13 @@ fn a_directory_that_holds_nothing_we_know_is_an_error() {
         assert_eq!(run.code, Some(1));
     }
 }
+
+#[test]
+fn what_would_not_reach_a_machine_as_meant_is_warned_of() {
+    let root = "fqdn: old.example\nruncmd: [[sudo, -u, ann, sh, -c, 'echo $CLOUD_ENV_NAME']]";
+    let project = second("", root, &[]);
+    let run = project.with_inventory("machines: [{hostname: a, skip: timezon}]").machine("a", &[]);
+    run.warned("cloud-config.yaml:2:7", "differs")
+        .said("warning[unfilled-variable]")
+        .said("did you mean `timezone`");
+}

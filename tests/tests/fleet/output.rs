@@ -63,7 +63,10 @@ fn nothing_that_is_not_ours_is_removed() {
         .build_all(&[])
         .said("so they stay: mine")
         .bytes();
-    project.run(&["build", "inventory.yaml", "--all-servers", "-o", "."]).bytes();
+    let in_place = || project.run(&["build", "inventory.yaml", "--all-servers", "-o", "."]);
+    in_place().bytes();
+    project.with_inventory("machines: [{hostname: inventory}]");
+    in_place().refused("inventory.yaml", "output");
     assert_eq!(project.names_in("."), "a.yaml config index.json inventory.yaml out");
 }
 

@@ -86,6 +86,9 @@ fn import_keeps_the_meaning_of_any_layout() {
         "users: [default, ann]\nwrite_files: [{path: /home/ann/a, owner: 'ann:ann'}]\nruncmd:",
         "pilotlight: {checks: [{port: 22}]}\npackages: [{snap: [a]}, b]",
         "coreos: {}\nwrite_files: [{path: /a, content: $private_ipv4, permissions: 644}]",
+        "final_message: $CLOUD_ENV_A $${CLOUD_ENV_A}\nwrite_files: [{path: /a, content: $CLOUD_ENV_A}]\nruncmd: [[a, $CLOUD_ENV_A]]",
+        "pilotlight: {edition: 2, vars: {A: b}}\nwrite_files: [{path: /a, content: $CLOUD_ENV_A}]",
+        "packages: [git, git, {snap: [lxd]}]",
         "",
     ] {
         assert_is_the_same(&format!("#cloud-config\n{config}"));

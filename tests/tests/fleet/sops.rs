@@ -230,3 +230,52 @@ write_files: [{path: /inline, content: '${CLOUD_ENV_FRUIT}'}, {path: /run/a, con
         assert_eq!(text.lines().find(|line| line.contains("Zq7x")), None);
     }
 }
+
+#[test]
+fn a_local_script_may_print_a_secret_that_it_does_not_name() {
+    let project = with_secret(&[
+        ("write_files/a", "env | grep ^CLOUD_ENV_F"),
+        ("write_files/a.stat", "execute: true"),
+    ]);
+    let built = project.machine("a", &[]).user_data();
+    assert_eq!(built.file("/a")["permissions"], "0600");
+    assert_contains(&built.content("/var/lib/pilotlight/secrets.json"), "app.fruit");
+    project.write("old-secrets.yaml", project.text("secrets.yaml"));
+    project.write(
+        "old.yaml",
+        project.text("inventory.yaml").replace("secrets.yaml", "old-secrets.yaml"),
+    );
+    set(&project, "another-value");
+    for scripts in [&["--run-scripts"][..], &[]] {
+        let changed = project.run(&[&["diff", "old.yaml", "inventory.yaml"], scripts].concat());
+        assert_contains(changed.text(), "~ secret app.fruit");
+        assert_lacks(changed.text(), VALUE);
+    }
+}
+
+#[test]
+fn an_artefacts_secrets_are_masked_and_not_said_to_change_without_the_key() {
+    let project = with_secret(&[(
+        "cloud-config.yaml",
+        "runcmd: [eat $FRUIT]\nwrite_files: [{path: /a, content: 'a=${CLOUD_ENV_FRUIT}'}]",
+    )]);
+    set(&project, "it's one\nline two\n");
+    project.build_all(&[]).bytes();
+    lose_the_key(&project);
+    assert_lacks(project.run(&["explain", "out/a.yaml"]).text(), "s one");
+    let compared = project.run(&["diff", "out", "inventory.yaml"]);
+    assert_contains(compared.text(), "? secret app.fruit\n");
+    assert_lacks(compared.text(), "~ file");
+}
+
+#[test]
+fn a_secret_that_others_could_read_is_warned_of() {
+    for (config, code) in [
+        ("apt: {conf: 'Proxy ${CLOUD_ENV_FRUIT};'}", "readable-secret"),
+        ("write_files: [{path: /etc/hosts, append: true, content: $CLOUD_ENV_FRUIT}]", "bad-mode"),
+    ] {
+        with_secret(&[("cloud-config.yaml", config)])
+            .machine("a", &[])
+            .said(&format!("warning[{code}]"));
+    }
+}

@@ -82,7 +82,7 @@ impl<'a, 'c> Maker<'a, 'c> {
                 retries: stat.retries.unwrap_or(0),
                 ..Execution::default()
             },
-            source: format!("{label}write_files{path}"),
+            source: [label, "write_files", path].concat(),
             ..File::plain(node_path, source.bytes, mode, at)
         })
     }
@@ -99,6 +99,7 @@ impl<'a, 'c> Maker<'a, 'c> {
         if stat.execute_locally {
             used = self.named_by(source);
             source.bytes = self.output_of(source, stat, &used)?;
+            self.add_unnamed_secrets(source, &mut used);
         }
         if stat.execute_remotely || stat.runcmd == Some(true) {
             clean_script(source, self.context.found);
@@ -126,6 +127,21 @@ impl<'a, 'c> Maker<'a, 'c> {
         }
         used.retain(|name| self.is_secret(name));
         Some(used)
+    }
+
+    /// A local script has every variable, and may pass them on to a program that we do not see.
+    fn add_unnamed_secrets(&mut self, output: &SourceFile, used: &mut BTreeSet<&'a str>) {
+        let text = String::from_utf8_lossy(&output.bytes);
+        for (name, variable) in
+            self.environment.iter().filter(|(_, variable)| variable.secret.is_some())
+        {
+            if text.contains(variable.value.trim()) {
+                used.insert(name);
+            } else if self.context.request.skips_local_scripts {
+                // So that `diff` tells of a change that may reach this file.
+                self.context.history.secrets_in_files.push(Located::new(name, &output.at));
+            }
+        }
     }
 
     fn is_secret(&self, name: &str) -> bool {

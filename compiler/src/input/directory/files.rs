@@ -60,8 +60,10 @@ pub fn resolve(
                 .strip_suffix(".stat")
                 .filter(|target| !target.is_empty() && !target.ends_with('/'))
             {
-                Some(target) => overlay.add_stat(format!("/{target}"), file, rank, context),
-                None => overlay.add_file(format!("/{name}"), file, rank, label.is_empty(), context),
+                Some(target) => overlay.add_stat(["/", target].concat(), file, rank, context),
+                None => {
+                    overlay.add_file(["/", &name].concat(), file, rank, label.is_empty(), context)
+                }
             }
         }
         overlay.add_declared(declared, rank, context);

@@ -48,6 +48,7 @@ pub(super) fn load(choices: Choices, context: &mut Context<'_>) -> Option<Docume
         let tree = add_layer(layer, &mut takes_declared_files, &mut document, context);
         trees.push(tree);
     }
+    warn_of_other_fqdn(&document, &choices, context);
     lists::deduplicate(&mut document, edition, context.found);
     document.files = files::resolve(trees, &choices, &document.environment, context);
     login::add(&mut document, &choices, context);
@@ -74,6 +75,25 @@ fn add_host_name(document: &mut Document, choices: &Choices, context: &mut Conte
     skip::apply(&mut document.settings, context);
     if context.request.keeps_history {
         context.history.settings.push(document.settings.clone());
+    }
+}
+
+/// A config that was written for one host would give each machine that host's full name.
+fn warn_of_other_fqdn(document: &Document, choices: &Choices, context: &mut Context<'_>) {
+    let (Some(server), Some(own), Some(fqdn)) =
+        (&choices.server, document.settings.get("hostname"), document.settings.get("fqdn"))
+    else {
+        return;
+    };
+    if own.at == server.at && fqdn.as_str().and_then(|name| name.split('.').next()) != own.as_str()
+    {
+        let fix = "write `${CLOUD_ENV_NAME}.DOMAIN`, or give the machine its full name";
+        context.found.warning(
+            Code::Differs,
+            &fqdn.at,
+            "this does not start with the machine's own name",
+            fix,
+        );
     }
 }
 

@@ -6,8 +6,8 @@ use crate::input::choices::Stated;
 use crate::input::directives::{module_names, one_of, split_modules};
 use crate::input::nodes::Member;
 use crate::input::variables::{self, Declared};
-use crate::model::Platform;
 use crate::model::history::MachineHistory;
+use crate::model::{Platform, keys};
 use crate::request::{AgentSource, Provider, Request, Target, WebUrl};
 use indexmap::IndexMap;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, suggest};
@@ -63,6 +63,26 @@ impl Options {
             written.insert(name, Located::new(text, &value.at));
         }
         let skipped = map.get("skip").map(fields::one_or_many).unwrap_or_default();
+        for key in skipped {
+            let top = key
+                .spelling()
+                .unwrap_or_default()
+                .split('.')
+                .next()
+                .unwrap_or_default()
+                .replace('-', "_");
+            if top != "nameservers"
+                && keys::KEYS.iter().all(|known| known.name.replace('-', "_") != top)
+            {
+                let fix = suggest(&top, &Vec::from_iter(keys::current_names()));
+                found.warning(
+                    Code::UnknownKey,
+                    &key.at,
+                    "cloud-config has no such key to skip",
+                    fix,
+                );
+            }
+        }
         Self {
             label: Located::new(label, map.at),
             modules: map

@@ -9,10 +9,18 @@ use crate::model::environment::{Environment, PREFIX, Variable};
 use crate::model::own;
 use crate::shell;
 use pilotlight_source::diagnostic::{Code, Diagnostic, nearest};
+use pilotlight_source::fields::truth;
 use pilotlight_source::files;
 use pilotlight_source::location::{Located, Location};
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use std::collections::BTreeSet;
+
+/// The keys whose values do not end up in a file that every user can read.
+#[rustfmt::skip]
+const PRIVATE_KEYS: &[&str] = &[
+    "chpasswd", "password", "users", "user", "ssh_keys", "random_seed", "wireguard", "phone_home", "ubuntu_pro",
+    "ubuntu_advantage", "rh_subscription", "landscape",
+];
 
 pub struct Filler<'a, 'c> {
     environment: &'a Environment,
@@ -40,9 +48,21 @@ impl<'a, 'c> Filler<'a, 'c> {
                     }
                 }
                 (own::KEY, _) => self.value_without(&mut value, Some("run")),
-                _ => self.value(&mut value),
+                (name, _) => self.setting(name, &mut value),
             }
             settings.insert(key, value);
+        }
+    }
+
+    fn setting(&mut self, key: &str, value: &mut Yaml) {
+        self.secrets.clear();
+        self.value(value);
+        if !self.secrets.is_empty() && !PRIVATE_KEYS.contains(&key) {
+            let message = format!(
+                "`{key}` has a secret, and may put it into a file or a log that every user can read"
+            );
+            let fix = "put the secret into a file of its own, such as an EnvironmentFile or /etc/apt/auth.conf.d/NAME.conf";
+            self.context.found.warning(Code::ReadableSecret, &value.at.start(), message, fix);
         }
     }
 
@@ -50,17 +70,20 @@ impl<'a, 'c> Filler<'a, 'c> {
     /// one is the script of `sh -c`.
     fn command(&mut self, entry: &mut Yaml) {
         let Value::List(words) = &mut entry.value else { return };
-        let (mut has_shell, mut is_script) = (false, false);
-        for word in words {
-            if !is_script {
+        let script = script_among(words);
+        let has = |wanted: &[&str]| {
+            words.iter().filter_map(Yaml::as_str).any(|word| wanted.contains(&word))
+        };
+        let loses_variables = (has(&["sudo"]) && !has(&["-E", "--preserve-env"]))
+            || (has(&["su", "runuser"]) && has(&["-", "-l", "--login"]));
+        for (index, word) in words.iter_mut().enumerate() {
+            if Some(index) != script {
                 self.value(word);
+            } else if loses_variables && word.as_str().is_some_and(|text| text.contains(PREFIX)) {
+                let message = "this script is left to a shell that `sudo` or `su -` starts without our variables";
+                let fix = "pass the variable as a further word, and use it as `$0`";
+                self.context.found.warning(Code::UnfilledVariable, &word.at, message, fix);
             }
-            let text = word.as_str().unwrap_or_default();
-            is_script = has_shell
-                && text.starts_with('-')
-                && !text.starts_with("--")
-                && text.ends_with('c');
-            has_shell |= shell::is_shell(text) || ["su", "runuser"].contains(&text);
         }
     }
 
@@ -69,6 +92,15 @@ impl<'a, 'c> Filler<'a, 'c> {
         let has_secrets = self.whole_file(entry, &at);
         let Value::Map(fields) = &mut entry.value else { return };
         if has_secrets && fields.get("permissions").is_none() {
+            if fields.get("append").and_then(Yaml::spelling).and_then(truth) == Some(true) {
+                let message = "this appends a secret, so the whole file gets mode 0600";
+                self.context.found.warning(
+                    Code::BadMode,
+                    &at,
+                    message,
+                    "give it the `permissions` that the file needs",
+                );
+            }
             fields.set("permissions", Yaml::new("0600", &entry.at.start()));
         }
         // A stand-in does not decode.
@@ -186,6 +218,56 @@ impl<'a, 'c> Filler<'a, 'c> {
                 "give the default in `pilotlight.vars`",
             );
         }
+    }
+}
+
+/// The index of the word that follows `sh -c` or the like.
+pub fn script_among(words: &[Yaml]) -> Option<usize> {
+    let text = |word: &Yaml| word.as_str().unwrap_or_default().to_owned();
+    let is_shell =
+        |word: String| shell::is_shell(&word) || ["su", "runuser"].contains(&word.as_str());
+    let is_flag =
+        |word: String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
+    let shell = words.iter().map(text).position(is_shell)?;
+    Some(shell + words.iter().skip(shell).map(text).position(is_flag)? + 1)
+}
+
+/// Makes a cloud-config of edition 1 mean the same in edition 2, where its references would be filled in.
+pub fn escape(settings: &mut Mapping) {
+    for (key, mut value) in std::mem::take(settings).into_entries() {
+        match (key.as_str().unwrap_or_default(), &mut value.value) {
+            ("runcmd" | "bootcmd", Value::List(entries)) => {
+                for entry in entries {
+                    let Value::List(words) = &mut entry.value else { continue };
+                    let script = script_among(words);
+                    for (_, word) in
+                        words.iter_mut().enumerate().filter(|(index, _)| Some(*index) != script)
+                    {
+                        escape_value(word);
+                    }
+                }
+            }
+            (own::KEY, _) => {}
+            _ => escape_value(&mut value),
+        }
+        settings.insert(key, value);
+    }
+}
+
+fn escape_value(value: &mut Yaml) {
+    match &mut value.value {
+        Value::Text(text) => {
+            let mut pieces = text.split('$');
+            let mut escaped = pieces.next().unwrap_or_default().to_owned();
+            for piece in pieces {
+                escaped += if ours(piece).is_some() { "$$" } else { "$" };
+                escaped += piece;
+            }
+            *text = escaped;
+        }
+        Value::List(items) => items.iter_mut().for_each(escape_value),
+        Value::Map(map) => map.values_mut().for_each(escape_value),
+        _ => {}
     }
 }
 

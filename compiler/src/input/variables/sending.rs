@@ -1,12 +1,13 @@
 //! Decides which variables and secrets reach the node.
 
-use super::fill::unset;
+use super::fill::{script_among, unset};
 use crate::input::directory::NOT_RUN;
 use crate::model::document::visit_texts;
 use crate::model::environment::{Environment, HeldSecret, Names, PREFIX};
 use crate::model::own::{self, Edition};
 use crate::model::{Document, File, Platform};
 use pilotlight_source::diagnostic::Diagnostics;
+use pilotlight_source::fields;
 use pilotlight_source::location::{Located, Location};
 use pilotlight_source::yaml::Yaml;
 use std::collections::HashSet;
@@ -66,8 +67,18 @@ pub fn choose(document: &mut Document, platform: Platform, found: &mut Diagnosti
         } else {
             &mut in_steps
         };
-        for commands in commands_of(key, document) {
-            visit_texts(commands, &mut |text, at| read(text, at, words));
+        for command in commands_of(key, document) {
+            let parts = fields::one_or_many(command);
+            let shell = if command.as_list().is_some() { script_among(parts) } else { Some(0) };
+            for (index, part) in parts.iter().enumerate() {
+                let text = part.as_str().unwrap_or_default();
+                if Some(index) == shell {
+                    read(text, &part.at, words);
+                } else {
+                    // As in `[docker, run, -e, TOKEN]`.
+                    words.0.extend(Words::of(text).0);
+                }
+            }
         }
     }
     // A command may fill any file in on the node.
@@ -105,7 +116,7 @@ pub fn choose(document: &mut Document, platform: Platform, found: &mut Diagnosti
 fn commands_of<'a>(key: &str, document: &'a Document) -> Vec<&'a Yaml> {
     let Some(value) = document.settings.get(key) else { return Vec::new() };
     if key != own::KEY {
-        return vec![value];
+        return fields::one_or_many(value).iter().collect();
     }
     let checks = value.get("checks").and_then(Yaml::as_list).unwrap_or_default();
     checks.iter().filter_map(|check| check.get("run")).collect()

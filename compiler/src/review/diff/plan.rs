@@ -4,6 +4,7 @@ use crate::lower::flatcar::config::RULES_PATH;
 use crate::lower::plan_shell::{Part, PlanScript, SCRIPT_PATH};
 use crate::lower::work::Work;
 use crate::lower::{declared, entries};
+use crate::request::Target;
 use crate::review::contents::{Contents, Item, Name};
 use crate::review::unpack::unquote;
 use crate::shell;
@@ -14,6 +15,7 @@ use pilotlight_protocol::secrets::{SECRETS_PATH, SecretList};
 use pilotlight_protocol::versioned::Versioned;
 use std::collections::BTreeMap;
 
+#[derive(Default)]
 pub struct Unfolded {
     pub items: BTreeMap<Name, Item>,
     /// The steps' names.
@@ -21,15 +23,14 @@ pub struct Unfolded {
     pub secrets: SecretList,
     /// What its inventory says of the machine.
     pub identity: Option<BTreeMap<&'static str, String>>,
+    /// Of a file in the output of `--all-servers`.
+    pub format: Option<Target>,
+    /// Its secrets were not decrypted.
+    pub has_stand_ins: bool,
 }
 
 pub fn unfold(contents: Contents) -> Unfolded {
-    let mut unfolded = Unfolded {
-        items: contents.items,
-        order: Vec::new(),
-        secrets: SecretList::default(),
-        identity: None,
-    };
+    let mut unfolded = Unfolded { items: contents.items, ..Unfolded::default() };
     unfolded.leave_out_watching();
     unfolded.take_secrets();
     unfolded.unfold_run_files();

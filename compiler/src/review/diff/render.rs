@@ -38,8 +38,24 @@ pub fn changes(old: &Unfolded, new: &Unfolded, mask: &Mask) -> Vec<String> {
                 .concat(),
         );
     }
+    if let Some((old, new)) = old.format.zip(new.format).filter(|(old, new)| old != new) {
+        changes.push(vec![format!("~ the target: {} -> {}", old.name(), new.name())]);
+    }
+    let cannot_compare_secrets = old.has_stand_ins != new.has_stand_ins;
     for name in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let (old, new) = (before.get(name), after.get(name));
+        if cannot_compare_secrets && let Some((old, new)) = old.zip(new) {
+            if name.kind == "secret" {
+                changes.push(vec![
+                    format!("? secret {}", name.name),
+                    "    without the key, it cannot be compared with the other side's".to_owned(),
+                ]);
+            }
+            let [one, other] = [old, new].map(|item| without_values(item, name, mask));
+            if name.kind == "secret" || (one.is_some() && one == other) {
+                continue;
+            }
+        }
         if old != new {
             changes.push(change(name, old, new, has_secrets, mask));
         }
@@ -118,6 +134,21 @@ fn change(
         _ => lines.extend(content(&old.content, &new.content, mask)),
     }
     lines
+}
+
+/// The item without its secrets, each of which may have had several lines, or quotes around it. `None` if it
+/// has none.
+fn without_values(item: &Item, name: &Name, mask: &Mask) -> Option<Vec<String>> {
+    let content = if name.kind == "file" {
+        item.content.clone()
+    } else {
+        without_secrets(&item.content, mask)
+    };
+    let text =
+        mask.mask_known(&format!("{:?}\n{}", item.properties, String::from_utf8_lossy(&content)));
+    let pieces = text.split(MASK).map(|piece| piece.trim_matches(['\'', '\n']));
+    text.contains(MASK)
+        .then(|| pieces.filter(|piece| !piece.is_empty()).map(str::to_owned).collect())
 }
 
 /// YAML has many ways to spell a string, so a secret is masked before it is written.

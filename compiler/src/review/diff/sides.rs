@@ -4,7 +4,7 @@ use super::compiled;
 use super::plan::{Unfolded, unfold};
 use crate::emit::nocloud::{SEED_FILES, Seed};
 use crate::input::directory::PARTS;
-use crate::input::{self, Host, Kind, inventory, user_data};
+use crate::input::{self, Host, inventory, user_data};
 use crate::model::own;
 use crate::pipeline;
 use crate::request::{Input, Request, Servers, Target};
@@ -122,7 +122,11 @@ impl Side {
             if matches!(servers, Servers::All | Servers::Any)
                 || *servers == Servers::Named(name.clone())
             {
-                nodes.insert(Some(name.clone()), written.unfold(&self.path, found));
+                let format = Some(written.target().unwrap_or_default());
+                nodes.insert(
+                    Some(name.clone()),
+                    Unfolded { format, ..written.unfold(&self.path, found) },
+                );
             }
         }
         if nodes.is_empty() {
@@ -211,7 +215,7 @@ fn read_output(path: &Path, host: &Host, found: &mut Diagnostics) -> IndexMap<St
             }
             Some(name) => found
                 .take(host.disk().read(&entry.path))
-                .filter(is_an_artefact)
+                .filter(unpack::is_an_artefact)
                 .map(|file| (name, Written::File(file))),
             None => None,
         };
@@ -234,14 +238,6 @@ fn read_output(path: &Path, host: &Host, found: &mut Diagnostics) -> IndexMap<St
     machines
 }
 
-fn is_an_artefact(file: &SourceFile) -> bool {
-    let inner = user_data::unwrap(file).ok().and_then(|unwrapped| unwrapped.file.text().ok());
-    target_of(file).is_some()
-        || inner.is_some_and(|text| {
-            matches!(input::kind(&text), Kind::CloudConfig | Kind::Template | Kind::Mime)
-        })
-}
-
 /// The other side may be a directory, which these options are for.
 fn for_a_file(request: &Request) -> Request {
     Request {
@@ -259,7 +255,8 @@ fn build(input: Input, request: &Request, host: &Host, found: &mut Diagnostics) 
     let keep = |compiled: pipeline::Compiled, found: &mut Diagnostics| {
         let (name, machine) = (compiled.server.clone(), compiled.history.machine.clone());
         let identity = machine.map(|machine| machine.identity);
-        (name, Unfolded { identity, ..unfold(compiled::contents(compiled, found)) })
+        let has_stand_ins = compiled.node.environment.secret_values().any(input::is_stand_in);
+        (name, Unfolded { identity, has_stand_ins, ..unfold(compiled::contents(compiled, found)) })
     };
     pipeline::compile_each(&Request { input, ..request.clone() }, host, found, keep)
         .into_iter()

@@ -4,7 +4,7 @@ mod choices;
 mod rows;
 mod timing;
 
-use super::mask::Mask;
+use super::mask::{self, Mask};
 use crate::emit::{self, Artefact};
 use crate::input::Host;
 use crate::model::keys;
@@ -35,6 +35,7 @@ pub fn explain(
     for value in compiled.node.environment.secret_values() {
         mask.learn_secret(value);
     }
+    mask.learn_list(&mask::secret_list(&compiled.lowered).unwrap_or_default());
     let mut rows = rows::of(&compiled, compiled.request.target.platform(), &mask);
     if let Some(only) = only {
         let names: Vec<String> = rows.iter().map(|row| row.name.clone()).collect();

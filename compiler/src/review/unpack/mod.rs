@@ -50,6 +50,15 @@ pub fn target_of(bytes: &[u8]) -> Option<Target> {
     }
 }
 
+/// Whether it has the look of something that `build` writes.
+pub fn is_an_artefact(file: &SourceFile) -> bool {
+    let inner = user_data::unwrap(file).ok().and_then(|unwrapped| unwrapped.file.text().ok());
+    let is_user_data = |text: String| {
+        matches!(input::kind(&text), Kind::CloudConfig | Kind::Template | Kind::Mime)
+    };
+    target_of(&file.bytes).is_some() || inner.is_some_and(is_user_data)
+}
+
 pub fn artefact(file: SourceFile, found: &mut Diagnostics) -> Contents {
     let mut contents = Contents::default();
     Unpacker::new(&mut contents, found).file(file);

@@ -2,6 +2,7 @@
 
 use crate::location::Location;
 use indexmap::IndexMap;
+use indexmap::map::Entry;
 use std::borrow::Cow;
 
 #[derive(Clone, Debug)]
@@ -43,7 +44,8 @@ impl Yaml {
     }
 
     pub fn map<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>, at: &Location) -> Self {
-        let mut map = Mapping::default();
+        let entries = entries.into_iter();
+        let mut map = Mapping(IndexMap::with_capacity(entries.size_hint().0));
         for (key, value) in entries {
             map.set(key, Self::new(value, at));
         }
@@ -165,9 +167,9 @@ impl Mapping {
 
     /// As in Python, a repeated key keeps its place and takes the new value.
     pub fn insert(&mut self, key: Yaml, value: Yaml) {
-        match self.value_of(&key) {
-            Some(earlier) => *earlier = value,
-            None => drop(self.0.insert(identity(&key).into_owned(), (key, value))),
+        match self.0.entry(identity(&key).into_owned()) {
+            Entry::Occupied(mut earlier) => earlier.get_mut().1 = value,
+            Entry::Vacant(place) => drop(place.insert((key, value))),
         }
     }
 
