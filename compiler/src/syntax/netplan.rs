@@ -66,8 +66,13 @@ pub fn check_links(network: &Yaml, is_whole: bool, found: &mut Diagnostics) {
     let of_kind = |kind: &str| {
         network.get(kind).and_then(Yaml::as_map).into_iter().flat_map(|map| map.iter())
     };
-    let names: BTreeSet<&str> =
+    let mut names: BTreeSet<&str> =
         TYPES.split(' ').flat_map(of_kind).filter_map(|(name, _)| name.spelling()).collect();
+    // Open vSwitch's patch ports are links too, and are defined in pairs.
+    let ports = network.get("openvswitch").and_then(|switch| switch.get("ports"));
+    for pair in ports.and_then(Yaml::as_list).unwrap_or_default() {
+        names.extend(pair.as_list().unwrap_or_default().iter().filter_map(Yaml::spelling));
+    }
     let elsewhere = if is_whole { "" } else { ", unless another file has it" };
     let has_unknown_names = names.iter().any(|name| is_placeholder(name));
     for (_, link) in ["vlans", "bonds", "bridges"].into_iter().flat_map(of_kind) {

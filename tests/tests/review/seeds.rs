@@ -83,3 +83,15 @@ fn autoinstall_has_its_own_keys_and_a_cloud_config_within() {
     );
     assert_eq!(judge_named("autoinstall.yaml", config("locale: C"), &[]), "");
 }
+
+#[test]
+fn a_patch_port_of_open_vswitch_is_a_link() {
+    let bridging = |name: &str| {
+        let config = format!(
+            "version: 2\nopenvswitch: {{ports: [[left, right]]}}\nbridges: {{br0: {{interfaces: [{name}]}}}}\n"
+        );
+        judge_named("network-config", config, &[])
+    };
+    assert_eq!(bridging("right"), "");
+    assert_eq!(bridging("middle"), "3 error bad-syntax");
+}

@@ -103,3 +103,10 @@ fn what_a_placeholder_or_a_directive_hides() {
     assert_eq!(judge_named("a.tftpl", list("  "), &[]), "4 warning no-indent");
     assert_eq!(judge_named("a.tftpl", list(""), &[]), "");
 }
+
+#[test]
+fn a_template_may_give_no_user_data() {
+    let optional = |body: &str| format!("%{{ if x ~}}\n#cloud-config\n{body}\n%{{ endif ~}}\n");
+    assert_eq!(judge_named("a.tftpl", optional("packages: [a]"), &[]), "");
+    assert_ne!(judge_named("a.tftpl", optional("packages: 3"), &[]), "");
+}

@@ -119,6 +119,10 @@ fn check_rendering(
     base: &Path,
     checker: &mut Checker<'_>,
 ) -> Vec<Diagnostic> {
+    // A template that is all inside one `if` gives no user-data when that is false, which is fine.
+    if rendering.text.trim().is_empty() && !source.text.trim().is_empty() {
+        return Vec::new();
+    }
     let mut about_values = Diagnostics::default();
     let starts_with_value = rendering.text.trim_start().starts_with(TOKEN_START);
     let is_yaml =
