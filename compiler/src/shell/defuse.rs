@@ -8,36 +8,56 @@ use std::sync::LazyLock;
 pub const ODD_HERE_DOCUMENT: &str = "<>";
 
 struct Rule {
-    pattern: Result<Regex, regex_lite::Error>,
+    /// A quick test that each line with a match passes. Most lines fail it, and the pattern is slow.
+    may_match: fn(&str) -> bool,
+    pattern: LazyLock<Result<Regex, regex_lite::Error>>,
     rewrite: fn(&str) -> String,
 }
 
-static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
-    let rule = |pattern, rewrite| Rule { pattern: Regex::new(pattern), rewrite };
-    vec![
-        // It panics on a number that is too large for a file descriptor, or for a place on the stack
-        // of directories. To a shell, these are plain words.
-        rule(r"[0-9]{10,}[<>]|~[+-]?[0-9]{10,}", without_digits),
-        // It lacks bash's `select`, which has the form of a `for`.
-        rule(r"(?m)(?:^|;)[ \t]*select +\w+ +in\s", |text| text.replacen("select", "for   ", 1)),
-        // Inside `${…}` it takes `<<` for a here-document, and a lone `'` for the start of a quote.
-        rule(r"\$\{[^}\n]*\}", plain_expansion),
-        // It panics on some here-documents whose delimiter is missing, empty or has an expansion.
-        rule(
-            r#"\\<|<<<|<<-?[ \t]*\\?(?:'[\w .!@%-]+'|"[\w .!@%-]+"|[\w.!@%])(?:'\w+'|"\w+"|[\w.!@%+=:/-])*[\s>|;&]|<<"#,
-            without_odd_here_document,
-        ),
-    ]
-});
+static RULES: [Rule; 4] = [
+    // It panics on a number that is too large for a file descriptor, or for a place on the stack
+    // of directories. To a shell, these are plain words.
+    Rule {
+        may_match: |line| line.split(|c: char| !c.is_ascii_digit()).any(|run| run.len() >= 10),
+        pattern: LazyLock::new(|| Regex::new(r"[0-9]{10,}[<>]|~[+-]?[0-9]{10,}")),
+        rewrite: without_digits,
+    },
+    // It lacks bash's `select`, which has the form of a `for`.
+    Rule {
+        may_match: |line| line.contains("select"),
+        pattern: LazyLock::new(|| Regex::new(r"(?:^|;)[ \t]*select +\w+ +in\s")),
+        rewrite: |text| text.replacen("select", "for   ", 1),
+    },
+    // Inside `${…}` it takes `<<` for a here-document, and a lone `'` for the start of a quote.
+    Rule {
+        may_match: |line| line.contains("${") && (line.contains("<<") || line.contains('\'')),
+        pattern: LazyLock::new(|| Regex::new(r"\$\{[^}\n]*\}")),
+        rewrite: plain_expansion,
+    },
+    // It panics on some here-documents whose delimiter is missing, empty or has an expansion.
+    Rule {
+        may_match: |line| line.contains("<<"),
+        pattern: LazyLock::new(|| Regex::new(HERE_DOCUMENT)),
+        rewrite: without_odd_here_document,
+    },
+];
+
+const HERE_DOCUMENT: &str = r#"\\<|<<<|<<-?[ \t]*\\?(?:'[\w .!@%-]+'|"[\w .!@%-]+"|[\w.!@%])(?:'\w+'|"\w+"|[\w.!@%+=:/-])*[\s>|;&]|<<"#;
 
 pub fn defuse(text: &str) -> String {
-    let mut text = text.to_owned();
-    for Rule { pattern, rewrite } in RULES.iter() {
-        if let Ok(pattern) = pattern {
-            text = pattern.replace_all(&text, |found: &Captures<'_>| rewrite(&found[0])).into();
+    let mut defused = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let mut line = line.to_owned();
+        for Rule { may_match, pattern, rewrite } in &RULES {
+            if may_match(&line)
+                && let Ok(pattern) = &**pattern
+            {
+                line = pattern.replace_all(&line, |found: &Captures<'_>| rewrite(&found[0])).into();
+            }
         }
+        defused.push_str(&line);
     }
-    text
+    defused
 }
 
 fn without_digits(text: &str) -> String {
