@@ -46,6 +46,7 @@ pub fn gather() -> Facts {
         cpu_count: cpus.len(),
         memory_bytes: system.as_ref().map_or(0, System::total_memory),
         machine_id: identity::machine_id(),
+        fqdn: None,
         disks: Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing().with_storage())
             .iter()
             .flatten()

@@ -1,4 +1,4 @@
-//! The masked output of each step, on disk, for `logs` and for the tails of entries.
+//! The masked output of each step and each failed check, on disk, for `logs` and for the tails of entries.
 
 use crate::store::Store;
 use pilotlight_protocol::file::Mode;
@@ -10,7 +10,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 /// Past this, only the end of each entry is kept, so that a flood cannot fill the disk.
-const WHOLE_BYTES: usize = 1024 * 1024;
+pub const WHOLE_BYTES: usize = 1024 * 1024;
 pub const TAIL_BYTES: usize = 4096;
 
 fn directory(store: &Store) -> PathBuf {
@@ -93,8 +93,12 @@ pub fn end_of(text: &str, bytes: usize) -> &str {
     text.get(text.ceil_char_boundary(text.len().saturating_sub(bytes))..).unwrap_or_default()
 }
 
+/// Empty if nothing was kept.
+pub fn text(name: &str, store: &Store) -> String {
+    String::from_utf8_lossy(&fs::read(path(name, store)).unwrap_or_default()).into_owned()
+}
+
 /// For a step that was interrupted, of which nothing else is left.
 pub fn tail(name: &str, store: &Store) -> String {
-    let log = std::fs::read(path(name, store)).unwrap_or_default();
-    end_of(&String::from_utf8_lossy(&log), TAIL_BYTES).to_owned()
+    end_of(&text(name, store), TAIL_BYTES).to_owned()
 }

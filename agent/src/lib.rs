@@ -34,6 +34,7 @@ mod status;
 mod steps;
 mod store;
 mod systemd;
+mod upload;
 mod verdict;
 mod verify;
 mod wait;

@@ -3,6 +3,7 @@
 use crate::error::{Error, IoContext};
 use crate::store::Store;
 use crate::{bootcmd, kept_log, report};
+use pilotlight_protocol::report::CheckReport;
 use pilotlight_protocol::terminal::printable;
 use pilotlight_system::stdout::print;
 use std::io::Read;
@@ -23,7 +24,7 @@ pub fn show(only: Option<&str>, store: &Store) -> Result<bool, Error> {
         show(&step.name, &|| of_step(&step.name, store))?;
     }
     for check in &report.checks {
-        show(&check.name, &|| Ok(check.log_tail.clone().into_bytes()))?;
+        show(&check.name, &|| Ok(of_check(check, store).into_bytes()))?;
     }
     match only {
         Some(only) if names.iter().all(|name| name != only) => Err(Error::Refused(format!(
@@ -32,6 +33,12 @@ pub fn show(only: Option<&str>, store: &Store) -> Result<bool, Error> {
         ))),
         _ => Ok(true),
     }
+}
+
+/// What is kept of a check that passes now is from an earlier failure.
+fn of_check(check: &CheckReport, store: &Store) -> String {
+    let kept = kept_log::text(&check.name, store);
+    if check.outcome.is_failure() && !kept.is_empty() { kept } else { check.log_tail.clone() }
 }
 
 fn of_step(name: &str, store: &Store) -> Result<Vec<u8>, Error> {

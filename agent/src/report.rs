@@ -9,6 +9,7 @@ use crate::verdict::{self, Evidence};
 use crate::{bootcmd, cloud_init, entries, facts, identity, kept_log, secrets};
 use pilotlight_protocol::check::IMPLIED_PATH;
 use pilotlight_protocol::facts::Facts;
+use pilotlight_protocol::fleet::short_name;
 use pilotlight_protocol::plan::{INSTALL_FAILURE_PATH, PLAN_PATH};
 use pilotlight_protocol::report::{CheckReport, Outcome, Report, StepReport};
 use pilotlight_protocol::versioned::Versioned;
@@ -24,7 +25,10 @@ pub struct Judged {
 }
 
 pub fn current(store: &Store) -> Result<Report, Error> {
-    Ok(Report { facts: facts::gather(), ..judge(store)?.report })
+    let fqdn = store.implied().ok().flatten().and_then(|implied| implied.fqdn);
+    // A step may have given the node another name since.
+    let fqdn = fqdn.filter(|fqdn| short_name(fqdn) == identity::node_name());
+    Ok(Report { facts: Facts { fqdn, ..facts::gather() }, ..judge(store)?.report })
 }
 
 pub fn judge(store: &Store) -> Result<Judged, Error> {

@@ -3,13 +3,14 @@
 //! Each Report is whole and is made from the state on disk. So there is no queue: when the server is
 //! back, in this boot or a later one, it gets the newest.
 
+use crate::cloud_init::history;
 use crate::console::say;
 use crate::error::Error;
 use crate::state::{State, Waited};
 use crate::store::{Store, Stored};
-use crate::{identity, report, settings};
+use crate::{identity, report, settings, upload};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
-use pilotlight_protocol::fleet::Submission;
+use pilotlight_protocol::fleet::{Boot, Submission};
 use pilotlight_protocol::plan::{CA_PATH, PLAN_PATH};
 use pilotlight_protocol::report::Verdict;
 use pilotlight_protocol::versioned::Versioned;
@@ -62,7 +63,7 @@ impl Reporter {
         let (events, inbox) = channel();
         let (progress, watched) = (events.clone(), store.clone());
         thread::spawn(move || watch(&watched, &progress));
-        let sender = Delivery { store: store.clone(), enrolment: None };
+        let sender = Delivery::new(store);
         Self { events, thread: thread::spawn(move || sender.run(&inbox)) }
     }
 
@@ -75,7 +76,7 @@ impl Reporter {
 
 /// For a repair. Somebody waits for it, so it gives up after a few tries.
 pub fn send_now(store: &Store) {
-    let mut delivery = Delivery { store: store.clone(), enrolment: None };
+    let mut delivery = Delivery::new(store);
     for failures in 1..=REPAIR_TRIES {
         match delivery.send(true) {
             Ok(_) => return,
@@ -110,9 +111,15 @@ fn watch(store: &Store, events: &Sender<Event>) -> Option<()> {
 struct Delivery {
     store: Store,
     enrolment: Option<Enrolment>,
+    /// The name and length of each log that the server has, so that a heartbeat does not send them again.
+    delivered_logs: Vec<(String, usize)>,
 }
 
 impl Delivery {
+    fn new(store: &Store) -> Self {
+        Self { store: store.clone(), enrolment: None, delivered_logs: Vec::new() }
+    }
+
     fn run(mut self, inbox: &Receiver<Event>) {
         let (mut has_ended, mut is_running, mut failures) = (false, false, 0);
         loop {
@@ -157,8 +164,14 @@ impl Delivery {
         }
         let verdict = report.verdict;
         let (key, sequence) = self.next_in_sequence(&report.instance_id)?;
-        let json =
-            serde_json::to_vec(&Submission { version: Submission::VERSION, sequence, report })?;
+        let cloud_init_starts = u32::try_from(history::boots(&report.instance_id)).unwrap_or(0);
+        let boot = Some(Boot { id: identity::boot_id(), cloud_init_starts });
+        let mut logs = upload::logs_of(&report, &self.store);
+        let lengths: Vec<_> = logs.iter().map(|log| (log.name.clone(), log.text.len())).collect();
+        if lengths == self.delivered_logs && !has_ended {
+            logs.clear();
+        }
+        let submission = Submission { version: Submission::VERSION, sequence, report, boot, logs };
 
         let shipped = Some(self.store.path(CA_PATH)).filter(|path| path.exists());
         let ca_file =
@@ -167,13 +180,22 @@ impl Delivery {
         if sequence == 1 && join_token.is_some() && http::is_exposed(&url) {
             say(format_args!("the join token crosses the network in the clear"));
         }
-        Http::new(&url, ca_file.as_deref())?.request(
-            "POST",
-            "/api/v1/reports",
-            Some(&key),
-            join_token.as_deref(),
-            &json,
-        )?;
+        let http = Http::new(&url, ca_file.as_deref())?;
+        let post = |submission: &Submission| -> Result<(), Error> {
+            let json = serde_json::to_vec(submission)?;
+            http.request("POST", "/api/v1/reports", Some(&key), join_token.as_deref(), &json)?;
+            Ok(())
+        };
+        // No log is worth the verdict. A proxy may take less than the server, or a slow link time out.
+        if let Err(error) = post(&submission) {
+            if submission.logs.is_empty() {
+                return Err(error);
+            }
+            post(&Submission { logs: Vec::new(), ..submission })?;
+            say(format_args!("the control plane has the Report, but not its logs: {error}"));
+            return Ok(Some(verdict));
+        }
+        self.delivered_logs = lengths;
         Ok(Some(verdict))
     }
 

@@ -45,7 +45,10 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Serve(arguments) => {
             pilotlight_server::serve((*arguments).into()).map(|()| true)?
         }
-        Command::Status(arguments) => fleet::status(arguments)?,
+        Command::Status(arguments) => fleet::status(*arguments)?,
+        Command::Logs { node, step, server } => {
+            fleet::logs(&node, step.as_deref(), &server).map(|()| true)?
+        }
         Command::Forget { node, server } => fleet::forget(&node, &server).map(|()| true)?,
         Command::Pve(command) => {
             match pilotlight_proxmox::run(&(*command).into(), &pve_environment())? {

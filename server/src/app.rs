@@ -2,19 +2,35 @@
 
 use crate::inventory::WatchedInventory;
 use crate::limits::{self, Counter};
+use crate::listing::Listing;
 use crate::metrics::Metrics;
+use crate::records::Rules;
+use crate::snippets::Profiles;
 use crate::store::Store;
-use crate::{Error, Options, log};
+use crate::uploads::Uploads;
+use crate::webhook::Webhook;
+use crate::{Error, Options};
 use pilotlight_system::digest::sha256;
 use pilotlight_system::http::{ADMIN_TOKEN, JOIN_TOKEN, token};
+use std::net::IpAddr;
+use std::sync::Arc;
 use tokio::sync::Semaphore;
+use tracing::warn;
+
+/// A right token is always let in, also after many wrong ones, so only its length stops guessing.
+const SAFE_TOKEN_CHARACTERS: usize = 16;
 
 /// Only its hash is compared, so the time that takes says nothing of the token.
+#[derive(PartialEq)]
 pub struct Token(String);
 
 impl Token {
-    fn from_environment(name: &str) -> Result<Option<Self>, Error> {
-        Ok(token(name, std::env::var(name).ok())?.map(|token| Self(sha256(token.as_bytes()))))
+    fn from_environment(name: &str, is_exposed: bool) -> Result<Option<Self>, Error> {
+        let Some(token) = token(name, std::env::var(name).ok())? else { return Ok(None) };
+        if is_exposed && token.len() < SAFE_TOKEN_CHARACTERS {
+            warn!(event = "warning", "{name} is short enough to guess; use `openssl rand -hex 24`");
+        }
+        Ok(Some(Self(sha256(token.as_bytes()))))
     }
 
     pub fn matches(&self, offered: Option<&str>) -> bool {
@@ -26,69 +42,77 @@ pub struct App {
     pub options: Options,
     pub join_token: Option<Token>,
     pub admin_token: Option<Token>,
-    pub inventory: WatchedInventory,
+    pub inventory: Arc<WatchedInventory>,
+    pub listing: Listing,
+    pub profiles: Profiles,
     /// `None` under `--no-reports`.
     pub store: Option<Store>,
+    pub webhook: Option<Arc<Webhook>>,
     pub metrics: Metrics,
-    pub reports: Counter,
-    pub refusals: Counter,
-    pub sightings: Counter,
-    pub body_budget: Semaphore,
-    pub strangers_budget: Semaphore,
+    /// By the hash of the key.
+    pub reports: Counter<String>,
+    pub refusals: Counter<IpAddr>,
+    /// By the address, and whether the profile was unknown.
+    pub user_data_fetches: Counter<(IpAddr, bool)>,
+    pub uploads: Uploads,
+    pub bytes_being_stored: Semaphore,
 }
 
 impl App {
     pub async fn new(options: Options) -> Result<Self, Error> {
-        let (join_token, admin_token) =
-            (Token::from_environment(JOIN_TOKEN)?, Token::from_environment(ADMIN_TOKEN)?);
         let is_exposed = !options.no_reports
             && (!options.listen.ip().to_canonical().is_loopback()
                 || !options.trusted_proxy.is_empty());
+        let join_token = Token::from_environment(JOIN_TOKEN, is_exposed)?;
+        let admin_token = Token::from_environment(ADMIN_TOKEN, is_exposed)?;
         if is_exposed
             && (admin_token.is_none() || (join_token.is_none() && !options.trust_inventory))
         {
-            return Err(Error::Refused(format!(
-                "beyond loopback, anyone could read and forge reports; set {ADMIN_TOKEN} and {JOIN_TOKEN}, or pass --no-reports"
-            )));
+            return Err(Error::NoTokens);
         }
-        if join_token
-            .as_ref()
-            .zip(admin_token.as_ref())
-            .is_some_and(|(join, admin)| join.0 == admin.0)
-        {
-            return Err(Error::Refused(format!(
-                "every node holds {JOIN_TOKEN}, so {ADMIN_TOKEN} has to differ from it"
-            )));
+        if join_token.is_some() && join_token == admin_token {
+            return Err(Error::SameTokens);
         }
         if is_exposed && options.tls_cert.is_none() && options.trusted_proxy.is_empty() {
-            log::event(
-                "warning",
-                "tokens will cross the network in the clear; --tls-cert and --tls-key prevent that",
+            warn!(
+                event = "warning",
+                "tokens will cross the network in the clear; --tls-cert and --tls-key prevent that"
             );
         }
         if let Some(directory) = options.static_dir.as_ref().filter(|directory| !directory.is_dir())
         {
-            log::event(
-                "warning",
-                format_args!("{} is no directory, so there are no snippets", directory.display()),
+            warn!(
+                event = "warning",
+                "{} is no directory, so there are no snippets",
+                directory.display()
             );
         }
+
+        let inventory = Arc::new(WatchedInventory::open(options.inventory.clone())?);
+        let webhook = Webhook::configured(&options)?.map(Arc::new);
+        let metrics = Metrics::new(&options.metrics_prefix);
+        let mut store = None;
+        if !options.no_reports {
+            let rules =
+                Rules { silent_after: options.silent_after, has_webhook: webhook.is_some() };
+            let times = metrics.provisioning_seconds.clone();
+            store = Some(Store::open(&options.database, rules, times).await?);
+        }
         Ok(Self {
-            inventory: WatchedInventory::open(options.inventory.clone())?,
-            store: if options.no_reports {
-                None
-            } else {
-                Some(Store::open(&options.database, options.history_days).await?)
-            },
-            metrics: Metrics::new(&options.metrics_prefix),
+            profiles: Profiles::new(options.static_dir.as_deref()),
             options,
             join_token,
             admin_token,
+            inventory,
+            listing: Listing::default(),
+            store,
+            webhook,
+            metrics,
             reports: Counter::default(),
             refusals: Counter::default(),
-            sightings: Counter::default(),
-            body_budget: Semaphore::new(limits::BYTES_IN_FLIGHT),
-            strangers_budget: Semaphore::new(limits::STRANGERS_BYTES_IN_FLIGHT),
+            user_data_fetches: Counter::default(),
+            uploads: Uploads::default(),
+            bytes_being_stored: Semaphore::new(limits::BYTES_BEING_STORED),
         })
     }
 }

@@ -1,37 +1,46 @@
 //! Keeps the inventory at hand, and reads it again whenever its file changes.
 
-use crate::log;
-use pilotlight_source::inventory::{Inventory, InventoryError, Machine};
-use pilotlight_system::clock;
-use std::collections::HashMap;
-use std::fs;
+use crate::stamp::Stamp;
+use pilotlight_source::inventory::{Inventory, InventoryError};
+use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
+use tracing::error;
+
+/// A boot waits this long for a changed inventory to be read. After that it gets the earlier version.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// What the server needs of a machine.
+pub struct Machine {
+    pub id: Option<Box<str>>,
+    pub hostname: Option<Arc<str>>,
+}
 
 /// One version of the inventory, arranged for looking up.
 #[derive(Default)]
 pub struct Machines {
     by_address: HashMap<IpAddr, Arc<Machine>>,
-    /// Each host name, and since when this server has expected it.
-    pub expected: HashMap<String, i64>,
+    pub names: BTreeSet<Arc<str>>,
+    /// Higher in each later version.
+    pub version: u64,
 }
 
 impl Machines {
-    fn read(path: &Path, earlier: &Self) -> Result<Self, InventoryError> {
-        let mut machines = Self::default();
-        for machine in Inventory::read(path)?.machines {
-            if let Some(name) = &machine.hostname {
-                let since = earlier.expected.get(name).copied().unwrap_or_else(clock::now);
-                machines.expected.insert(name.clone(), since);
+    fn read(path: &Path, version: u64) -> Result<Self, InventoryError> {
+        let mut machines = Self { version, ..Self::default() };
+        Inventory::read_each(path, &mut |listed| {
+            let hostname = listed.hostname.map(Arc::from);
+            machines.names.extend(hostname.clone());
+            let id = listed.instance_id.or(listed.interface_id).map(Box::from);
+            let machine = Arc::new(Machine { id, hostname });
+            for address in listed.addresses {
+                machines.by_address.insert(address, machine.clone());
             }
-            let machine = Arc::new(machine);
-            for address in &machine.addresses {
-                machines.by_address.insert(*address, machine.clone());
-            }
-        }
+        })?;
         Ok(machines)
     }
 
@@ -40,61 +49,84 @@ impl Machines {
     }
 }
 
-/// Tells one version of a file from the next, also when a ConfigMap swaps it.
-#[derive(PartialEq)]
-struct Stamp {
-    inode: u64,
-    bytes: u64,
-    modified: SystemTime,
-}
-
-impl Stamp {
-    fn of(path: &Path) -> Option<Self> {
-        let metadata = fs::metadata(path).ok()?;
-        let modified = metadata.modified().ok()?;
-        Some(Self { inode: metadata.ino(), bytes: metadata.len(), modified })
-    }
-}
-
-#[derive(Default)]
 struct Loaded {
     /// Of the last version that was tried, whether or not it could be read.
     stamp: Option<Stamp>,
     machines: Arc<Machines>,
+    /// Set while another thread reads the file.
+    reading_since: Option<Instant>,
 }
 
 pub struct WatchedInventory {
     /// Without a file, there are no machines.
     path: Option<PathBuf>,
-    loaded: Mutex<Loaded>,
+    loaded: watch::Sender<Loaded>,
 }
 
 impl WatchedInventory {
     pub fn open(path: Option<PathBuf>) -> Result<Self, InventoryError> {
-        let mut loaded = Loaded::default();
+        let mut loaded = Loaded { stamp: None, machines: Arc::default(), reading_since: None };
         if let Some(path) = &path {
             loaded.stamp = Stamp::of(path);
-            loaded.machines = Arc::new(Machines::read(path, &Machines::default())?);
+            loaded.machines = Arc::new(Machines::read(path, 0)?);
         }
-        Ok(Self { path, loaded: Mutex::new(loaded) })
+        Ok(Self { path, loaded: watch::Sender::new(loaded) })
+    }
+
+    /// For a machine that is booting, which a large inventory must not hold up.
+    pub async fn soon(self: &Arc<Self>) -> Arc<Machines> {
+        if let Some(since) = self.read_if_changed() {
+            let _ = timeout_at(since + PATIENCE, self.latest()).await;
+        }
+        self.loaded.borrow().machines.clone()
+    }
+
+    /// For the gate, which must not miss a machine that was just added.
+    pub async fn latest(self: &Arc<Self>) -> Arc<Machines> {
+        while self.read_if_changed().is_some() {
+            let _ = self.loaded.subscribe().wait_for(|loaded| loaded.reading_since.is_none()).await;
+        }
+        self.loaded.borrow().machines.clone()
+    }
+
+    /// Returns since when the file is being read, if it is.
+    fn read_if_changed(self: &Arc<Self>) -> Option<Instant> {
+        let path = self.path.as_deref()?;
+        let stamp = Stamp::of(path);
+        let mut reading_since = None;
+        self.loaded.send_if_modified(|loaded| {
+            let begins = loaded.reading_since.is_none() && loaded.stamp != stamp;
+            if begins {
+                loaded.stamp = stamp;
+                loaded.reading_since = Some(Instant::now());
+                let (this, path) = (self.clone(), path.to_owned());
+                let version = loaded.machines.version + 1;
+                tokio::task::spawn_blocking(move || this.read(&path, version));
+            }
+            reading_since = loaded.reading_since;
+            begins
+        });
+        reading_since
     }
 
     /// A version that cannot be read is logged, and the last good one stays in force.
-    pub fn current(&self) -> Arc<Machines> {
-        let stamp = self.path.as_deref().and_then(Stamp::of);
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(path) = &self.path
-            && stamp != loaded.stamp
-        {
-            loaded.stamp = stamp;
-            match Machines::read(path, &loaded.machines) {
-                Ok(newer) => loaded.machines = Arc::new(newer),
-                Err(error) => log::event(
-                    "inventory_unreadable",
-                    format_args!("{error}; the earlier version stays in force"),
-                ),
+    fn read(&self, path: &Path, version: u64) {
+        let mut other = match Machines::read(path, version) {
+            Ok(machines) => Some(Arc::new(machines)),
+            Err(error) => {
+                error!(
+                    event = "inventory_unreadable",
+                    "{error}; the earlier version stays in force"
+                );
+                None
             }
-        }
-        loaded.machines.clone()
+        };
+        // The old version is freed afterwards, and not while requests wait for the lock.
+        self.loaded.send_modify(|loaded| {
+            if let Some(machines) = &mut other {
+                std::mem::swap(&mut loaded.machines, machines);
+            }
+            loaded.reading_since = None;
+        });
     }
 }

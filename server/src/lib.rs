@@ -1,22 +1,28 @@
 //! The control plane: a NoCloud datasource, a store of nodes' reports, and a page to see them on.
 //!
 //! This crate is internal to the workspace. The stable interfaces are the command line and the
-//! routes in `openapi.json`.
+//! routes that `/openapi.json` describes.
 #![doc(hidden)]
 
 mod app;
 mod error;
-mod fleet;
 mod inventory;
 mod limits;
 mod listener;
+mod listing;
 mod log;
 mod metrics;
 mod options;
+mod records;
 mod routes;
 mod snippets;
+mod stamp;
 mod store;
+mod tls;
+mod upkeep;
+mod uploads;
+mod webhook;
 
 pub use error::Error;
 pub use listener::serve;
-pub use options::Options;
+pub use options::{LogFormat, Options};

@@ -1,14 +1,14 @@
 //! Bounds on clients. `docs/limits.md` lists them for users.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-pub const REPORT_BYTES: usize = 4 << 20;
-/// All the report bodies that are being read or stored at one time.
-pub const BYTES_IN_FLIGHT: usize = 32 << 20;
-/// The same, from callers with neither the join token nor a trusted address.
-pub const STRANGERS_BYTES_IN_FLIGHT: usize = 8 << 20;
+/// All the report bodies that are being read at one time.
+pub const BYTES_BEING_READ: usize = 32 << 20;
+/// All that are being stored.
+pub const BYTES_BEING_STORED: usize = 16 << 20;
 pub const CONNECTIONS: usize = 4096;
 pub const HEADER_BYTES: usize = 16 << 10;
 /// For a TLS handshake, a request's head, or the pause between two requests.
@@ -22,26 +22,28 @@ pub const REPORTS_FROM_ONE_NODE: u32 = 100;
 pub const REFUSALS_TO_ONE_ADDRESS: u32 = 100;
 
 /// Counts events by key. It forgets them all at the end of each window, which bounds its memory.
-pub struct Counter(Mutex<(Instant, HashMap<String, u32>)>);
+pub struct Counter<K>(Mutex<Window<K>>);
 
-impl Default for Counter {
+struct Window<K> {
+    start: Instant,
+    counts: HashMap<K, u32>,
+}
+
+impl<K> Default for Counter<K> {
     fn default() -> Self {
-        Self(Mutex::new((Instant::now(), HashMap::new())))
+        Self(Mutex::new(Window { start: Instant::now(), counts: HashMap::new() }))
     }
 }
 
-impl Counter {
-    /// Adds to the key's count in this window, and returns the sum.
-    pub fn add(&self, key: &str, events: u32) -> u32 {
-        let (start, counts) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if start.elapsed() > WINDOW {
-            (*start, *counts) = (Instant::now(), HashMap::new());
+impl<K: Hash + Eq> Counter<K> {
+    /// Counts one more, and returns how many the key has had in this window.
+    pub fn add(&self, key: K) -> u32 {
+        let mut window = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if window.start.elapsed() > WINDOW {
+            *window = Window { start: Instant::now(), counts: HashMap::new() };
         }
-        match counts.get_mut(key) {
-            Some(count) => *count = count.saturating_add(events),
-            None if events > 0 => drop(counts.insert(key.to_owned(), events)),
-            None => {}
-        }
-        counts.get(key).copied().unwrap_or(0)
+        let count = window.counts.entry(key).or_default();
+        *count = count.saturating_add(1);
+        *count
     }
 }

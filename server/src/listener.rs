@@ -2,18 +2,15 @@
 
 use crate::app::App;
 use crate::routes::{self, Peer};
-use crate::{Error, Options, limits, log};
+use crate::tls::Certificate;
+use crate::{Error, Options, limits, log, upkeep};
 use axum::Router;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
-
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use std::net::SocketAddr;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -21,60 +18,67 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
-use tokio_rustls::TlsAcceptor;
+use tracing::{error, info};
 
 /// How long requests in progress get after SIGTERM.
 const DRAIN_TIME: Duration = Duration::from_secs(10);
 
 pub fn serve(options: Options) -> Result<(), Error> {
-    tokio::runtime::Runtime::new()
-        .map_err(|error| Error::Io("start".to_owned(), error))?
-        .block_on(run(options))
+    log::start(options.log_format);
+    let runtime = tokio::runtime::Runtime::new().map_err(cannot_start)?;
+    let result = runtime.block_on(run(options));
+    // A webhook that is slow to answer must not hold up the end. It is called again after the next start.
+    runtime.shutdown_background();
+    result
+}
+
+fn cannot_start(error: std::io::Error) -> Error {
+    Error::Io("start".to_owned(), error)
 }
 
 async fn run(options: Options) -> Result<(), Error> {
-    let tls = options
-        .tls_cert
-        .as_deref()
-        .zip(options.tls_key.as_deref())
-        .map(|(chain, key)| tls(chain, key))
-        .transpose()?;
+    let mut hangup = signal(SignalKind::hangup()).map_err(cannot_start)?;
+    let mut certificate = match (&options.tls_cert, &options.tls_key) {
+        (Some(chain), Some(key)) => Some(Certificate::open(chain, key)?),
+        _ => None,
+    };
     let app = Arc::new(App::new(options).await?);
     let cannot_listen = |error| Error::Io(format!("listen on {}", app.options.listen), error);
     let listener = listen(app.options.listen).map_err(cannot_listen)?;
-    let [terminate, interrupt] = [SignalKind::terminate(), SignalKind::interrupt()].map(signal);
-    let (mut terminate, mut interrupt) =
-        (terminate.map_err(cannot_listen)?, interrupt.map_err(cannot_listen)?);
-    let scheme = if tls.is_some() { "https" } else { "http" };
-    log::event(
-        "listening",
-        format_args!("{scheme}://{}", listener.local_addr().map_err(cannot_listen)?),
-    );
+    upkeep::start(&app).await;
+    let mut terminate = signal(SignalKind::terminate()).map_err(cannot_start)?;
+    let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot_start)?;
+    let scheme = if certificate.is_some() { "https" } else { "http" };
+    info!(event = "listening", "{scheme}://{}", listener.local_addr().map_err(cannot_listen)?);
     #[cfg(target_os = "linux")]
     let _ = libsystemd::daemon::notify(false, &[libsystemd::daemon::NotifyState::Ready]);
 
-    let (router, graceful, places) = (
-        routes::router(app.clone()),
-        GracefulShutdown::new(),
-        Arc::new(Semaphore::new(limits::CONNECTIONS)),
-    );
+    let router = routes::router(app.clone());
+    let graceful = GracefulShutdown::new();
+    let places = Arc::new(Semaphore::new(limits::CONNECTIONS));
     loop {
         let next = async { (places.clone().acquire_owned().await, listener.accept().await) };
         let (place, (stream, peer)) = tokio::select! {
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
+            _ = hangup.recv() => {
+                if let Some(certificate) = &mut certificate {
+                    certificate.reload();
+                }
+                continue;
+            }
             (place, accepted) = next => match accepted {
                 Ok(accepted) => (place, accepted),
                 Err(error) => {
-                    log::event("accept_failed", error);
+                    error!(event = "accept_failed", "{error}");
                     tokio::time::sleep(Duration::from_millis(100)).await;
                     continue;
                 }
             },
         };
         let _ = stream.set_nodelay(true);
-        let (router, watcher, tls, peer) =
-            (router.clone(), graceful.watcher(), tls.clone(), Peer(peer.ip()));
+        let tls = certificate.as_mut().map(Certificate::acceptor);
+        let (router, watcher, peer) = (router.clone(), graceful.watcher(), Peer(peer.ip()));
         tokio::spawn(async move {
             match tls {
                 None => converse(stream, peer, router, watcher).await,
@@ -92,7 +96,7 @@ async fn run(options: Options) -> Result<(), Error> {
     if let Some(store) = &app.store {
         let _ = timeout(DRAIN_TIME, store.close()).await;
     }
-    log::event("stopped", "cleanly");
+    info!(event = "stopped", "cleanly");
     Ok(())
 }
 
@@ -126,27 +130,4 @@ async fn converse(
         watcher.watch(builder.serve_connection(TokioIo::new(stream), service)),
     )
     .await;
-}
-
-fn tls(chain: &Path, key: &Path) -> Result<TlsAcceptor, Error> {
-    let unreadable = |path: &Path, what: &str| {
-        Error::Refused(format!("{} cannot be read, or holds no {what} in PEM", path.display()))
-    };
-    let certificates = CertificateDer::pem_file_iter(chain)
-        .and_then(Iterator::collect)
-        .map_err(|_| unreadable(chain, "certificate"))?;
-    let refuse = |error| {
-        Error::Refused(format!(
-            "cannot serve TLS with {} and {}: {error}",
-            chain.display(),
-            key.display()
-        ))
-    };
-    let key = PrivateKeyDer::from_pem_file(key).map_err(|_| unreadable(key, "private key"))?;
-    let builder =
-        rustls::ServerConfig::builder_with_provider(pilotlight_system::http::cryptography());
-    let config = builder
-        .with_safe_default_protocol_versions()
-        .and_then(|builder| builder.with_no_client_auth().with_single_cert(certificates, key));
-    Ok(Arc::new(config.map_err(refuse)?).into())
 }

@@ -30,4 +30,13 @@ pub struct Options {
     /// With `tls_key`, this turns on HTTPS.
     pub tls_cert: Option<PathBuf>,
     pub tls_key: Option<PathBuf>,
+    /// The URL that is told of each change of verdict.
+    pub webhook: Option<String>,
+    pub log_format: LogFormat,
+}
+
+#[derive(Clone, Copy)]
+pub enum LogFormat {
+    Text,
+    Json,
 }

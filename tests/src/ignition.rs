@@ -1,6 +1,6 @@
 //! Ignition configs, each checked by the real validator.
 
-use crate::programs::output_of;
+use crate::programs::fetched;
 use crate::project::{Run, gunzip};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
@@ -8,9 +8,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-static VALIDATOR: LazyLock<String> = LazyLock::new(|| {
-    output_of(&mut Command::new(crate::repository("tests/fetch-validator"))).trim().to_owned()
-});
+static VALIDATOR: LazyLock<String> = LazyLock::new(|| fetched("ignition-validate"));
 
 pub fn validator(config: &Path) -> Command {
     let mut command = Command::new(&*VALIDATOR);

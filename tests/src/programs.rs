@@ -32,6 +32,11 @@ pub fn first_release(name: &str) -> PathBuf {
     DIRECTORY.join("first-release").join(name)
 }
 
+/// The path of a tool that is unpacked from its Debian package if the machine lacks it.
+pub fn fetched(name: &str) -> String {
+    output_of(Command::new(crate::repository("tests/fetch-tool")).arg(name)).trim().to_owned()
+}
+
 /// Runs a helper program, which must succeed, and returns its stdout.
 #[track_caller]
 pub fn output_of(command: &mut Command) -> String {

@@ -4,7 +4,9 @@ use super::finding::{Fault, report};
 use super::units;
 use crate::attempt::Attempt;
 use crate::console::say;
+use crate::kept_log::Bounded;
 use pilotlight_protocol::check::{Check, Probe};
+use pilotlight_protocol::entries::marker;
 use pilotlight_protocol::plan::Invocation;
 use pilotlight_protocol::report::CheckReport;
 use pilotlight_system::http;
@@ -12,6 +14,7 @@ use pilotlight_system::log::Log;
 use pilotlight_system::redact::Secrets;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::io::Write;
 use std::io::{self, BufRead, BufReader};
 use std::time::{Duration, Instant};
 
@@ -112,8 +115,14 @@ fn command_succeeds(
     environment: &BTreeMap<String, String>,
     secrets: &Secrets,
 ) -> Result<(), Fault> {
-    let mut no_echo = io::sink();
-    let mut attempt = Attempt::new(environment, time, Log::new(secrets, &mut no_echo));
+    let (mut no_echo, mut output) = (io::sink(), Vec::new());
+    let mut kept = Bounded::new(&mut output, marker(shell));
+    let log = Log::new(secrets, &mut no_echo).with_copy(&mut kept);
+    let mut attempt = Attempt::new(environment, time, log);
     let result = attempt.invoke(&Invocation::new("sh", ["-c", shell]), None);
-    result.map_err(|error| Fault { reason: error.to_string(), log: attempt.log.into_tail() })
+    // Each of these holds back the end of the output until it is told that no more will come.
+    attempt.log.into_tail();
+    let _ = kept.flush();
+    let log = String::from_utf8_lossy(&output).into_owned();
+    result.map_err(|error| Fault { reason: error.to_string(), log })
 }

@@ -1,14 +1,18 @@
 //! What all checks share: their result, and asking the node's own programs.
 
-use crate::kept_log::{TAIL_BYTES, end_of};
+use crate::kept_log::{self, TAIL_BYTES, WHOLE_BYTES, end_of};
+use crate::store::Store;
 use pilotlight_protocol::plan::STEP_PATH;
 use pilotlight_protocol::report::{CheckReport, Outcome};
 use pilotlight_system::process;
+use pilotlight_system::redact::Secrets;
+use std::io::Write;
 use std::process::Command;
 use std::time::Duration;
 
 /// For a program that should answer at once.
 const ANSWER_TIME: Duration = Duration::from_secs(60);
+const TAIL_LINES: usize = 20;
 
 pub struct Fault {
     pub reason: String,
@@ -21,15 +25,31 @@ impl Fault {
     }
 }
 
+/// Its log is whole and unmasked until `keep_log` has seen it.
 pub fn report(name: String, source: &str, result: Result<(), Fault>) -> CheckReport {
     let fault = result.err();
     CheckReport {
         name,
         outcome: if fault.is_some() { Outcome::Failed } else { Outcome::Succeeded },
         source: source.to_owned(),
-        log_tail: fault.as_ref().map_or("", |fault| end_of(&fault.log, TAIL_BYTES)).to_owned(),
+        log_tail: fault.as_ref().map_or("", |fault| end_of(&fault.log, WHOLE_BYTES)).to_owned(),
         reason: fault.map(|fault| fault.reason),
     }
+}
+
+/// Masks the check's log, puts it on disk, and leaves its end in the report.
+pub fn keep_log(report: &mut CheckReport, secrets: &Secrets, store: &Store) {
+    if !report.outcome.is_failure() {
+        return;
+    }
+    let log = secrets.mask_output(&report.log_tail);
+    // A failure that is carried over from an earlier boot has only its end left.
+    if log.is_empty() || !kept_log::text(&report.name, store).ends_with(&log) {
+        let _ = kept_log::open(&report.name, false, store).write_all(log.as_bytes());
+    }
+    let last_lines = log.split_inclusive('\n').rev().take(TAIL_LINES);
+    let bytes: usize = last_lines.map(str::len).sum();
+    report.log_tail = end_of(&log, bytes.min(TAIL_BYTES)).to_owned();
 }
 
 pub struct Answer {

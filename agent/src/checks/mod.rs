@@ -79,7 +79,7 @@ pub fn after_steps(
         now.before_steps = look_again(implied, &record, occasion);
     }
     for report in &mut now.after_steps {
-        report.log_tail = secrets.mask_output(&report.log_tail);
+        finding::keep_log(report, &secrets, store);
     }
 
     // A shutdown stops units, whether they worked or not. The next boot looks again.

@@ -65,7 +65,7 @@ pub fn failed() -> Vec<String> {
 
 pub fn journal(unit: &str) -> String {
     let answer =
-        ask("journalctl", &["-b", "-q", "--no-pager", "-n", "20", "-o", "cat", "-u", unit]);
+        ask("journalctl", &["-b", "-q", "--no-pager", "-n", "1000", "-o", "cat", "-u", unit]);
     answer.map(|answer| answer.output).unwrap_or_default()
 }
 

@@ -25,7 +25,7 @@ pub fn note(store: &Store) -> Result<(), Error> {
     for unit in &shown {
         if let Some(mut new) = note_of(unit, &implied) {
             if !new.log_tail.is_empty() {
-                new.log_tail = secrets::of_node(store).mask_output(&new.log_tail);
+                super::finding::keep_log(&mut new, &secrets::of_node(store), store);
             }
             notes.retain(|note| note.name != new.name);
             notes.push(new);

@@ -53,7 +53,12 @@ pub fn read(situation: &Situation<'_>) -> History {
 }
 
 pub fn has_earlier_boot(instance_id: &str) -> bool {
-    read(&Situation { instance_id, has_plan: true, runs_now: true, forgotten_until: "" }).boots > 1
+    boots(instance_id) > 1
+}
+
+/// In how many boots cloud-init has run on this instance, as far as its log goes back.
+pub fn boots(instance_id: &str) -> usize {
+    read(&Situation { instance_id, has_plan: true, runs_now: true, forgotten_until: "" }).boots
 }
 
 pub fn parse(log: impl BufRead, situation: &Situation<'_>) -> History {

@@ -5,16 +5,17 @@ mod node;
 mod pve;
 mod review;
 mod serve;
+mod status;
 mod trial;
 
 pub use node::{Build, Transpile};
 pub use pve::Pve;
 pub use review::{Check, Diff, Explain, Try};
 pub use serve::Serve;
+pub use status::{Accept, Format, Server, Status};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Parser, Subcommand};
 use std::path::PathBuf;
-use std::time::Duration;
 
 /// Describe a node once, boot it anywhere, know how it went.
 #[derive(Parser)]
@@ -54,7 +55,15 @@ pub enum Command {
     /// Run the control plane: a NoCloud datasource, nodes' reports, and the fleet page
     Serve(Box<Serve>),
     /// Show the fleet or one node, or wait for nodes as a gate in CI
-    Status(Status),
+    Status(Box<Status>),
+    /// Print the logs of a node's failed steps and checks, from the control plane
+    Logs {
+        node: String,
+        /// Only this step or check
+        step: Option<String>,
+        #[command(flatten)]
+        server: Server,
+    },
     /// Drop a node's record, so that it can enrol again after a reinstall
     Forget {
         node: String,
@@ -64,38 +73,4 @@ pub enum Command {
     /// Plan, apply or adopt Proxmox VMs and their cloud-init
     #[command(subcommand)]
     Pve(Box<Pve>),
-}
-
-#[derive(Args)]
-pub struct Server {
-    /// The control plane. Its admin token comes from $PILOTLIGHT_ADMIN_TOKEN
-    #[arg(long, default_value = "http://127.0.0.1:8080")]
-    pub url: String,
-    /// The certificate of its private authority
-    #[arg(long, value_name = "FILE")]
-    pub ca_file: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Status {
-    /// Show this node's steps and log
-    #[arg(conflicts_with_all = ["wait", "expect"])]
-    pub node: Option<String>,
-    #[command(flatten)]
-    pub server: Server,
-    /// Print the Reports as JSON
-    #[arg(long)]
-    pub json: bool,
-    /// Wait for verdicts, and exit 0 only if every expected node succeeded
-    #[arg(long)]
-    pub wait: bool,
-    /// The nodes that have to succeed [default with --wait: all that the server knows]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    pub expect: Vec<String>,
-    /// Such as 600, 90s or 10m
-    #[arg(long, value_name = "T", default_value = "30m", requires = "wait", value_parser = pilotlight_system::duration::parse)]
-    pub timeout: Duration,
-    /// Count no report that is older than this when the wait begins, as it may be of an earlier install
-    #[arg(long, value_name = "T", requires = "wait", value_parser = pilotlight_system::duration::parse)]
-    pub max_age: Option<Duration>,
 }

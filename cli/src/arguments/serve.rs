@@ -1,6 +1,6 @@
 //! The arguments of `pilotlight serve`.
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use pilotlight_server::Options;
 use pilotlight_system::duration;
 use std::net::{IpAddr, SocketAddr};
@@ -35,7 +35,7 @@ pub struct Serve {
     #[arg(long, value_name = "IP")]
     trusted_proxy: Vec<IpAddr>,
     /// Serve only the datasource: no database, reports or page
-    #[arg(long, conflicts_with_all = ["database", "trust_inventory"])]
+    #[arg(long, conflicts_with_all = ["database", "trust_inventory", "webhook"])]
     no_reports: bool,
     /// A node that is due to report is `silent` after this long
     #[arg(long, value_name = "T", default_value = "15m", value_parser = duration::parse)]
@@ -52,6 +52,18 @@ pub struct Serve {
     /// Its private key
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
+    /// Post each change of verdict here, signed if PILOTLIGHT_WEBHOOK_SECRET is set [default: $PILOTLIGHT_WEBHOOK_URL]
+    #[arg(long, value_name = "URL")]
+    webhook: Option<String>,
+    /// How the log on stderr is written
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    log_format: LogFormat,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
 }
 
 impl From<Serve> for Options {
@@ -71,6 +83,11 @@ impl From<Serve> for Options {
             metrics_prefix: arguments.metrics_prefix,
             tls_cert: arguments.tls_cert,
             tls_key: arguments.tls_key,
+            webhook: arguments.webhook,
+            log_format: match arguments.log_format {
+                LogFormat::Text => pilotlight_server::LogFormat::Text,
+                LogFormat::Json => pilotlight_server::LogFormat::Json,
+            },
         }
     }
 }

@@ -2,11 +2,51 @@
 
 use super::error::Error;
 use super::log;
-use pilotlight_protocol::fleet::{Fleet, Summary, is_node_name};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use pilotlight_protocol::fleet::{Fleet, History, Log, Logs, Summary, is_node_name};
 use pilotlight_protocol::report::Report;
 use pilotlight_protocol::versioned::Versioned;
 use pilotlight_system::http::{self, ADMIN_TOKEN, Http, HttpError};
+use serde::de::DeserializeOwned;
 use std::path::Path;
+
+const PAGE_NODES: usize = 1000;
+/// Proxies commonly refuse a request line of over 8 KiB.
+const QUERY_BYTES: usize = 6000;
+
+/// Which nodes to ask for. The answer may hold others too, since the first release's server sends all.
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    All,
+    /// With any domain.
+    Names(&'a [&'a str]),
+    /// With `*` and `?`.
+    Pattern(&'a str),
+}
+
+impl Selection<'_> {
+    /// One query for each request that it takes.
+    fn queries(self) -> Vec<String> {
+        match self {
+            Self::All => vec![String::new()],
+            Self::Pattern(pattern) => vec![format!("&pattern={}", encoded(pattern))],
+            Self::Names(names) => {
+                let mut queries: Vec<String> = Vec::new();
+                for name in names {
+                    match queries.last_mut().filter(|query| query.len() < QUERY_BYTES) {
+                        Some(query) => query.extend([",", &encoded(name)]),
+                        None => queries.push(format!("&names={}", encoded(name))),
+                    }
+                }
+                queries
+            }
+        }
+    }
+}
+
+fn encoded(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
 
 pub struct Client {
     http: Http,
@@ -22,42 +62,77 @@ impl Client {
         Ok(Self { http: Http::new(url, ca_file)?, token })
     }
 
-    pub fn summaries(&self) -> Result<Vec<Summary>, Error> {
-        let body = self.request("GET", "/api/v1/summaries")?;
-        let fleet: Fleet<Summary> = serde_json::from_slice(&body)?;
-        Ok(fleet.nodes)
+    pub fn summaries(&self, selection: Selection<'_>) -> Result<Vec<Summary>, Error> {
+        let mut summaries = Vec::new();
+        self.each("summaries", selection, &mut |summary| {
+            summaries.push(summary);
+            Ok(())
+        })?;
+        Ok(summaries)
     }
 
-    pub fn reports(&self) -> Result<Vec<Report>, Error> {
-        let body = self.request("GET", "/api/v1/nodes")?;
-        let fleet: Fleet<Report> = serde_json::from_slice(&body)?;
-        Ok(fleet.nodes)
+    /// Only one page of them is in memory at a time.
+    pub fn each_report(
+        &self,
+        selection: Selection<'_>,
+        take: &mut dyn FnMut(Report) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.each("nodes", selection, take)
     }
 
-    pub fn report(&self, name: &str) -> Result<Report, Error> {
-        let body = self.request_node("GET", name)?;
-        Ok(Report::from_json(&body)?)
-    }
-
-    /// The Report that a summary is of, or a stand-in if the node has sent none.
-    pub fn report_behind(&self, node: &Summary) -> Result<Report, Error> {
-        if node.reported_at.is_none() {
-            return Ok(node.as_report());
+    fn each<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        selection: Selection<'_>,
+        take: &mut dyn FnMut(T) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        for query in selection.queries() {
+            let mut after = Some(String::new());
+            while let Some(last) = after {
+                let path =
+                    format!("/api/v1/{route}?limit={PAGE_NODES}&after={}{query}", encoded(&last));
+                let page: Fleet<T> = serde_json::from_slice(&self.request("GET", &path)?)?;
+                for node in page.nodes {
+                    take(node)?;
+                }
+                after = page.next;
+            }
         }
-        self.report(&node.node)
-    }
-
-    pub fn forget(&self, name: &str) -> Result<(), Error> {
-        self.request_node("DELETE", name)?;
         Ok(())
     }
 
-    fn request_node(&self, method: &str, name: &str) -> Result<Vec<u8>, Error> {
+    pub fn report(&self, name: &str) -> Result<Report, Error> {
+        Ok(Report::from_json(&self.request_node("GET", name, "")?)?)
+    }
+
+    /// Of one node, or else of the fleet.
+    pub fn history(&self, name: Option<&str>) -> Result<History, Error> {
+        let body = match name {
+            Some(name) => self.request_node("GET", name, "/history")?,
+            None => self.request("GET", "/api/v1/history")?,
+        };
+        Ok(serde_json::from_slice(&body)?)
+    }
+
+    /// For a node that is known. The first release's server has no such route, and no logs.
+    pub fn logs(&self, name: &str) -> Result<Vec<Log>, Error> {
+        match self.request_node("GET", name, "/logs") {
+            Err(Error::UnknownNode(_)) => Ok(Vec::new()),
+            body => Ok(serde_json::from_slice::<Logs>(&body?)?.logs),
+        }
+    }
+
+    pub fn forget(&self, name: &str) -> Result<(), Error> {
+        self.request_node("DELETE", name, "")?;
+        Ok(())
+    }
+
+    fn request_node(&self, method: &str, name: &str, part: &str) -> Result<Vec<u8>, Error> {
         // A node that has only been seen goes by its address, which may have colons.
         if !is_node_name(&name.replace(':', "-")) {
             return Err(Error::UnknownNode(name.to_owned()));
         }
-        match self.request(method, &format!("/api/v1/nodes/{name}")) {
+        match self.request(method, &format!("/api/v1/nodes/{name}{part}")) {
             Err(HttpError::Status(404, _)) => Err(Error::UnknownNode(name.to_owned())),
             result => Ok(result?),
         }

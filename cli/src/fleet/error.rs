@@ -1,13 +1,20 @@
-//! Why `status` or `forget` cannot go on.
+//! Why `status`, `logs` or `forget` cannot go on.
 
 use pilotlight_protocol::versioned::FormatError;
 use pilotlight_system::http::HttpError;
 use pilotlight_system::stdout::Unwritten;
+use std::path::PathBuf;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the server knows no node `{0}`")]
     UnknownNode(String),
+    #[error("there is no step or check `{name}`; there are: {}", known.join(", "))]
+    UnknownStep { name: String, known: Vec<String> },
+    #[error("cannot read the index {}: {reason}", path.display())]
+    Index { path: PathBuf, reason: String },
+    #[error("no machine in the index matches `{0}`")]
+    NotInIndex(String),
     #[error(transparent)]
     Report(#[from] FormatError),
     #[error(transparent)]

@@ -1,33 +1,51 @@
-//! `pilotlight status` and `pilotlight forget`, which are clients of the control plane.
+//! `pilotlight status`, `logs` and `forget`, which are clients of the control plane.
 
 mod client;
 mod error;
+mod expected;
+mod export;
 mod gate;
 mod log;
+mod logs;
 mod render;
+mod reports;
 
-use client::Client;
+pub use logs::logs;
+
+use client::{Client, Selection};
 use error::Error;
+use expected::Expected;
 use gate::Gate;
-use pilotlight_cli::arguments::{Server, Status};
+use pilotlight_cli::arguments::{Accept, Format, Server, Status};
 use pilotlight_protocol::fleet::Summary;
 use pilotlight_protocol::report::Verdict;
 use pilotlight_protocol::table;
 use pilotlight_system::stdout::print;
 use std::time::Duration;
 
-/// Returns false only as a gate, if an expected node has not succeeded.
+/// Returns false only as a gate, if an expected node has not passed.
 pub fn status(arguments: Status) -> Result<bool, Error> {
-    let Status { node, server, json, wait, expect, timeout, max_age } = arguments;
-    let client = Client::new(&server.url, server.ca_file.as_deref())?;
-    if !wait && expect.is_empty() {
-        print(show(&client, node.as_deref(), json)?)?;
+    let client = Client::new(&arguments.server.url, arguments.server.ca_file.as_deref())?;
+    if !arguments.wait && arguments.expect.is_empty() && arguments.revision.is_none() {
+        show(&arguments, &client)?;
         return Ok(true);
     }
-    let timeout = if wait { timeout } else { Duration::ZERO };
-    let nodes = Gate { expected: expect, timeout, max_age }.wait(&client)?;
-    print(show_outcome(&client, &nodes, json)?)?;
-    Ok(!nodes.is_empty() && nodes.iter().all(|node| node.verdict == Verdict::Succeeded))
+    let gate = Gate {
+        timeout: if arguments.wait { arguments.timeout } else { Duration::ZERO },
+        max_age: arguments.max_age,
+        accepts_degraded: arguments.accept == Some(Accept::Degraded),
+        fails_fast: arguments.fail_fast,
+    };
+    let expected = Expected::new(&arguments.expect, arguments.revision.clone())?;
+    let nodes = gate.wait(expected, &client)?;
+    match arguments.format {
+        Some(format) => export(format, &nodes, &client)?,
+        None if arguments.json => render::json(|take| {
+            reports::each_behind(&nodes, &client, &mut |_, report| take(report))
+        })?,
+        None => show_outcome(&nodes, &client)?,
+    }
+    Ok(!nodes.is_empty() && nodes.iter().all(|node| gate.passes(node)))
 }
 
 pub fn forget(name: &str, server: &Server) -> Result<(), Error> {
@@ -43,28 +61,49 @@ pub fn forget(name: &str, server: &Server) -> Result<(), Error> {
 }
 
 /// One node, or else the whole fleet.
-fn show(client: &Client, node: Option<&str>, json: bool) -> Result<String, Error> {
-    match node {
-        Some(name) if json => render::json(vec![client.report(name)?]),
-        Some(name) => Ok(table::render(&client.report(name)?)),
-        None if json => render::json(client.reports()?),
-        None => Ok(render::table(&client.summaries()?)),
+fn show(arguments: &Status, client: &Client) -> Result<(), Error> {
+    let node = arguments.node.as_deref();
+    if arguments.history {
+        let history = client.history(node)?;
+        if let Some(name) = node.filter(|_| history.history.is_empty()) {
+            // This tells a mistyped name from a node that has no verdict yet.
+            client.report(name)?;
+        }
+        return Ok(print(render::history(history, arguments.json)?)?);
+    }
+    match (node, arguments.format) {
+        (Some(name), Some(format)) => {
+            let mut nodes = client.summaries(Selection::Names(&[name]))?;
+            nodes.retain(|node| node.node == name);
+            if nodes.is_empty() {
+                return Err(Error::UnknownNode(name.to_owned()));
+            }
+            export(format, &nodes, client)
+        }
+        (None, Some(format)) => export(format, &client.summaries(Selection::All)?, client),
+        (Some(name), None) if arguments.json => render::json(|take| take(client.report(name)?)),
+        (Some(name), None) => Ok(print(table::render(&client.report(name)?))?),
+        (None, None) if arguments.json => {
+            render::json(|take| client.each_report(Selection::All, take))
+        }
+        (None, None) => Ok(print(render::table(&client.summaries(Selection::All)?))?),
     }
 }
 
-/// The nodes that a gate has waited for. As text, the first failure is shown in full.
-fn show_outcome(client: &Client, nodes: &[Summary], json: bool) -> Result<String, Error> {
-    if json {
-        let mut reports = Vec::new();
-        for node in nodes {
-            reports.push(client.report_behind(node)?);
-        }
-        return render::json(reports);
+fn export(format: Format, nodes: &[Summary], client: &Client) -> Result<(), Error> {
+    match format {
+        Format::Ansible => export::ansible(nodes, client),
+        Format::KnownHosts => export::known_hosts(nodes, client),
     }
-    let mut text = render::table(nodes);
-    if let Some(failed) = nodes.iter().find(|node| node.verdict == Verdict::Failed) {
-        text.push('\n');
-        text.push_str(&table::render(&client.report_behind(failed)?));
-    }
-    Ok(text)
+}
+
+/// The nodes that a gate has waited for, and the first failure in full.
+fn show_outcome(nodes: &[Summary], client: &Client) -> Result<(), Error> {
+    print(render::table(nodes))?;
+    let Some(failed) = nodes.iter().find(|node| node.verdict == Verdict::Failed) else {
+        return Ok(());
+    };
+    reports::each_behind(std::slice::from_ref(failed), client, &mut |_, report| {
+        Ok(print(format!("\n{}", table::render(&report)))?)
+    })
 }

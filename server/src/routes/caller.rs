@@ -3,6 +3,7 @@
 use super::Refusal;
 use crate::app::App;
 use crate::limits;
+use crate::store::Store;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
@@ -63,18 +64,13 @@ impl Caller {
         scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
     }
 
-    /// Stops the guessing of tokens.
-    pub fn check_rate(&self, app: &App) -> Result<(), Refusal> {
-        if app.refusals.add(&self.address.to_string(), 0) >= limits::REFUSALS_TO_ONE_ADDRESS {
-            Err(Refusal::TOO_FAST)
-        } else {
-            Ok(())
-        }
-    }
-
+    /// For a caller who lacks the right token or key. It never keeps out another at the same address.
     pub fn turn_away(&self, reason: &'static str, app: &App) -> Refusal {
-        app.refusals.add(&self.address.to_string(), 1);
-        Refusal(StatusCode::UNAUTHORIZED, reason)
+        if app.refusals.add(self.address) > limits::REFUSALS_TO_ONE_ADDRESS {
+            Refusal::TOO_FAST
+        } else {
+            Refusal(StatusCode::UNAUTHORIZED, reason)
+        }
     }
 
     /// Without a token the server is on loopback, where a web page could still reach it by pointing
@@ -84,12 +80,21 @@ impl Caller {
             .is_none_or(|host| pilotlight_system::http::is_loopback(&format!("http://{host}")))
     }
 
-    pub fn require_admin(&self, app: &App) -> Result<(), Refusal> {
-        self.check_rate(app)?;
-        let is_admin = app
-            .admin_token
-            .as_ref()
-            .map_or_else(|| self.is_local(), |token| token.matches(self.bearer()));
-        if is_admin { Ok(()) } else { Err(self.turn_away("this needs the admin token", app)) }
+    pub fn store_for_admin<'a>(&self, app: &'a App) -> Result<&'a Store, Refusal> {
+        let is_admin = match &app.admin_token {
+            Some(token) => token.matches(self.bearer()),
+            None => self.is_local(),
+        };
+        if !is_admin {
+            return Err(self.turn_away("this needs the admin token", app));
+        }
+        app.store.as_ref().ok_or(Refusal::NOT_FOUND)
+    }
+
+    /// The same, once the store knows every machine of the inventory.
+    pub async fn fleet_for_admin<'a>(&self, app: &'a App) -> Result<&'a Store, Refusal> {
+        let store = self.store_for_admin(app)?;
+        app.listing.wait_for(&*app.inventory.latest().await).await?;
+        Ok(store)
     }
 }

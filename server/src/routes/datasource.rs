@@ -3,93 +3,141 @@
 use super::caller::Caller;
 use super::{Refusal, Shared};
 use crate::app::App;
-use crate::store::Sighting;
-use crate::{log, snippets};
+use crate::inventory::Machine;
+use crate::records::{Change, Fetch};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use pilotlight_protocol::snippet;
-use pilotlight_source::inventory::Machine;
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{self, Charset, Yaml};
+use pilotlight_system::clock::now;
 use std::io::ErrorKind;
+use tracing::{error, warn};
 
 const NO_OP: &str = "#cloud-config\n{}\n";
 const FALLBACK_ID: &str = "nico-discovery";
 
+/// The profile's snippets
+#[utoipa::path(
+    get,
+    path = "/api/v0/cloud-init/{profile}/user-data",
+    params(("profile" = String, Path)),
+    responses((status = 200, description = "An #include list, or a cloud-config that does nothing")),
+)]
 pub async fn user_data(
     State(app): Shared,
     Path(profile): Path<String>,
     caller: Caller,
 ) -> Result<String, Refusal> {
-    let directory = directory(&profile, &app)?;
-    // A fetch of user-data alone says nothing new the second time.
-    if app.store.is_some() && app.sightings.add(&caller.address.to_string(), 1) == 1 {
-        note_sighting(&caller, app.inventory.current().at(caller.address), false, &app);
-    }
+    check_name(&profile)?;
     // One small directory, read in microseconds: a thread of its own would cost more.
-    let scan = directory.as_deref().map_or(Err(ErrorKind::NotFound.into()), snippets::scan);
-    let (has_directory, reason) = match &scan {
+    let snippets = app.profiles.snippets(&profile);
+    let (has_directory, reason) = match &snippets {
         Ok(names) => (true, if names.is_empty() { "instructions_empty" } else { "ok" }),
         Err(error) if error.kind() == ErrorKind::NotFound => (false, "instructions_empty"),
         Err(error) => {
-            log::event(
-                "pxe_snippet_directory_unreadable",
-                format_args!("{}: {error}", directory.clone().unwrap_or_default().display()),
-            );
+            let directory = app.profiles.directory(&profile).unwrap_or_default();
+            error!(event = "pxe_snippet_directory_unreadable", "{}: {error}", directory.display());
             (true, "snippet_directory_unreadable")
         }
     };
     let counted_as = app.metrics.count_boot(&profile, has_directory, reason);
-    // A site with no profiles at all is as it should be. Beside others, this may be a typo.
-    let profiles = directory.as_deref().and_then(|directory| directory.parent());
-    if !has_directory && profiles.is_some_and(|profiles| profiles.is_dir()) {
-        log::event("unknown_profile", format_args!("{counted_as}: its nodes get no snippets"));
+    let is_unknown = !has_directory && app.profiles.has_any();
+    if is_unknown {
+        warn!(event = "unknown_profile", "{counted_as}: its nodes get no snippets");
     }
-    let Some(names) = scan.ok().filter(|names| !names.is_empty()) else {
+    // A fetch of user-data alone says nothing new the second time.
+    let got_none = is_unknown || (has_directory && snippets.is_err());
+    if app.store.is_some() && app.user_data_fetches.add((caller.address, got_none)) == 1 {
+        let unknown_profile = got_none.then(|| profile.clone());
+        let fetch = Fetch { at: now(), is_boot: false, unknown_profile };
+        note(fetch, &caller, app.inventory.soon().await.at(caller.address), &app);
+    }
+
+    let Some(names) = snippets.ok().filter(|names| !names.is_empty()) else {
         return Ok(NO_OP.to_owned());
     };
-    let start = format!("{}/public/{}/{profile}/", base_url(&caller, &app)?, snippet::DIRECTORY);
-    Ok(names.iter().fold("#include\n".to_owned(), |list, name| list + &start + name + "\n"))
+    let [scheme, host] = base_url(&caller, &app)?;
+    let mut list = String::with_capacity(1024);
+    list.push_str("#include\n");
+    for name in names.iter() {
+        list.extend([scheme, host, "/public/", snippet::DIRECTORY, "/", &profile, "/", name, "\n"]);
+    }
+    Ok(list)
 }
 
+/// The caller's identity, by its address
+#[utoipa::path(
+    get,
+    path = "/api/v0/cloud-init/{profile}/meta-data",
+    params(("profile" = String, Path)),
+    responses(
+        (status = 200, description = "instance-id, and local-hostname if there is one"),
+        (status = 403, description = "Not in the inventory, under --refuse-unknown"),
+    ),
+)]
 pub async fn meta_data(
     State(app): Shared,
     Path(profile): Path<String>,
     caller: Caller,
 ) -> Result<String, Refusal> {
-    let has_directory = directory(&profile, &app)?.is_some_and(|directory| directory.is_dir());
-    let machines = app.inventory.current();
+    check_name(&profile)?;
+    let machines = app.inventory.soon().await;
     let machine = machines.at(caller.address);
     if machine.is_none() && app.options.refuse_unknown {
-        log::event("unknown_caller", caller.address);
+        warn!(event = "unknown_caller", "{}", caller.address);
         return Err(Refusal(StatusCode::FORBIDDEN, "this address is not in the inventory"));
     }
-    note_sighting(&caller, machine, true, &app);
-    app.metrics.count_boot(&profile, has_directory, "ok");
-    let id = machine
-        .and_then(|machine| machine.instance_id.as_deref().or(machine.interface_id.as_deref()))
-        .unwrap_or(FALLBACK_ID);
-    let hostname = machine
-        .and_then(|machine| machine.hostname.as_deref())
-        .map(|name| ("local-hostname", name.into()));
-    let document = Yaml::map(
-        [("instance-id", id.into())].into_iter().chain(hostname),
-        &Location::new("meta-data"),
-    );
-    yaml::write(&document, Charset::Utf8)
+    let snippets = app.profiles.snippets(&profile);
+    let is_missing = snippets.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+    let gets_none = snippets.is_err() && (!is_missing || app.profiles.has_any());
+    let unknown_profile = gets_none.then(|| profile.clone());
+    note(Fetch { at: now(), is_boot: true, unknown_profile }, &caller, machine, &app);
+    app.metrics.count_boot(&profile, !is_missing, "ok");
+
+    let id = machine.and_then(|machine| machine.id.as_deref()).unwrap_or(FALLBACK_ID);
+    let mut fields = vec![("instance-id", id.into())];
+    if let Some(name) = machine.and_then(|machine| machine.hostname.as_deref()) {
+        fields.push(("local-hostname", name.into()));
+    }
+    yaml::write(&Yaml::map(fields, &Location::new("meta-data")), Charset::Utf8)
         .map_err(|_| Refusal(StatusCode::INTERNAL_SERVER_ERROR, "cannot write meta-data"))
 }
 
-fn directory(profile: &str, app: &App) -> Result<Option<std::path::PathBuf>, Refusal> {
-    if !snippet::is_valid_name(profile) || profile.len() > 255 {
-        return Err(Refusal::NOT_FOUND);
-    }
-    Ok(app.options.static_dir.as_ref().map(|root| root.join(snippet::DIRECTORY).join(profile)))
+/// Nothing, since a 404 would cost each boot ten seconds of retries
+#[utoipa::path(
+    get,
+    path = "/api/v0/cloud-init/{profile}/vendor-data",
+    params(("profile" = String, Path)),
+    responses((status = 200, description = "Empty")),
+)]
+pub async fn vendor_data() -> &'static str {
+    ""
 }
 
-fn base_url(caller: &Caller, app: &App) -> Result<String, Refusal> {
+/// Nothing, since a 404 would cost each boot ten seconds of retries
+#[utoipa::path(
+    get,
+    path = "/api/v0/cloud-init/{profile}/network-config",
+    params(("profile" = String, Path)),
+    responses((status = 200, description = "Empty")),
+)]
+pub async fn network_config() -> &'static str {
+    ""
+}
+
+fn check_name(profile: &str) -> Result<(), Refusal> {
+    if snippet::is_valid_name(profile) && profile.len() <= 255 {
+        Ok(())
+    } else {
+        Err(Refusal::NOT_FOUND)
+    }
+}
+
+/// In two parts, to be written one after the other.
+fn base_url<'a>(caller: &'a Caller, app: &'a App) -> Result<[&'a str; 2], Refusal> {
     if let Some(url) = &app.options.public_url {
-        return Ok(url.trim_end_matches('/').to_owned());
+        return Ok(["", url.trim_end_matches('/')]);
     }
     let host = caller.header("host").filter(|host| {
         !host.is_empty()
@@ -97,18 +145,15 @@ fn base_url(caller: &Caller, app: &App) -> Result<String, Refusal> {
     });
     let host =
         host.ok_or(Refusal(StatusCode::BAD_REQUEST, "the Host header is missing or invalid"))?;
-    Ok(format!("{}://{host}", if caller.is_https { "https" } else { "http" }))
+    Ok([if caller.is_https { "https://" } else { "http://" }, host])
 }
 
 /// From now on, this machine is due to report.
-pub fn note_sighting(caller: &Caller, machine: Option<&Machine>, is_boot: bool, app: &App) {
-    if let Some(store) =
-        app.store.as_ref().filter(|_| machine.is_some() || !app.options.refuse_unknown)
+pub fn note(fetch: Fetch, caller: &Caller, machine: Option<&Machine>, app: &App) {
+    if let Some(store) = &app.store
+        && (machine.is_some() || !app.options.refuse_unknown)
     {
-        store.note(Sighting {
-            address: caller.address.to_string(),
-            name: machine.and_then(|machine| machine.hostname.clone()).unwrap_or_default(),
-            is_boot,
-        });
+        let name = machine.and_then(|machine| machine.hostname.as_deref()).map(str::to_owned);
+        store.note(Change::Fetch { address: caller.address.to_string(), name, fetch });
     }
 }

@@ -2,14 +2,21 @@
 
 use super::caller::Caller;
 use super::{Refusal, Shared, datasource};
-use crate::log;
+use crate::records::Fetch;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
+use pilotlight_system::clock::now;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
+use tracing::warn;
 
+/// A file of the static directory
+#[utoipa::path(get, path = "/public/{path}", params(("path" = String, Path)), responses(
+    (status = 200, description = "Its bytes"),
+    (status = 404, description = "No such regular file, or a dotfile"),
+))]
 pub async fn file(
     State(app): Shared,
     Path(path): Path<String>,
@@ -25,10 +32,7 @@ pub async fn file(
             std::fs::metadata(&file).ok().filter(|metadata| metadata.is_file()).and_then(|_| {
                 std::fs::File::open(&file)
                     .inspect_err(|error| {
-                        log::event(
-                            "static_file_unreadable",
-                            format_args!("{}: {error}", file.display()),
-                        )
+                        warn!(event = "static_file_unreadable", "{}: {error}", file.display());
                     })
                     .ok()
             })?;
@@ -37,7 +41,8 @@ pub async fn file(
     let (length, file) =
         tokio::task::spawn_blocking(open).await.ok().flatten().ok_or(Refusal::NOT_FOUND)?;
     if path.ends_with(".ign") {
-        datasource::note_sighting(&caller, app.inventory.current().at(caller.address), true, &app);
+        let fetch = Fetch { at: now(), is_boot: true, unknown_profile: None };
+        datasource::note(fetch, &caller, app.inventory.soon().await.at(caller.address), &app);
     }
     // Never a type that a browser would run beside the page and its token.
     let headers = [

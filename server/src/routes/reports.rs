@@ -3,103 +3,99 @@
 use super::caller::Caller;
 use super::{Refusal, Shared};
 use crate::app::App;
-use crate::inventory::Machines;
-use crate::store::{Filing, Right, Stored};
-use crate::{fleet, limits, log};
+use crate::inventory::{Machine, Machines};
+use crate::limits;
+use crate::records::{Answer, Arrival, Brief, Change, NAME_TAKEN, Right};
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
-use pilotlight_protocol::fleet::{JOIN_HEADER, Submission, Summary, is_node_name, is_same_host};
-use pilotlight_protocol::report::{Outcome, Report, Verdict};
+use pilotlight_protocol::fleet::{JOIN_HEADER, Submission, is_node_name, is_same_host};
+use pilotlight_protocol::report::{Report, Verdict};
 use pilotlight_protocol::versioned::{FormatError, Versioned};
-use pilotlight_source::inventory::Machine;
 use pilotlight_system::digest::sha256;
+use tokio::sync::SemaphorePermit;
+use tracing::warn;
 
 const SHORTEST_KEY: usize = 32;
+const NOT_ENROLLED: &str = "this node is not enrolled, and has no valid join token";
+const MALFORMED: Refusal = Refusal(StatusCode::BAD_REQUEST, "this is no report");
 
+/// Store a node's report
+#[utoipa::path(
+    post,
+    path = "/api/v1/reports",
+    request_body = Submission,
+    security(("node" = []), ("node" = [], "join" = [])),
+    responses(
+        (status = 204, description = "It is on disk, or a newer one is"),
+        (status = 400, description = "Malformed, or of a newer version"),
+        (status = 401, description = "Not enrolled, and no right to enrol"),
+        (status = 408, description = "The body was too slow"),
+        (status = 409, description = "Another installation owns this name"),
+        (status = 411, description = "No Content-Length"),
+        (status = 413, description = "Over 4 MiB"),
+        (status = 429, description = "Too many requests"),
+        (status = 503, description = "The database is unavailable"),
+    ),
+)]
 pub async fn submit(State(app): Shared, caller: Caller, body: Body) -> Result<StatusCode, Refusal> {
     let result = receive(&caller, body, &app).await;
     app.metrics.count_report(match result {
-        Ok(Stored::Yes) => "stored",
-        Ok(Stored::Superseded) => "superseded",
-        _ => "refused",
+        Ok(Answer::Stored) => "stored",
+        Ok(_) => "superseded",
+        Err(_) => "refused",
     });
-    match refusal(result?) {
-        None => Ok(StatusCode::NO_CONTENT),
-        Some(Refusal(StatusCode::UNAUTHORIZED, reason)) => Err(caller.turn_away(reason, &app)),
-        Some(refusal) => Err(refusal),
-    }
+    result.map(|_| StatusCode::NO_CONTENT)
 }
 
-fn refusal(stored: Stored) -> Option<Refusal> {
-    match stored {
-        Stored::Yes | Stored::Superseded => None,
-        Stored::NotEnrolled => Some(Refusal(
-            StatusCode::UNAUTHORIZED,
-            "this node is not enrolled, and has no valid join token",
-        )),
-        Stored::NameTaken => Some(Refusal(StatusCode::CONFLICT, fleet::NAME_TAKEN)),
-    }
-}
-
-async fn receive(caller: &Caller, body: Body, app: &App) -> Result<Stored, Refusal> {
-    caller.check_rate(app)?;
-    let key = caller.bearer().filter(|key| key.len() >= SHORTEST_KEY);
-    let key_hash = sha256(
-        key.ok_or_else(|| {
-            caller.turn_away("this needs the node's key, of 32 characters or more", app)
-        })?
-        .as_bytes(),
-    );
-    if app.reports.add(&key_hash, 1) > limits::REPORTS_FROM_ONE_NODE {
+async fn receive(caller: &Caller, body: Body, app: &App) -> Result<Answer, Refusal> {
+    let Some(key) = caller.bearer().filter(|key| key.len() >= SHORTEST_KEY) else {
+        return Err(caller.turn_away("this needs the node's key, of 32 characters or more", app));
+    };
+    let key_hash = sha256(key.as_bytes());
+    if app.reports.add(key_hash.clone()) > limits::REPORTS_FROM_ONE_NODE {
         return Err(Refusal::TOO_FAST);
     }
+    let (json, _room) = read(caller, body, app).await?;
+    let machines = app.inventory.soon().await;
+    let arrival = arrival(parse(&json)?, key_hash, caller, &machines, app)?;
+    drop((json, machines));
+
+    let (node, address) = (arrival.name().to_owned(), caller.address);
+    let store = app.store.as_ref().ok_or(Refusal::NOT_FOUND)?;
+    let refusal = match store.apply(Change::Report(Box::new(arrival))).await? {
+        Answer::NotEnrolled => caller.turn_away(NOT_ENROLLED, app),
+        Answer::NameTaken => Refusal(StatusCode::CONFLICT, NAME_TAKEN),
+        answer => return Ok(answer),
+    };
+    if refusal.0 != StatusCode::TOO_MANY_REQUESTS {
+        warn!(event = "report_refused", node, %address, "{node} at {address}: {refusal}");
+    }
+    Err(refusal)
+}
+
+/// The body, and its share of the memory for reports that are being stored.
+async fn read<'a>(
+    caller: &Caller,
+    body: Body,
+    app: &'a App,
+) -> Result<(Vec<u8>, SemaphorePermit<'a>), Refusal> {
     let length: u32 = caller
         .header("content-length")
         .and_then(|length| length.parse().ok())
+        .filter(|_| caller.header("transfer-encoding").is_none())
         .ok_or(Refusal(StatusCode::LENGTH_REQUIRED, "this needs a Content-Length"))?;
-    if length as usize > limits::REPORT_BYTES {
+    if length as usize > Submission::BYTES {
         return Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, "a report has at most 4 MiB"));
     }
-    let machines = app.inventory.current();
-    let machine = machines.at(caller.address);
-    let by_token = right_by_token(caller, app);
-    let trusted = machine.filter(|_| app.options.trust_inventory);
-    // A key is checked only with the body, so strangers' slow uploads must not crowd out the fleet.
-    let is_stranger = by_token == Right::Nothing && trusted.is_none();
-    let budget = if is_stranger { &app.strangers_budget } else { &app.body_budget };
+    let upload = app.uploads.begin();
     let read = async {
-        Some((
-            budget.acquire_many(length).await.ok()?,
-            axum::body::to_bytes(body, limits::REPORT_BYTES).await.ok()?,
-        ))
+        let json = upload.read(body).await?;
+        Some((json, app.bytes_being_stored.acquire_many(length).await.ok()?))
     };
-    let read = tokio::time::timeout(limits::BODY_TIME, read).await.ok().flatten();
-    let (_budget, json) =
-        read.ok_or(Refusal(StatusCode::REQUEST_TIMEOUT, "the report did not arrive in time"))?;
-
-    let Submission { sequence, mut report, .. } = parse(&json)?;
-    let listed = machine.and_then(|machine| machine.hostname.as_ref());
-    if let Some(listed) = listed.filter(|listed| is_same_host(listed, &report.node)) {
-        report.node.clone_from(listed);
-    }
-    let malformed = |_| Refusal(StatusCode::BAD_REQUEST, "this is no report");
-    let filing = Filing {
-        right: by_token.max(right_by_address(trusted, &report.node, &machines)),
-        key_hash,
-        sequence: sequence.into(),
-        address: caller.address.to_string(),
-        summary: serde_json::to_string(&Summary::of(&report)).map_err(malformed)?,
-        report: serde_json::to_string(&report).map_err(malformed)?,
-        belongs_in_history: belongs_in_history(&report),
-        name: report.node,
-    };
-    let (name, store) = (filing.name.clone(), app.store.as_ref().ok_or(Refusal::NOT_FOUND)?);
-    let stored = store.file(filing).await.ok_or(Refusal::DATABASE)?;
-    if let Some(Refusal(_, reason)) = refusal(stored) {
-        log::event("report_refused", format_args!("{name} at {}: {reason}", caller.address));
-    }
-    Ok(stored)
+    let read = tokio::time::timeout(limits::BODY_TIME, upload.dropped.run_until_cancelled(read));
+    let read = read.await.ok().flatten().flatten();
+    read.ok_or(Refusal(StatusCode::REQUEST_TIMEOUT, "the report did not arrive in time"))
 }
 
 fn parse(json: &[u8]) -> Result<Submission, Refusal> {
@@ -111,20 +107,66 @@ fn parse(json: &[u8]) -> Result<Submission, Refusal> {
         Ok(Submission { report, .. }) if report.verdict == Verdict::Silent => {
             refuse("only the server can call a node silent")
         }
+        Ok(Submission { boot: Some(boot), .. }) if boot.id.len() > 64 => Err(MALFORMED),
         Ok(submission) if submission.report.version <= Report::VERSION => Ok(submission),
         Ok(_) | Err(FormatError::Newer { .. }) => {
             refuse("this report is newer than the server; upgrade the server")
         }
-        Err(FormatError::Damaged { .. }) => refuse("this is no report"),
+        Err(FormatError::Damaged { .. }) => Err(MALFORMED),
     }
+}
+
+fn arrival(
+    Submission { sequence, mut report, boot, logs, .. }: Submission,
+    key_hash: String,
+    caller: &Caller,
+    machines: &Machines,
+    app: &App,
+) -> Result<Arrival, Refusal> {
+    let machine = machines.at(caller.address);
+    if let Some(name) = listed_name(&report, machine, machines) {
+        report.node = name;
+    }
+    let mut right = right_by_token(caller, app);
+    if let Some(trusted) = machine.filter(|_| app.options.trust_inventory) {
+        right = right.max(right_by_address(trusted, &report.node, machines));
+    }
+    let json = serde_json::to_string(&report).map_err(|_| MALFORMED)?;
+    let logs = (!logs.is_empty()).then(|| serde_json::to_string(&logs));
+    let boot_id = boot.as_ref().map_or("", |boot| &boot.id);
+    Ok(Arrival {
+        digest: format!("{:.16}", sha256(format!("{sequence} {boot_id} {json}").as_bytes())),
+        key_hash,
+        sequence,
+        boot,
+        address: caller.address.to_string(),
+        right,
+        brief: Brief::of(&report, json.len()),
+        report: json,
+        logs: logs.transpose().map_err(|_| MALFORMED)?,
+    })
+}
+
+/// A machine in the inventory goes by its name there, whether or not its host name has the domain.
+fn listed_name(
+    report: &Report,
+    at_address: Option<&Machine>,
+    machines: &Machines,
+) -> Option<String> {
+    let fqdn = report.facts.fqdn.as_deref().filter(|fqdn| is_same_host(fqdn, &report.node));
+    if let Some(fqdn) = fqdn.filter(|fqdn| machines.names.contains(*fqdn)) {
+        return Some(fqdn.to_owned());
+    }
+    let listed = at_address?.hostname.as_deref()?;
+    is_same_host(listed, fqdn.unwrap_or(&report.node)).then(|| listed.to_owned())
 }
 
 /// A discovery image forgets its key at each boot, so a machine that is trusted by its address may
 /// replace its own record. If the inventory gives it no host name, it can only take a free one.
-fn right_by_address(trusted: Option<&Machine>, name: &str, machines: &Machines) -> Right {
-    match trusted.map(|machine| machine.hostname.as_deref()) {
-        Some(Some(hostname)) if hostname == name => Right::Replace,
-        Some(None) if !machines.expected.contains_key(name) => Right::Enrol,
+fn right_by_address(trusted: &Machine, name: &str, machines: &Machines) -> Right {
+    match trusted.hostname.as_deref() {
+        Some(hostname) if hostname == name => Right::Replace,
+        None if !machines.names.contains(name) => Right::Enrol,
         _ => Right::Nothing,
     }
 }
@@ -134,14 +176,5 @@ fn right_by_token(caller: &Caller, app: &App) -> Right {
         Some(token) if token.matches(caller.header(JOIN_HEADER)) => Right::Enrol,
         None if !app.options.trust_inventory && caller.is_local() => Right::Replace,
         _ => Right::Nothing,
-    }
-}
-
-/// A node that has failed goes on reporting its later steps. The last of those reports says it all.
-fn belongs_in_history(report: &Report) -> bool {
-    match report.verdict {
-        Verdict::Running => false,
-        Verdict::Failed => report.steps.iter().all(|step| step.outcome != Outcome::Running),
-        _ => true,
     }
 }

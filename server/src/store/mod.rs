@@ -1,180 +1,147 @@
 //! The database: SQLite, or PostgreSQL for several replicas. The server keeps no other state.
 
-mod filed;
-mod records;
+mod connection;
+mod error;
+mod list;
+mod load;
+mod migrate;
+mod node;
+mod outbox;
+mod overview;
+mod pool;
+mod probe;
+mod query;
+mod save;
+mod upkeep;
+mod version_1;
 mod writer;
 
-pub use records::{Filing, Right, Sighting, Stored};
+pub use error::{Cause, StoreError};
+pub use list::{Filter, Order};
+pub use node::Details;
+pub use outbox::{Attempt, Pending};
+pub use overview::{Count, Overview};
 
-use crate::{Error, log};
-use pilotlight_system::clock::now;
-use sqlx::any::AnyPoolOptions;
-use sqlx::{AnyPool, Executor};
-use std::os::unix::fs::OpenOptionsExt;
+use crate::Error;
+use crate::records::{Answer, Change, Rules};
+use connection::{Location, Purpose};
+use pilotlight_protocol::report::Verdict;
+use pool::Pool;
+use prometheus_client::metrics::histogram::Histogram;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
-use tokio::sync::{mpsc, oneshot};
-use writer::Write;
+use tokio::sync::{Mutex, Notify, mpsc, oneshot};
+use tokio::time::{Instant, timeout};
+use tracing::warn;
+use writer::{Write, Writer};
 
-const VERSION: i64 = 1;
-const QUEUED_WRITES: usize = 4096;
-const DAY_MILLISECONDS: i64 = 24 * 3600 * 1000;
+const QUEUED_WRITES: usize = 16_384;
+/// Time for one transaction to stall, and for the next to work on a new connection.
+const WRITE_TIME: Duration = Duration::from_secs(15);
+/// How long the start waits for the database. After that, the datasource serves without it.
+const OPEN_TIME: Duration = Duration::from_secs(2);
+/// Anyone can ask whether we are ready, and each probe is a synced write.
+const BETWEEN_PROBES: Duration = Duration::from_millis(250);
 
 pub struct Store {
-    pool: AnyPool,
+    pool: Arc<Pool>,
     writes: mpsc::Sender<Write>,
+    last_probe: Mutex<Option<Probe>>,
+    /// Told when a change has left something for the webhook.
+    pub has_notifications: Arc<Notify>,
 }
 
-/// A node's name, address, time of report, whether its name is contested, and its summary as JSON.
-pub type Row = (String, String, i64, i64, String);
+#[derive(Clone, Copy)]
+struct Probe {
+    began: Instant,
+    result: Result<(), Cause>,
+}
 
 impl Store {
-    pub async fn open(database: &str, history_days: u16) -> Result<Self, Error> {
-        sqlx::any::install_default_drivers();
-        let is_postgres =
-            database.starts_with("postgres://") || database.starts_with("postgresql://");
-        let (url, settings) = match is_postgres {
-            true => (database.to_owned(), "SET synchronous_commit = on"),
-            false => {
-                (sqlite_url(database)?, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+    /// Fails only for what waiting cannot mend.
+    pub async fn open(
+        database: &str,
+        rules: Rules,
+        provisioning_seconds: Histogram,
+    ) -> Result<Self, Error> {
+        let pool = Arc::new(Pool::new(Location::parse(database)?, rules));
+        let opened = pool.clone();
+        // It goes on by itself if it takes longer, as a migration may.
+        let opening = tokio::spawn(async move {
+            let result = opened.open().await;
+            if let Err(error) = &result {
+                opened.note(error);
             }
-        };
-        let options =
-            AnyPoolOptions::new().max_connections(4).acquire_timeout(Duration::from_secs(10));
-        let pool = options
-            .after_connect(move |connection, _| {
-                Box::pin(async move { connection.execute(settings).await.map(drop) })
-            })
-            .connect(&url)
-            .await?;
-        migrate(&pool, is_postgres).await?;
-        prune(&pool, history_days).await?;
-        let (writes, queue) = mpsc::channel(QUEUED_WRITES);
-        tokio::spawn(writer::run(pool.clone(), queue));
-        let pruned = pool.clone();
-        tokio::spawn(async move {
-            loop {
-                tokio::time::sleep(Duration::from_secs(3600)).await;
-                prune(&pruned, history_days)
-                    .await
-                    .unwrap_or_else(|error| log::event("database_error", error));
-            }
+            result
         });
-        Ok(Self { pool, writes })
+        if let Ok(Ok(Err(error))) = timeout(OPEN_TIME, opening).await
+            && matches!(error.cause(), Cause::Newer | Cause::NoDatabase)
+        {
+            return Err(Error::Database { location: pool.location.to_string(), error });
+        }
+        let (writes, queue) = mpsc::channel(QUEUED_WRITES);
+        let has_notifications = Arc::new(Notify::new());
+        let writer = Writer {
+            pool: pool.clone(),
+            provisioning_seconds,
+            has_notifications: has_notifications.clone(),
+        };
+        tokio::spawn(writer.run(queue));
+        Ok(Self { pool, writes, last_probe: Mutex::new(None), has_notifications })
     }
 
-    /// Returns once the report is on disk. `None` if the database failed.
-    pub async fn file(&self, filing: Filing) -> Option<Stored> {
-        let (done, result) = oneshot::channel();
-        self.writes.send(Write::Report(Box::new(filing), done)).await.ok()?;
-        result.await.ok()
+    /// Returns once the change is on disk.
+    pub async fn apply(&self, change: Change) -> Result<Answer, Cause> {
+        let (done, answer) = oneshot::channel();
+        let write = async {
+            self.writes.send(Write { change, done: Some(done) }).await.ok()?;
+            answer.await.ok()
+        };
+        timeout(WRITE_TIME, write).await.ok().flatten().unwrap_or(Err(Cause::Stalled))
     }
 
-    /// A boot never waits for the database, so this is dropped if the queue is full.
-    pub fn note(&self, sighting: Sighting) {
-        if self.writes.try_send(Write::Sighting(sighting)).is_err() {
-            log::event("sighting_dropped", "the database is not keeping up");
+    /// For a change that nobody waits for. Changes keep their order.
+    pub fn note(&self, change: Change) {
+        if self.writes.try_send(Write { change, done: None }).is_err() {
+            warn!(event = "sighting_dropped", "the database is not keeping up");
         }
     }
 
-    pub async fn summaries(&self) -> Result<Vec<Row>, Error> {
-        Ok(sqlx::query_as("SELECT name, address, reported_at, is_contested, summary FROM nodes")
-            .fetch_all(&self.pool)
-            .await?)
-    }
-
-    /// Each address, with its name, time, and whether that was a boot.
-    pub async fn sightings(&self) -> Result<Vec<(String, String, i64, i64)>, Error> {
-        Ok(sqlx::query_as("SELECT address, name, seen_at, is_boot FROM sightings")
-            .fetch_all(&self.pool)
-            .await?)
-    }
-
-    pub async fn report(&self, name: &str) -> Result<Option<String>, Error> {
-        Ok(sqlx::query_scalar("SELECT report FROM nodes WHERE name = $1")
-            .bind(name)
-            .fetch_optional(&self.pool)
-            .await?)
-    }
-
-    /// The latest 100, newest first.
-    pub async fn history(&self, name: &str) -> Result<Vec<(i64, String)>, Error> {
-        let query = sqlx::query_as(
-            "SELECT reported_at, report FROM history WHERE name = $1 ORDER BY reported_at DESC LIMIT 100",
-        );
-        Ok(query.bind(name).fetch_all(&self.pool).await?)
-    }
-
-    /// Returns whether there was anything to forget. The history stays.
-    pub async fn forget(&self, name: &str) -> Result<bool, Error> {
-        let mut rows = 0;
-        for statement in [
-            "DELETE FROM nodes WHERE name = $1",
-            "DELETE FROM sightings WHERE name = $1 OR address = $1",
-        ] {
-            rows += sqlx::query(statement).bind(name).execute(&self.pool).await?.rows_affected();
+    /// Whether a report could be stored now. Callers that come together share one probe.
+    pub async fn probe(&self) -> Result<(), Cause> {
+        let asked = Instant::now();
+        let mut last = self.last_probe.lock().await;
+        if let Some(probe) = *last {
+            if probe.began >= asked {
+                return probe.result;
+            }
+            tokio::time::sleep_until(probe.began + BETWEEN_PROBES).await;
         }
-        Ok(rows > 0)
+        let began = Instant::now();
+        let result = self
+            .pool
+            .transaction(Purpose::Write, &self.pool.rules, |database, rules| {
+                Box::pin(probe::run(database, rules))
+            })
+            .await;
+        *last = Some(Probe { began, result });
+        result
     }
 
-    pub async fn is_reachable(&self) -> bool {
-        self.pool.execute("SELECT version FROM pilotlight").await.is_ok()
+    /// How many transactions have failed since the start.
+    pub fn failures(&self) -> u64 {
+        self.pool.failures.load(Ordering::Relaxed)
     }
 
     pub async fn close(&self) {
+        // This change does nothing, but waits for the fetches that are queued before it.
+        let _ = self.apply(Change::Review(Vec::new())).await;
         self.pool.close().await;
     }
 }
 
-/// Makes the file first, so that only its owner can read the nodes' logs.
-fn sqlite_url(database: &str) -> Result<String, Error> {
-    let path = database
-        .strip_prefix("sqlite://")
-        .or_else(|| database.strip_prefix("sqlite:"))
-        .unwrap_or(database);
-    let path = path.split('?').next().unwrap_or(path);
-    if path.contains("://") || path.starts_with(':') {
-        return Err(Error::Refused(
-            "--database takes a file's path, sqlite:PATH or postgres://…".to_owned(),
-        ));
-    }
-    let create = || {
-        std::fs::File::options().create(true).append(true).mode(0o600).open(path)?;
-        std::path::absolute(path)
-    };
-    let path = create().map_err(|error| Error::Io(format!("open {path}"), error))?;
-    let parts = path.to_string_lossy();
-    let parts = parts.split('/').map(|part| {
-        percent_encoding::utf8_percent_encode(part, percent_encoding::NON_ALPHANUMERIC).to_string()
-    });
-    Ok(format!("sqlite://{}", parts.collect::<Vec<_>>().join("/")))
-}
-
-async fn migrate(pool: &AnyPool, is_postgres: bool) -> Result<(), Error> {
-    let mut transaction = pool.begin().await?;
-    if is_postgres {
-        // Replicas may start together.
-        transaction.execute("DO 'BEGIN PERFORM pg_advisory_xact_lock(7310593); END'").await?;
-    }
-    transaction.execute("CREATE TABLE IF NOT EXISTS pilotlight (version BIGINT NOT NULL)").await?;
-    match sqlx::query_scalar::<_, i64>("SELECT version FROM pilotlight")
-        .fetch_optional(&mut *transaction)
-        .await?
-    {
-        None => {
-            transaction.execute(include_str!("schema.sql")).await?;
-        }
-        Some(VERSION) => {}
-        Some(version) => {
-            return Err(Error::Refused(format!(
-                "the database has version {version}, and this program knows up to {VERSION}; upgrade it"
-            )));
-        }
-    }
-    Ok(transaction.commit().await?)
-}
-
-async fn prune(pool: &AnyPool, history_days: u16) -> Result<(), Error> {
-    let oldest = now() - i64::from(history_days) * DAY_MILLISECONDS;
-    sqlx::query("DELETE FROM history WHERE reported_at < $1").bind(oldest).execute(pool).await?;
-    Ok(())
+/// The column by which the fleet is filtered and sorted. It is stored, so the order has to stay.
+fn urgency(verdict: Verdict) -> i64 {
+    Verdict::BY_URGENCY.iter().take_while(|other| **other != verdict).count() as i64
 }

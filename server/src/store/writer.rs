@@ -1,111 +1,124 @@
-//! The one task that writes. Whatever has queued up while a commit was syncing shares the next one.
+//! The task that applies changes. Whatever has queued up while a commit was syncing shares the next one.
 
-use super::filed::Filed;
-use super::records::{Filing, Right, Sighting, Stored};
-use crate::log;
-use pilotlight_system::clock::now;
-use sqlx::{AnyConnection, AnyPool};
-use tokio::sync::{mpsc, oneshot};
+use super::connection::{Connection, Purpose};
+use super::pool::Pool;
+use super::{Cause, StoreError, load, save};
+use crate::records::{Answer, Change, Rules};
+use prometheus_client::metrics::histogram::Histogram;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::{Notify, mpsc, oneshot};
+use tracing::warn;
 
 const BATCH: usize = 256;
+/// How many fetches are kept while the database is away.
+const KEPT_FETCHES: usize = 100_000;
+const RETRY_TIME: Duration = Duration::from_secs(1);
 
-pub enum Write {
-    Report(Box<Filing>, oneshot::Sender<Stored>),
-    Sighting(Sighting),
+pub struct Write {
+    pub change: Change,
+    /// A boot never waits for the database, so a fetch has none.
+    pub done: Option<oneshot::Sender<Result<Answer, Cause>>>,
 }
 
-pub async fn run(pool: AnyPool, mut queue: mpsc::Receiver<Write>) {
-    let mut batch = Vec::new();
-    while queue.recv_many(&mut batch, BATCH).await > 0 {
-        // Two replicas' batches can deadlock, which PostgreSQL ends by failing one of them.
-        let mut results = commit(&pool, &batch).await;
-        if results.is_err() {
-            results = commit(&pool, &batch).await;
-        }
-        let results =
-            results.inspect_err(|error| log::event("database_error", error)).unwrap_or_default();
-        let waiting = batch
-            .drain(..)
-            .filter_map(|write| if let Write::Report(_, done) = write { Some(done) } else { None });
-        for (done, result) in waiting.zip(results) {
-            // A client that has left will send its report again.
-            let _ = done.send(result);
-        }
-    }
+pub struct Writer {
+    pub pool: Arc<Pool>,
+    pub provisioning_seconds: Histogram,
+    pub has_notifications: Arc<Notify>,
 }
 
-async fn commit(pool: &AnyPool, batch: &[Write]) -> sqlx::Result<Vec<Stored>> {
-    let mut transaction = pool.begin().await?;
-    let mut results = Vec::new();
-    let mut filed = Filed::default();
-    for write in batch {
-        match write {
-            Write::Report(filing, _) => {
-                if !filed.has_room_for(filing) {
-                    filed.follow_up(&mut transaction).await?;
+struct Batch<'a> {
+    writes: &'a [Write],
+    rules: Rules,
+}
+
+struct Committed {
+    answers: Vec<Answer>,
+    provisioning_times: Vec<Duration>,
+    has_notifications: bool,
+}
+
+impl Writer {
+    pub async fn run(self, mut queue: mpsc::Receiver<Write>) {
+        let mut waiting: Vec<Write> = Vec::new();
+        loop {
+            if waiting.is_empty() {
+                if queue.recv_many(&mut waiting, BATCH).await == 0 {
+                    return;
                 }
-                let stored = file(filing, &mut transaction).await?;
-                if stored == Stored::Yes {
-                    filed.add(filing);
-                }
-                results.push(stored);
+            } else {
+                let room = queue.len().max(BATCH);
+                let _ = tokio::time::timeout(RETRY_TIME, queue.recv_many(&mut waiting, room)).await;
             }
-            Write::Sighting(sighting) => {
-                filed.follow_up(&mut transaction).await?;
-                note(sighting, &mut transaction).await?;
+            self.work_off(&mut waiting).await;
+        }
+    }
+
+    /// Leaves only the fetches that the database could not take.
+    async fn work_off(&self, waiting: &mut Vec<Write>) {
+        let mut batch_size = BATCH;
+        while !waiting.is_empty() {
+            let batch = waiting.get(..batch_size).unwrap_or(waiting);
+            let answers = match self.commit(batch).await {
+                Ok(answers) => answers.into_iter().map(Ok).collect(),
+                // One damaged record must not hold up the changes to all the others.
+                Err(Cause::Other) if batch.len() > 1 => {
+                    batch_size = 1;
+                    continue;
+                }
+                Err(Cause::Other) => vec![Err(Cause::Other)],
+                Err(cause) => return refuse(waiting, cause),
+            };
+            for (write, answer) in waiting.drain(..answers.len()).zip(answers) {
+                if let Some(done) = write.done {
+                    // A client that has left will send its report again.
+                    let _ = done.send(answer);
+                }
             }
         }
     }
-    filed.follow_up(&mut transaction).await?;
-    transaction.commit().await?;
-    Ok(results)
-}
 
-/// Each decision is made inside one statement, so that replicas cannot race.
-async fn file(filing: &Filing, database: &mut AnyConnection) -> sqlx::Result<Stored> {
-    const UPDATE: &str =
-        "UPDATE nodes SET sequence = $3, address = $4, reported_at = $5, is_contested = 0, summary = $6, report = $7
-        WHERE name = $1 AND key_hash = $2 AND sequence < $3 AND $8 = 0";
-    const UPSERT: &str = "INSERT INTO nodes VALUES ($1, $2, '', $3, $4, $5, 0, $6, $7) ON CONFLICT (name) DO UPDATE SET
-        earlier_key_hash = CASE WHEN nodes.key_hash = $2 THEN nodes.earlier_key_hash ELSE nodes.key_hash END,
-        key_hash = $2, sequence = $3, address = $4, reported_at = $5, is_contested = 0, summary = $6, report = $7
-        WHERE CASE WHEN nodes.key_hash = $2 THEN nodes.sequence < $3 ELSE $8 = 1 AND nodes.earlier_key_hash <> $2 END";
-    let Filing { name, key_hash, sequence, address, right, summary, report, .. } = filing;
-    let time = now();
-    let query = sqlx::query(if *right == Right::Nothing { UPDATE } else { UPSERT })
-        .bind(name)
-        .bind(key_hash)
-        .bind(sequence)
-        .bind(address);
-    let query =
-        query.bind(time).bind(summary).bind(report).bind(i64::from(*right == Right::Replace));
-    if query.execute(&mut *database).await?.rows_affected() == 0 {
-        let keys = sqlx::query_as::<_, (String, String)>(
-            "SELECT key_hash, earlier_key_hash FROM nodes WHERE name = $1",
-        );
-        return Ok(match keys.bind(name).fetch_optional(&mut *database).await? {
-            Some((key, earlier)) if key == *key_hash || earlier == *key_hash => Stored::Superseded,
-            Some(_) if *right != Right::Nothing => {
-                let contest = sqlx::query("UPDATE nodes SET is_contested = 1 WHERE name = $1");
-                contest.bind(name).execute(database).await?;
-                Stored::NameTaken
-            }
-            _ => Stored::NotEnrolled,
-        });
+    async fn commit(&self, writes: &[Write]) -> Result<Vec<Answer>, Cause> {
+        let batch = Batch { writes, rules: self.pool.rules };
+        let committed = self
+            .pool
+            .transaction(Purpose::Write, &batch, |database, batch| Box::pin(apply(database, batch)))
+            .await?;
+        for time in committed.provisioning_times {
+            self.provisioning_seconds.observe(time.as_secs_f64());
+        }
+        if committed.has_notifications {
+            self.has_notifications.notify_one();
+        }
+        Ok(committed.answers)
     }
-    Ok(Stored::Yes)
 }
 
-/// The first sighting keeps its time, so a node that reboots in a loop still falls silent.
-async fn note(sighting: &Sighting, database: &mut AnyConnection) -> sqlx::Result<()> {
-    let statement = "INSERT INTO sightings VALUES ($1, $2, $3, $4) ON CONFLICT (address) DO UPDATE SET name = $2, seen_at = $3, is_boot = $4
-        WHERE sightings.is_boot < $4 OR sightings.name <> $2";
-    sqlx::query(statement)
-        .bind(&sighting.address)
-        .bind(&sighting.name)
-        .bind(now())
-        .bind(i64::from(sighting.is_boot))
-        .execute(database)
-        .await
-        .map(drop)
+async fn apply(database: &mut Connection, batch: &Batch<'_>) -> Result<Committed, StoreError> {
+    let wanted = load::Wanted::by(batch.writes.iter().map(|write| &write.change));
+    let mut ledger = load::ledger(database, wanted, batch.rules).await?;
+    let mut answers = Vec::new();
+    for write in batch.writes {
+        answers.push(ledger.apply(&write.change));
+    }
+    save::ledger(database, &ledger).await?;
+    Ok(Committed {
+        answers,
+        has_notifications: !ledger.changed.notifications.is_empty(),
+        provisioning_times: ledger.changed.provisioning_times,
+    })
+}
+
+/// A node sends its report again, but a machine that fetches its seed and dies is heard only once. So
+/// the fetches stay, for when the database is back.
+fn refuse(waiting: &mut Vec<Write>, cause: Cause) {
+    waiting.retain_mut(|write| {
+        let Some(done) = write.done.take() else { return true };
+        let _ = done.send(Err(cause));
+        false
+    });
+    if waiting.len() > KEPT_FETCHES {
+        waiting.truncate(KEPT_FETCHES);
+        warn!(event = "sighting_dropped", "the database has been away for too many fetches");
+    }
 }

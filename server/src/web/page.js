@@ -1,176 +1,165 @@
-// The fleet page. What nodes say only ever becomes text nodes, and never markup.
-// The chosen node and the filters live in the address, so that a view can be shared.
+// The fleet page: it keeps the data fresh, draws it, and answers what the person does.
 
-const VERDICTS = ["failed", "timed_out", "silent", "degraded", "running", "succeeded"];
-const ROWS_AT_A_TIME = 200;
+import * as api from "./api.js";
+import * as data from "./data.js";
+import { update } from "./dom.js";
+import { fleetParts } from "./fleet.js";
+import { nodeParts } from "./node.js";
+import { currentView, link, nodeLink } from "./view.js";
+import { roughly } from "./words.js";
+
 const REFRESH_MS = 3000;
+// Past this, the page says that it is stale, even while a request is still under way.
+const STALE_MS = 10000;
+const TYPING_MS = 200;
 
 const byId = (id) => document.getElementById(id);
-const view = () => new URLSearchParams(location.hash.slice(1));
-let fleet = [];
-let rowLimit = ROWS_AT_A_TIME;
-const drawn = new Map();
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
-}
-
-// Leaves an unchanged part alone, so that a refresh takes nobody's selection or focus.
-function draw(id, data, build) {
-  const signature = JSON.stringify(data);
-  if (drawn.get(id) === signature) return;
-  drawn.set(id, signature);
-  const focused = [...byId(id).children].indexOf(document.activeElement);
-  byId(id).replaceChildren(...build());
-  byId(id).children[focused]?.focus();
-}
-
-function choose(key, value) {
-  const next = view();
-  if (value) next.set(key, value);
-  else next.delete(key);
-  location.replace(`#${next}`);
-}
-
-function toggle(key, value, className, ...children) {
-  const isChosen = view().get(key) === value;
-  const button = element("button", className, ...children);
-  button.setAttribute("aria-pressed", isChosen);
-  button.onclick = () => choose(key, isChosen ? "" : value);
-  return button;
-}
-
-async function get(path) {
-  const token = sessionStorage.getItem("token");
-  const response = await fetch(`api/v1/${path}`, { headers: token ? { Authorization: `Bearer ${token}` } : {} });
-  byId("login").hidden = response.status !== 401;
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
-}
-
-function drawFleet() {
-  const [verdict, words] = [view().get("verdict"), (view().get("filter") ?? "").toLowerCase()];
-  const counts = VERDICTS.map((name) => [name, fleet.filter((node) => node.verdict === name).length]);
-  draw("counts", [counts, verdict], () => counts.map(([name, count]) => toggle("verdict", name, count ? name : "", `${count} ${name}`)));
-
-  const matching = fleet.filter((node) => (!verdict || node.verdict === verdict) && `${node.node} ${node.detail}`.toLowerCase().includes(words));
-  const shown = matching.slice(0, rowLimit);
-  const row = (node) =>
-    toggle("node", node.node, node.verdict,
-      element("span", "verdict", node.verdict),
-      element("span", "", node.node),
-      element("span", "faint", node.shares_machine_id ? "shares its machine id · " : "", node.detail),
-      element("span", "faint", node.steps ? `${node.steps_finished}/${node.steps}` : ""));
-  const nothing = fleet.length ? "No node matches." : "No node has reported yet. Build one with --agent and --report-url.";
-  draw("nodes", [shown, nothing, view().get("node")], () => (shown.length ? shown.map(row) : [element("p", "faint", nothing)]));
-  byId("more").hidden = shown.length === matching.length;
-  byId("more").textContent = `Show more (${matching.length - shown.length} left)`;
-}
-
-function timeline(steps) {
-  const total = steps.reduce((sum, step) => sum + step.duration_ms, 0) || 1;
-  let elapsed = 0;
-  return steps.map((step) => {
-    const bar = element("div", "bar");
-    bar.style.marginLeft = `${(100 * elapsed) / total}%`;
-    bar.style.width = `${(100 * step.duration_ms) / total}%`;
-    bar.hidden = !step.attempts;
-    elapsed += step.duration_ms;
-    const time = step.duration_ms < 1000 ? `${step.duration_ms} ms` : `${(step.duration_ms / 1000).toFixed(1)} s`;
-    const ending = step.outcome === "succeeded" ? time : `${step.outcome}${step.duration_ms ? `, ${time}` : ""}`;
-    const row = element("div", `step ${step.outcome}`, element("span", "", step.name), element("div", "track", bar), element("span", "verdict", ending));
-    row.title = step.source;
-    return row;
-  });
-}
-
-function factRows({ facts, instance_id, cloud_init }) {
-  const gib = (bytes) => `${(bytes / 2 ** 30).toFixed(1)} GiB`;
-  const rows = [
-    ["Instance", instance_id],
-    ["cloud-init", cloud_init],
-    ["System", facts.os && `${facts.os}, Linux ${facts.kernel}, ${facts.architecture}`],
-    ["Hardware", facts.cpu_count && `${facts.cpu_count} × ${facts.cpu}, ${gib(facts.memory_bytes)}`],
-    ["Machine id", facts.machine_id],
-    ...facts.links.map((link) => [link.name, link.addresses.join(", ")]),
-    ...facts.disks.map((disk) => [disk.mount_point, `${gib(disk.available_bytes)} of ${gib(disk.total_bytes)} free`]),
-    ["Host key", facts.ssh_host_keys[0]],
-  ];
-  return rows.filter(([, value]) => value).flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)]);
-}
-
-function nodeParts(report) {
-  const hasFailed = (part) => ["failed", "timed_out"].includes(part.outcome);
-  const problem = (name, part) =>
-    element("div", `problem ${hasFailed(part) ? "failed" : "running"}`,
-      element("div", "verdict", `${name} ${part.reason ?? part.outcome}`),
-      element("div", "faint", part.source && `from ${part.source}`, part.command ? `: ${part.command}` : ""),
-      element("pre", "", part.log_tail));
-  // An entry says more than its step does.
-  const problemsOf = (step) => {
-    const entries = (step.entries ?? []).filter((entry) => hasFailed(entry) || entry.outcome === "running");
-    return (entries.length || !hasFailed(step) ? entries : [step]).map((part) => problem(step.name, part));
-  };
-  const checks = report.checks ?? [];
-  const failedChecks = checks.filter(hasFailed);
-  const repeatsACheck = (error) => failedChecks.some((check) => error.startsWith(check.name) && error.endsWith(check.reason));
-  const listed = (texts = []) => texts.map((text) => element("div", "faint", text));
-  const titled = (title, parts) => (parts.length ? [element("h3", "", title), ...parts] : []);
-  const facts = factRows(report);
-  return [
-    element("h2", report.verdict, report.node, " ", element("span", "verdict", report.verdict)),
-    ...report.steps.flatMap(problemsOf),
-    ...failedChecks.map((check) => problem(check.name, check)),
-    ...report.errors.filter((error) => !repeatsACheck(error)).map((error) => element("div", "problem failed", error)),
-    ...report.warnings.map((warning) => element("div", "problem degraded", warning)),
-    ...titled("Steps", timeline(report.steps)),
-    ...titled("Checks", listed(checks.map((check) => `${check.name}: ${check.outcome}`))),
-    ...titled("Repaired", listed(report.repaired)),
-    ...titled("Failed units that are not of this config", listed(report.other_failed_units)),
-    ...titled("Facts", facts.length ? [element("dl", "", ...facts)] : []),
-  ];
-}
-
-async function drawNode() {
-  const name = view().get("node");
-  const report = fleet.some((node) => node.node === name) ? await get(`nodes/${encodeURIComponent(name)}`) : null;
-  if (name !== view().get("node")) return;
-  draw("node", report, () => (report ? nodeParts(report) : [element("p", "faint", "Choose a node to see its steps.")]));
-}
+const main = document.querySelector("main");
+const scrolledLogs = new WeakSet();
+let needsSignIn = false;
+let failure = "";
+let isPointerDown = false;
+let shownNode = currentView().node;
+let timer;
 
 async function refresh() {
+  clearTimeout(timer);
   try {
-    fleet = (await get("summaries")).nodes.sort((a, b) => VERDICTS.indexOf(a.verdict) - VERDICTS.indexOf(b.verdict));
-    drawFleet();
-    await drawNode();
-    byId("notice").hidden = true;
+    if (!(await data.load(currentView()))) return;
+    needsSignIn = false;
+    failure = "";
   } catch (error) {
-    byId("notice").textContent = `Not up to date: ${error.message}`;
-    byId("notice").hidden = false;
+    if (error instanceof api.NotSignedIn) return signOut(api.hasToken() ? "The server does not accept this token." : "");
+    failure = error.message;
   }
+  draw();
+  clearTimeout(timer);
+  timer = setTimeout(() => document.hidden || refresh(), REFRESH_MS);
 }
 
-byId("filter").value = view().get("filter") ?? "";
-byId("filter").oninput = (event) => choose("filter", event.target.value);
-byId("more").onclick = () => {
-  rowLimit += ROWS_AT_A_TIME;
-  drawFleet();
+function draw() {
+  const view = currentView();
+  const { overview, loadedAt, list, node } = data.knownFor(view);
+  byId("login").hidden = !needsSignIn;
+  main.hidden = byId("filter").hidden = !overview;
+  byId("sign-out").hidden = !overview || !api.hasToken();
+  drawFreshness(loadedAt);
+  // A row that moved between the press and the release would lose the click, or get another's.
+  if (isPointerDown) return;
+
+  const now = overview && overview.now + Date.now() - loadedAt;
+  update(byId("fleet"), overview ? fleetParts(overview, list, view, now) : []);
+  byId("node").hidden = !view.node;
+  update(byId("node"), overview && view.node ? nodeParts(node, view, now, overview.silent_after_ms) : []);
+  // The error is at a log's end. Once it is there, its position is the reader's.
+  for (const log of main.querySelectorAll(".log")) {
+    if (!scrolledLogs.has(log)) log.scrollTop = log.scrollHeight;
+    scrolledLogs.add(log);
+  }
+  document.title = [view.node, "pilotlight"].filter(Boolean).join(" · ");
+}
+
+function drawFreshness(loadedAt) {
+  const age = loadedAt ? Date.now() - loadedAt : 0;
+  const reason = failure || (age > STALE_MS && "the server has not answered yet");
+  const notice = loadedAt ? `Not up to date: ${reason}. This is how things stood at ${new Date(loadedAt).toLocaleTimeString()}.` : `Nothing can be shown: ${reason}.`;
+  byId("notice").hidden = !reason;
+  update(byId("notice"), [reason && document.createTextNode(notice)]);
+  document.body.classList.toggle("stale", Boolean(reason));
+  byId("freshness").textContent = loadedAt ? `Updated ${roughly(age)} ago` : "";
+}
+
+function signOut(message) {
+  clearTimeout(timer);
+  api.dropToken();
+  data.clear();
+  needsSignIn = true;
+  failure = "";
+  byId("confirm").close();
+  byId("login-error").textContent = message;
+  draw();
+  byId("token").focus();
+}
+
+function followAddress() {
+  const view = currentView();
+  if (byId("filter").value !== (view.filter ?? "")) byId("filter").value = view.filter ?? "";
+  isPointerDown = false;
+  byId("confirm").close();
+  draw();
+  // The keyboard goes into a node that is opened, and back to its row when it is closed.
+  if (view.node && view.node !== shownNode) {
+    byId("node").scrollTop = 0;
+    byId("node").focus();
+  } else if (!view.node && shownNode && document.activeElement !== byId("filter")) {
+    [...main.querySelectorAll("#nodes a")].find((row) => row.dataset.key === shownNode)?.focus({ preventScroll: true });
+  }
+  shownNode = view.node;
+  if (!needsSignIn) refresh();
+}
+
+function search() {
+  const address = link({ filter: byId("filter").value, page: "", ...(getComputedStyle(byId("fleet")).visibility === "hidden" && { node: "" }) });
+  // One search is one step in the history, however many keys it takes.
+  if (currentView().filter) location.replace(address);
+  else location.assign(address);
+}
+
+function askToForget() {
+  const name = currentView().node;
+  byId("confirm-title").textContent = `Forget ${name}?`;
+  byId("confirm-error").textContent = "";
+  byId("confirm-forget").onclick = async () => {
+    try {
+      await api.forget(name);
+      byId("confirm").close();
+    } catch (error) {
+      byId("confirm-error").textContent = `It may not have been forgotten: ${error.message}.`;
+    }
+    refresh();
+  };
+  byId("confirm").showModal();
+}
+
+/** Over plain HTTP a page has no clipboard of its own, but may still copy a selection. */
+function copyCommand() {
+  getSelection().selectAllChildren(byId("command"));
+  document.execCommand("copy");
+}
+
+let typingTimer;
+byId("filter").oninput = () => {
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(search, TYPING_MS);
 };
 byId("login").onsubmit = (event) => {
   event.preventDefault();
-  sessionStorage.setItem("token", byId("token").value.trim());
-  refresh();
+  const isPossible = api.keepToken(byId("token").value);
+  byId("token").value = "";
+  byId("login-error").textContent = isPossible ? "" : "This is no token: it has a space, or a character beyond ASCII.";
+  if (isPossible) refresh();
 };
-onhashchange = () => {
-  drawFleet();
-  drawNode().catch(refresh);
+byId("sign-out").onclick = () => signOut("");
+byId("confirm-cancel").onclick = () => byId("confirm").close();
+main.onclick = (event) => {
+  const action = event.target.closest("[data-action]")?.dataset.action;
+  if (action === "forget") askToForget();
+  if (action === "copy") copyCommand();
 };
-
-async function keepFresh() {
-  if (byId("login").hidden && !document.hidden) await refresh();
-  setTimeout(keepFresh, REFRESH_MS);
+main.onpointerdown = () => (isPointerDown = true);
+// The click comes right after the release, so the page has to stay as it is a moment longer.
+for (const release of ["pointerup", "pointercancel", "contextmenu", "dragend", "blur"]) {
+  addEventListener(release, () => setTimeout(() => (isPointerDown = false)));
 }
-refresh().then(() => setTimeout(keepFresh, REFRESH_MS));
+onkeydown = (event) => {
+  if (event.target.matches("input") || byId("confirm").open || event.ctrlKey || event.metaKey) return;
+  if (event.key === "Escape" && currentView().node) location.assign(nodeLink(""));
+  if (event.key === "/") {
+    event.preventDefault();
+    byId("filter").focus();
+  }
+};
+onhashchange = followAddress;
+document.onvisibilitychange = () => document.hidden || needsSignIn || refresh();
+setInterval(draw, 1000);
+followAddress();

@@ -64,6 +64,9 @@ pub struct Implied {
     /// Of the build, for the Report.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
+    /// The node's name with its domain, for the Report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fqdn: Option<String>,
     /// Each exists, and is not empty.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub files: Sourced,

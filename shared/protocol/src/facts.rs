@@ -4,6 +4,7 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default)]
 pub struct Facts {
     pub os: String,
@@ -13,6 +14,9 @@ pub struct Facts {
     pub cpu_count: usize,
     pub memory_bytes: u64,
     pub machine_id: String,
+    /// The full name that the config gives the node, if its host name leaves out the domain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fqdn: Option<String>,
     pub disks: Vec<Disk>,
     pub links: Vec<Link>,
     pub ssh_host_keys: Vec<String>,
@@ -20,6 +24,7 @@ pub struct Facts {
 
 /// A mounted file system.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default)]
 pub struct Disk {
     pub device: String,
@@ -30,6 +35,7 @@ pub struct Disk {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default)]
 pub struct Link {
     pub name: String,
@@ -37,5 +43,6 @@ pub struct Link {
     pub mtu: u32,
     pub up: bool,
     #[serde(with = "crate::prefix::list")]
+    #[cfg_attr(feature = "openapi", schema(value_type = Vec<String>, default = json!([])))]
     pub addresses: Vec<IpNet>,
 }

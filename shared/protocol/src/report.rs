@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Report {
     pub version: u32,
     pub node: String,
@@ -37,6 +38,7 @@ pub struct Report {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum CloudInit {
     Clean,
@@ -53,6 +55,7 @@ impl Versioned for Report {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Running,
@@ -66,6 +69,16 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// All of them, the one that most needs a person first.
+    pub const BY_URGENCY: [Self; 6] = [
+        Self::Failed,
+        Self::TimedOut,
+        Self::Silent,
+        Self::Degraded,
+        Self::Running,
+        Self::Succeeded,
+    ];
+
     /// Whether only a repair can change it in this boot.
     pub fn is_final(self) -> bool {
         matches!(self, Self::Succeeded | Self::Degraded | Self::Failed)
@@ -73,6 +86,7 @@ impl Verdict {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema), schema(as = Step))]
 pub struct StepReport {
     pub name: String,
     pub outcome: Outcome,
@@ -119,6 +133,7 @@ impl StepReport {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct EntryReport {
     pub source: String,
     pub command: String,
@@ -131,6 +146,7 @@ pub struct EntryReport {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct CheckReport {
     /// Its kind and its subject, such as `unit app.service`.
     pub name: String,
@@ -153,6 +169,7 @@ impl CheckReport {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Pending,

@@ -75,7 +75,8 @@ fn invalid(at: &Location, message: impl Into<String>) -> InventoryError {
 }
 
 impl Inventory {
-    pub fn read(path: &Path) -> Result<Self, InventoryError> {
+    /// Hands over one machine at a time, so that a large inventory is never in memory as a whole.
+    pub fn read_each(path: &Path, take: &mut dyn FnMut(Machine)) -> Result<(), InventoryError> {
         let file = Location::new(path.to_string_lossy());
         // Opening a pipe could block for ever.
         if let Ok(metadata) = fs::metadata(path)
@@ -88,15 +89,32 @@ impl Inventory {
             ));
         }
         match fs::read(path) {
-            Ok(bytes) => Self::parse(&bytes, &file),
+            Ok(bytes) => Self::parse_each(&bytes, &file, take),
             Err(source) => Err(InventoryError::Unreadable { file, source }),
         }
     }
 
     pub fn parse(bytes: &[u8], file: &Location) -> Result<Self, InventoryError> {
+        let mut machines = Vec::new();
+        Self::parse_each(bytes, file, &mut |machine| machines.push(machine))?;
+        Ok(Self { machines })
+    }
+
+    fn parse_each(
+        bytes: &[u8],
+        file: &Location,
+        take: &mut dyn FnMut(Machine),
+    ) -> Result<(), InventoryError> {
         let text =
             text::decode(bytes, file).map_err(|error| invalid(&error.at, error.to_string()))?;
-        let document = yaml::read(&text, file)?;
+        let mut taken = Taken::default();
+        let mut result = Ok(());
+        let mut take_entry = |entry: Yaml| {
+            if result.is_ok() {
+                result = machine(&entry, &mut taken).map(&mut *take);
+            }
+        };
+        let document = yaml::read_with_list(&text, file, "machines", &mut take_entry)?;
         if let Some(duplicate) = document.duplicates.first() {
             return Err(invalid(&duplicate.key.at, "this key is given twice"));
         }
@@ -104,12 +122,11 @@ impl Inventory {
         let Some(entries) = document.root.get("machines").and_then(Yaml::as_list) else {
             return Err(invalid(file, "there is no `machines` list"));
         };
-        let mut machines = Vec::new();
-        let mut taken = Taken::default();
+        // The list still has its items if it came through an alias or a merge.
         for entry in entries {
-            machines.push(machine(entry, &mut taken)?);
+            take_entry(entry.clone());
         }
-        Ok(Self { machines })
+        result
     }
 }
 

@@ -4,7 +4,7 @@ use super::{BAKED, guest_for, scripts};
 use pilotlight_tests::assert_contains;
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::project::Project;
-use pilotlight_tests::server::{Server, browse, make_certificates, with_tokens};
+use pilotlight_tests::server::{Browser, Server, make_certificates, with_tokens};
 
 const SNIPPET: &str = "#cloud-config\nmerge_how: 'dict(recurse_array,no_replace)+list(append)'\nruncmd: ['echo NAME >>/opt/log']\n";
 
@@ -44,9 +44,51 @@ fn a_discovery_image_boots_from_the_datasource_and_registers() {
         server.status(&project, &["--wait", "--expect", "web-1", "--timeout", "1"]).text(),
         "web-1  succeeded",
     );
-    let page = browse(&format!("{}/#node=web-1", server.url), &["--dump-dom"]);
-    for part in [">1 succeeded<", "<dd class=\"\">m-01</dd>", "192.0.2.2/24"] {
-        assert_contains(&page, part);
+    let page = Browser::open(&format!("{}/#node=web-1", server.url));
+    for part in ["1\nsucceeded", "Instance\nm-01", "192.0.2.2/24"] {
+        page.wait_for("main", part);
+    }
+}
+
+#[test]
+fn whole_masked_logs_and_the_full_name_reach_the_gate_and_the_page() {
+    let config = r#"fqdn: db-2.prod.example
+hostname: db-2
+write_files:
+- path: /etc/systemd/system/app.service
+  content: |
+    [Service]
+    ExecStart=sh -c 'echo unit begins; seq 300; exit 1'
+runcmd:
+- systemctl start app
+- echo step begins with ROOT_PW=hunter2secret; seq 20000; printf '\033[31mstep ends\033[0m\n'; false
+pilotlight:
+  checks:
+  - {run: 'echo check begins with --token hunter2secret; seq 20000; false', within: 1s}
+"#;
+    for target in ["cloud-config", "ignition"] {
+        let project = Project::new(&[]);
+        let arguments =
+            ["--report-url", "http://127.0.0.1:8080", "--target", target, "--revision", "r7"];
+        let mut guest = super::guest_with(config, &arguments);
+        guest.beside = serve(&project, "");
+        guest.boot(&[]);
+
+        let server = Server::start(&project, &[]);
+        let gate = server.status(&project, &["--expect", "db-2.prod.example", "--revision", "r7"]);
+        assert_contains(&gate.all(), "\n1 failed\n");
+        pilotlight_tests::assert_lacks(&server.get("/api/v1/nodes?q=db-2"), "unit begins");
+        let logs = project.run(&["logs", "--url", &server.url, "db-2"]);
+        for part in ["step begins", "\n10000\n", "step ends", "check begins", "unit begins"] {
+            assert_contains(logs.text(), part);
+        }
+        pilotlight_tests::assert_lacks(&logs.all(), "hunter2");
+
+        let page = Browser::open(&format!("{}/#filter=db-2.prod", server.url));
+        page.click("#nodes a");
+        page.click(".whole-log");
+        page.wait_for(".log.whole span", "step ends");
+        assert_eq!(page.value("$('.log.whole').textContent.includes('step begins')"), true);
     }
 }
 

@@ -6,7 +6,7 @@ use pilotlight_tests::assert_contains;
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::programs::first_release;
 use pilotlight_tests::project::Project;
-use pilotlight_tests::server::Server;
+use pilotlight_tests::server::{Server, eventually, storm};
 
 const TO_SERVER: &[&str] = &["--report-url", "http://127.0.0.1:8080"];
 const ON_SERVER: (&str, &str) = ("stored", "curl -s http://127.0.0.1:8080/api/v1/nodes/node-1");
@@ -91,4 +91,42 @@ fn todays_agent_runs_the_first_releases_output() {
     guest.seed(pilotlight_tests::programs::output_of(&mut build).as_bytes()).bake_agent("/usr/bin");
     assert_eq!(guest.boot(&[REPORT]).json("report")["verdict"], "succeeded");
     assert!(guest.changed("/opt/ran").exists());
+}
+
+#[test]
+fn the_first_status_works_with_the_new_server_and_todays_with_the_first_server() {
+    let project = Project::new(&[]);
+    let first = || {
+        let mut command = std::process::Command::new(first_release("pilotlight"));
+        command.current_dir(project.path("."));
+        command
+    };
+    let first_server = Server::start_as(first(), &[]);
+    // So many that today's server streams them.
+    assert_eq!(storm(&[&first_server], 2100, 50, &|_| ()).len(), 2100);
+    let asked: [&[&str]; 6] = [
+        &[],
+        &["--json"],
+        &["node-00007"],
+        &["--wait"],
+        &["--expect", "node-00001,node-00002"],
+        &["--expect", "node-00007,absent", "--json"],
+    ];
+    let answers = |status: &dyn Fn() -> std::process::Command, server: &Server| {
+        asked.map(|arguments| {
+            let output =
+                status().args(["status", "--url", &server.url]).args(arguments).output().unwrap();
+            (output.status.code(), String::from_utf8(output.stdout).unwrap())
+        })
+    };
+    let released = answers(&first, &first_server);
+    assert_eq!(released.each_ref().map(|(code, _)| code.unwrap()), [0, 0, 0, 1, 0, 1]);
+    assert!(answers(&|| project.command(), &first_server) == released);
+
+    // The new server takes over the first one's database.
+    drop(first_server);
+    let server = Server::start(&project, &[]);
+    eventually(|| (server.request("GET /readyz", &[]).0 == 200).then_some(()));
+    assert!(answers(&first, &server) == released);
+    assert!(answers(&|| project.command(), &server) == released);
 }

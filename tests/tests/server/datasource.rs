@@ -181,3 +181,39 @@ fn only_the_operators_symlinks_lead_out_of_the_static_directory() {
     }
     assert_eq!(server.request("GET /api/v0/cloud-init/..%2f../user-data", &[]).0, 404);
 }
+
+#[test]
+fn a_directory_that_has_long_stood_still_is_not_served_stale() {
+    let project = Project::new(&[]);
+    project.write(&format!("{SCOUT}/a"), "").write("target", "");
+    let server = Server::start(&project, &[]);
+    // After two seconds, the server may remember what it has read.
+    let settled = |expected: &[&str]| {
+        std::thread::sleep(std::time::Duration::from_millis(2100));
+        assert_eq!([listed(&server), listed(&server)], [expected; 2]);
+    };
+    settled(&["a"]);
+    std::fs::rename(project.path(&format!("{SCOUT}/a")), project.path(&format!("{SCOUT}/b")))
+        .unwrap();
+    assert_eq!(listed(&server), ["b"]);
+    project.symlink(&format!("{SCOUT}/link"), project.path("target").to_str().unwrap());
+    settled(&["b", "link"]);
+    std::fs::remove_file(project.path("target")).unwrap();
+    assert_eq!(listed(&server), ["b"]);
+}
+
+#[test]
+fn a_large_inventory_is_read_beside_the_requests() {
+    let project = Project::new(&[]);
+    project.write("inventory", "machines: [{addresses: [127.0.0.1], instance-id: old}]");
+    let server = Server::start(&project, &["--inventory", "inventory", "--no-reports"]);
+    let others: String = (0..100_000).map(|index| format!("- hostname: n{index}\n")).collect();
+    project
+        .write("new", format!("machines:\n{others}- {{addresses: [127.0.0.1], instance-id: new}}"));
+    std::fs::rename(project.path("new"), project.path("inventory")).unwrap();
+    pilotlight_tests::server::eventually(|| {
+        let answer = server.get(META_DATA);
+        assert!(["instance-id: old\n", "instance-id: new\n"].contains(&answer.as_str()));
+        answer.contains("new").then_some(())
+    });
+}

@@ -3,20 +3,9 @@
 use nix::sys::signal::Signal;
 use pilotlight_tests::assert_contains;
 use pilotlight_tests::server::{
-    ADMIN, JOIN, Postgres, Server, eventually, report, storm, with_tokens,
+    ADMIN, JOIN, Postgres, Receiver, Server, eventually, report, storm, with_tokens,
 };
 use serde_json::json;
-
-macro_rules! on_both_databases {
-    ($($test:ident),*) => {
-        mod sqlite {
-            $(#[test] fn $test() { super::$test("a store.db") })*
-        }
-        mod postgres {
-            $(#[test] fn $test() { super::$test(&super::Postgres::start().url) })*
-        }
-    };
-}
 
 on_both_databases!(
     only_the_enrolled_node_writes_its_record,
@@ -51,6 +40,10 @@ fn only_the_enrolled_node_writes_its_record(database: &str) {
         "GET /api/v1/summaries",
         "GET /api/v1/nodes/a",
         "GET /api/v1/nodes/a/history",
+        "GET /api/v1/nodes/a/details",
+        "GET /api/v1/nodes/a/logs",
+        "GET /api/v1/overview",
+        "GET /api/v1/history",
         "DELETE /api/v1/nodes/a",
     ] {
         assert_eq!(
@@ -177,7 +170,8 @@ fn silence_and_shared_machine_ids_show(database: &str) {
 
 fn kill_9_in_a_storm_loses_no_acknowledged_report(database: &str) {
     let project = with_tokens();
-    let start = || Server::start(&project, &["--database", database]);
+    let receiver = Receiver::start();
+    let start = || Server::start(&project, &["--database", database, "--webhook", &receiver.url]);
     let replicas: Vec<Server> = std::thread::scope(|scope| {
         let starting: Vec<_> = (0..if database.starts_with("postgres") { 2 } else { 1 })
             .map(|_| scope.spawn(start))
@@ -194,11 +188,19 @@ fn kill_9_in_a_storm_loses_no_acknowledged_report(database: &str) {
     };
     let acknowledged = storm(&replicas.iter().collect::<Vec<_>>(), 3000, 100, &kill);
     assert!((500..1500).contains(&acknowledged.len()), "{}", acknowledged.len());
-    let fleet = start().json("/api/v1/summaries");
+    let server = start();
+    let fleet = server.json("/api/v1/summaries");
     let stored = fleet["nodes"].as_array().unwrap().iter().filter(|node| node["steps"] == 3);
     let stored: std::collections::HashSet<&str> =
         stored.map(|node| node["node"].as_str().unwrap()).collect();
     assert_eq!(acknowledged.iter().find(|name| !stored.contains(name.as_str())), None);
+    eventually(|| {
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        let told = receiver.accepted();
+        let told: std::collections::HashSet<_> =
+            told.iter().filter_map(|told| told.split('=').next()).collect();
+        acknowledged.iter().all(|name| told.contains(name.as_str())).then_some(())
+    });
 }
 
 #[test]
@@ -214,30 +216,4 @@ fn without_postgres_nothing_is_acknowledged_and_boots_go_on() {
         (server.request("GET /readyz", &[]).0, server.request("GET /healthz", &[]).0),
         (503, 200)
     );
-}
-
-#[test]
-fn strangers_slow_uploads_hold_up_no_node() {
-    use std::io::Write;
-    let project = with_tokens();
-    let server = Server::start(&project, &[]);
-    let head = format!(
-        "POST /api/v1/reports HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {:040}\r\nContent-Length: {}\r\n\r\n",
-        0,
-        4 << 20
-    );
-    let stall = |_| {
-        let mut stream =
-            std::net::TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
-        stream.write_all(head.as_bytes()).unwrap();
-        stream
-    };
-    let stalled: Vec<_> = (0..12).map(stall).collect();
-    server.get("/healthz");
-    server.submit(&report("a", "succeeded"), 1);
-    // The report was stored before any of them had timed out.
-    for stream in stalled {
-        stream.set_nonblocking(true).unwrap();
-        assert_eq!(stream.peek(&mut [0]).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
-    }
 }

@@ -3,7 +3,9 @@
 use nix::sys::signal::Signal;
 use pilotlight_tests::programs::output_of;
 use pilotlight_tests::project::Project;
-use pilotlight_tests::server::{JOIN, Server, make_certificates, report, with_tokens};
+use pilotlight_tests::server::{
+    ADMIN, JOIN, Server, eventually, make_certificates, report, with_tokens,
+};
 use pilotlight_tests::{assert_contains, assert_lacks};
 use serde_json::json;
 use std::io::{Read, Write};
@@ -32,13 +34,13 @@ fn the_report_api_is_not_exposed_without_tokens() {
 fn a_newer_database_is_refused_and_a_password_is_not_shown() {
     let project = Project::new(&[]);
     drop(Server::start(&project, &[]));
-    let upgrade = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('UPDATE pilotlight SET version = 2'); db.commit()";
+    let upgrade = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('UPDATE pilotlight SET version = 3'); db.commit()";
     output_of(
         std::process::Command::new("python3")
             .args(["-c", upgrade])
             .arg(project.path("pilotlight.db")),
     );
-    project.run(&["serve", "--listen", "127.0.0.1:0"]).said("the database has version 2");
+    project.run(&["serve", "--listen", "127.0.0.1:0"]).said("the database has version 3");
     assert_lacks(
         &project
             .run(&["serve", "--database", "postgres://a:hunter2@127.0.0.1:port/b"])
@@ -82,6 +84,77 @@ fn bodies_and_rates_have_limits() {
     );
     server.submit(&report("b", "running"), 1);
     assert!((0..1000).any(|_| server.request("GET /api/v1/nodes", &["Authorization: Bearer guess"]).0 == 429));
+    // Wrong tokens keep out nobody who has a right one, at the same address.
+    assert_eq!(
+        server.request("GET /api/v1/nodes", &[&format!("Authorization: Bearer {ADMIN}")]).0,
+        200
+    );
+    assert_eq!(server.try_submit(&report("b", "failed"), 2, "b", "").unwrap(), 204);
+    server.submit(&report("c", "running"), 1);
+}
+
+#[test]
+fn stalled_uploads_hold_up_no_node() {
+    let project = with_tokens();
+    let server = Server::start(&project, &[]);
+    server.submit(&report("enrolled", "running"), 1);
+    let stall = |token: &str, sent: usize| {
+        let mut stream = TcpStream::connect(&server.address).unwrap();
+        let head = format!(
+            "POST /api/v1/reports HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {sent:040}\r\n\
+            Pilotlight-Join-Token: {token}\r\nContent-Length: {}\r\n\r\n",
+            4 << 20
+        );
+        // The server may drop it before it is all sent.
+        let _ = stream.write_all(&[head.into_bytes(), vec![b' '; sent]].concat());
+        stream
+    };
+    let (mut empty, mut nearly_whole) = (Vec::new(), Vec::new());
+    for token in ["", JOIN].repeat(10) {
+        empty.push(stall(token, 0));
+        nearly_whole.push(stall(token, (4 << 20) - 1));
+    }
+    let large = |name: &str| {
+        let mut report = report(name, "failed");
+        report["steps"][2]["log_tail"] = "x".repeat(1 << 20).into();
+        report
+    };
+    assert_eq!(server.try_submit(&large("enrolled"), 2, "enrolled", "").unwrap(), 204);
+    server.submit(&large("new"), 1);
+    // Both were stored before any upload had timed out. Only the oldest had to make room.
+    for stream in &empty {
+        stream.set_nonblocking(true).unwrap();
+        assert_eq!(stream.peek(&mut [0]).unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+    }
+    let mut answer = [0; 12];
+    nearly_whole[0].read_exact(&mut answer).unwrap();
+    assert_eq!(&answer, b"HTTP/1.1 408");
+}
+
+#[test]
+fn tls_takes_a_renewed_certificate_and_survives_sighup() {
+    let project = with_tokens();
+    make_certificates(&project);
+    let server = Server::start(&project, &["--tls-cert", "server.pem", "--tls-key", "server.key"]);
+    let trusts =
+        |authority: &str| server.status(&project, &["--ca-file", authority]).code == Some(0);
+    server.signal(Signal::SIGHUP);
+    eventually(|| server.log().contains("certificate_reloaded").then_some(()));
+    let old_key = std::fs::read(project.path("server.key")).unwrap();
+    std::fs::rename(project.path("ca.pem"), project.path("old-ca.pem")).unwrap();
+
+    // Halfway through a renewal, the certificate is new and the key is not.
+    make_certificates(&project);
+    let new_key = std::fs::read(project.path("server.key")).unwrap();
+    project.write("server.key", old_key);
+    assert_eq!([trusts("old-ca.pem"), trusts("ca.pem")], [true, false]);
+    assert_contains(&server.log(), "certificate_unusable");
+    project.write("server.key", new_key);
+    assert_eq!([trusts("old-ca.pem"), trusts("ca.pem")], [false, true]);
+
+    let plain = Server::start(&project, &[]);
+    plain.signal(Signal::SIGHUP);
+    plain.get("/healthz");
 }
 
 #[test]
@@ -104,7 +177,7 @@ fn a_shutdown_finishes_the_report_in_progress() {
     write!(stream, "POST /api/v1/reports HTTP/1.1\r\nAuthorization: Bearer {:.<32}\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n", "", body.len()).unwrap();
     stream.read_exact(&mut [0; 12]).unwrap();
     server.signal(Signal::SIGTERM);
-    pilotlight_tests::server::eventually(|| TcpStream::connect(&server.address).err());
+    eventually(|| TcpStream::connect(&server.address).err());
     stream.write_all(body.as_bytes()).unwrap();
     assert_contains(&std::io::read_to_string(stream).unwrap(), "204 No Content");
     assert!(server.wait().success());
@@ -140,4 +213,9 @@ fn each_route_in_the_description_answers_as_described() {
     has_described_fields(&server.json("/api/v1/nodes/a"), "Report");
     has_described_fields(&server.json("/api/v1/nodes/a")["steps"][2], "Step");
     has_described_fields(&server.json("/api/v1/summaries")["nodes"][0], "Summary");
+    let text = description.to_string();
+    for reference in text.split("#/components/schemas/").skip(1) {
+        let name = reference.split('"').next().unwrap();
+        assert!(description["components"]["schemas"].get(name).is_some(), "{name}");
+    }
 }

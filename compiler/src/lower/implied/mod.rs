@@ -27,6 +27,7 @@ pub fn file(node: &Node, request: &Request, found: &mut Diagnostics) -> File {
     let mut implied = Implied {
         version: Implied::VERSION,
         revision: request.revision.clone().map(|revision| revision.0),
+        fqdn: fqdn(node),
         units: units::of(node),
         settings_files: settings_files(node, platform),
         powers_off: node.power.as_ref().is_some_and(|power| power.mode != "reboot"),
@@ -47,6 +48,12 @@ pub fn file(node: &Node, request: &Request, found: &mut Diagnostics) -> File {
     }
     let json = serde_json::to_string(&implied).unwrap_or_default() + "\n";
     File::plain(NodePath::fixed(IMPLIED_PATH), json, Mode::PRIVATE, &node.at)
+}
+
+/// Most images drop the domain from the host name, and the gate has to tell `db.prod` from `db.test`.
+fn fqdn(node: &Node) -> Option<String> {
+    let name = &node.names.host.as_ref()?.full_name;
+    (name.contains('.') && !is_placeholder(name)).then(|| name.trim_end_matches('.').to_owned())
 }
 
 /// A name that is only filled in later cannot be looked for.

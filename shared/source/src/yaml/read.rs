@@ -34,7 +34,19 @@ pub fn read(text: &str, file: &Location) -> Result<Document, YamlError> {
 
 /// The same for a config directory's `cloud-config.yaml`, which may have the tag `!replace`.
 pub fn read_layer(text: &str, file: &Location) -> Result<Document, YamlError> {
-    only_one(read_documents(text, file, true)?, file)
+    only_one(read_documents(Reader { takes_replace: true, ..Reader::new(text, file) })?, file)
+}
+
+/// Hands over each item of the top-level list under `key` as soon as it is read, and leaves it out of the
+/// tree, which takes some twenty times the memory of its text.
+pub fn read_with_list<'a>(
+    text: &'a str,
+    file: &'a Location,
+    key: &'a str,
+    take: &'a mut dyn FnMut(Yaml),
+) -> Result<Document, YamlError> {
+    let long_list = Some(LongList { key, take, is_next: false });
+    only_one(read_documents(Reader { long_list, ..Reader::new(text, file) })?, file)
 }
 
 fn only_one(documents: Vec<Document>, file: &Location) -> Result<Document, YamlError> {
@@ -52,26 +64,11 @@ fn only_one(documents: Vec<Document>, file: &Location) -> Result<Document, YamlE
 
 /// Reads every document but the empty ones, which hold nothing to lose.
 pub fn read_all(text: &str, file: &Location) -> Result<Vec<Document>, YamlError> {
-    read_documents(text, file, false)
+    read_documents(Reader::new(text, file))
 }
 
-fn read_documents(
-    text: &str,
-    file: &Location,
-    takes_replace: bool,
-) -> Result<Vec<Document>, YamlError> {
-    syntax::check_characters(text, file)?;
-    let mut reader = Reader {
-        parser: parser(text),
-        text,
-        file,
-        takes_replace,
-        anchors: HashMap::new(),
-        duplicates: Vec::new(),
-        values: 0,
-        copied: 0,
-        written_up_to: None,
-    };
+fn read_documents(mut reader: Reader<'_>) -> Result<Vec<Document>, YamlError> {
+    syntax::check_characters(reader.text, reader.file)?;
     let mut documents = Vec::new();
     loop {
         match reader.next()? {
@@ -119,9 +116,32 @@ struct Reader<'a> {
     /// The end of the last scalar, alias or bracket. A block list or map ends with its last value,
     /// and not where the parser notices that, which may be many comments later.
     written_up_to: Option<Position>,
+    long_list: Option<LongList<'a>>,
+}
+
+struct LongList<'a> {
+    key: &'a str,
+    take: &'a mut dyn FnMut(Yaml),
+    /// The value that is about to be read is that list.
+    is_next: bool,
 }
 
 impl<'a> Reader<'a> {
+    fn new(text: &'a str, file: &'a Location) -> Self {
+        Self {
+            parser: parser(text),
+            text,
+            file,
+            takes_replace: false,
+            anchors: HashMap::new(),
+            duplicates: Vec::new(),
+            values: 0,
+            copied: 0,
+            written_up_to: None,
+            long_list: None,
+        }
+    }
+
     fn next(&mut self) -> Result<(Event<'a>, Location), YamlError> {
         match self.parser.next_event() {
             Some(Ok((event, span))) => {
@@ -193,6 +213,11 @@ impl<'a> Reader<'a> {
                 (Event::SequenceEnd { .. }, _) => return Ok(items),
                 (event, at) => items.push(self.node(event, at, depth + 1)?),
             }
+            if let Some(list) = self.long_list.as_mut().filter(|list| list.is_next && depth == 2)
+                && let Some(item) = items.pop()
+            {
+                (list.take)(item);
+            }
         }
     }
 
@@ -206,6 +231,9 @@ impl<'a> Reader<'a> {
                 (event, at) => Some(self.node(event, at, depth + 1)?),
             };
             let (event, at) = self.next()?;
+            if let Some(list) = self.long_list.as_mut().filter(|_| depth == 1) {
+                list.is_next = key.as_ref().and_then(Yaml::as_str) == Some(list.key);
+            }
             let value = self.node(event, at, depth + 1)?;
             match key {
                 Some(key) => self.add(&mut own, key, value)?,

@@ -1,5 +1,15 @@
 //! `pilotlight serve` on loopback, and a plain client for it.
 
+mod browser;
+mod postgres;
+mod receiver;
+mod relay;
+
+pub use browser::{Browser, keys};
+pub use postgres::{PgBouncer, Postgres};
+pub use receiver::{Delivery, Receiver};
+pub use relay::Relay;
+
 use crate::programs::output_of;
 use crate::project::{Project, Run};
 use nix::sys::signal::{Signal, kill};
@@ -8,13 +18,11 @@ use serde_json::{Value, json};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::NamedTempFile;
 
 pub const JOIN: &str = "join-secret";
 pub const ADMIN: &str = "admin-secret";
@@ -46,13 +54,17 @@ pub struct Server {
 impl Server {
     /// On a free port, with the project's `config/` as the static directory.
     pub fn start(project: &Project, arguments: &[&str]) -> Self {
+        Self::start_as(project.command(), arguments)
+    }
+
+    /// `command` runs `pilotlight`, and has no argument for it yet.
+    pub fn start_as(mut command: Command, arguments: &[&str]) -> Self {
         let log = NamedTempFile::new().unwrap();
         let listen = if arguments.contains(&"--listen") {
             [].as_slice()
         } else {
             &["--listen", "127.0.0.1:0"]
         };
-        let mut command = project.command();
         command
             .args(["serve", "--static-dir", "config"])
             .args(listen)
@@ -62,7 +74,9 @@ impl Server {
         let url = eventually(|| {
             let said = fs::read_to_string(&log).unwrap();
             assert!(child.try_wait().unwrap().is_none(), "{said}");
-            Some(said.split_once("listening: ")?.1.split_once('\n')?.0.to_owned())
+            let line = said.split_inclusive('\n').find(|line| line.contains("listening"))?;
+            let url = &line.strip_suffix('\n')?[line.find("http")?..];
+            Some(url.split('"').next()?.to_owned())
         });
         Self { child, log, address: url.split_once("://").unwrap().1.to_owned(), url }
     }
@@ -115,7 +129,11 @@ impl Server {
         let mut response = String::new();
         stream.read_to_string(&mut response)?;
         let (head, body) = response.split_once("\r\n\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
-        Ok((head[9..12].parse().unwrap(), body.to_owned()))
+        let is_chunked = head.contains("transfer-encoding: chunked");
+        Ok((
+            head[9..12].parse().unwrap(),
+            if is_chunked { unchunked(body)? } else { body.to_owned() },
+        ))
     }
 
     pub fn request(&self, line: &str, headers: &[&str]) -> (u16, String) {
@@ -172,6 +190,34 @@ impl Server {
         );
     }
 
+    /// As the machine at this address. The server has to trust 127.0.0.1 as a proxy.
+    #[track_caller]
+    pub fn post_from(&self, address: &str, key: &str, submission: &Value) -> u16 {
+        let headers = [
+            format!("Authorization: Bearer {key:.<32}"),
+            format!("Pilotlight-Join-Token: {JOIN}"),
+            format!("X-Forwarded-For: {address}"),
+        ];
+        let headers = headers.each_ref().map(String::as_str);
+        self.try_request("POST /api/v1/reports", &headers, &submission.to_string()).unwrap().0
+    }
+
+    /// What cloud-init fetches in one boot, from the same kind of address.
+    #[track_caller]
+    pub fn boot_from(&self, address: &str, profile: &str) {
+        for file in ["meta-data", "user-data"] {
+            let line = format!("GET /api/v0/cloud-init/{profile}/{file}");
+            assert_eq!(self.request(&line, &[&format!("X-Forwarded-For: {address}")]).0, 200);
+        }
+        // A fetch is not waited for, but changes keep their order.
+        self.forget("nobody");
+    }
+
+    pub fn forget(&self, name: &str) -> u16 {
+        let token = format!("Authorization: Bearer {ADMIN}");
+        self.request(&format!("DELETE /api/v1/nodes/{name}"), &[&token]).0
+    }
+
     pub fn status(&self, project: &Project, arguments: &[&str]) -> Run {
         project.run(&[&["status", "--url", &self.url], arguments].concat())
     }
@@ -182,6 +228,26 @@ impl Drop for Server {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// An answer that was cut short is an error.
+fn unchunked(mut rest: &str) -> io::Result<String> {
+    let mut body = String::new();
+    loop {
+        let (size, after) = rest.split_once("\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
+        let size = usize::from_str_radix(size, 16).unwrap();
+        if size == 0 {
+            return Ok(body);
+        }
+        body.push_str(after.get(..size).ok_or(io::ErrorKind::UnexpectedEof)?);
+        rest = after.get(size + 2..).unwrap_or_default();
+    }
+}
+
+/// As today's agent sends it, in the boot with this id.
+pub fn submission(report: &Value, sequence: u32, boot: &str) -> Value {
+    let boot = json!({"id": boot, "cloud_init_starts": 1});
+    json!({"version": 1, "sequence": sequence, "report": report, "boot": boot})
 }
 
 /// A made-up Report of the usual size.
@@ -246,63 +312,6 @@ pub fn storm(
     acknowledged.into_inner().unwrap()
 }
 
-/// A PostgreSQL cluster of its own, on loopback.
-pub struct Postgres {
-    directory: TempDir,
-    pub url: String,
-}
-
-impl Postgres {
-    pub fn start() -> Self {
-        let port = free_port();
-        let postgres = Self {
-            directory: TempDir::new().unwrap(),
-            url: format!("postgres://test@127.0.0.1:{port}/postgres"),
-        };
-        fs::set_permissions(&postgres.directory, fs::Permissions::from_mode(0o777)).unwrap();
-        output_of(postgres.tool("initdb").args(["--no-sync", "-A", "trust", "-U", "test", "data"]));
-        output_of(postgres.tool("pg_ctl").args([
-            "start",
-            "-D",
-            "data",
-            "-l",
-            "log",
-            "-o",
-            &format!("-p {port} -h 127.0.0.1 -k ''"),
-        ]));
-        postgres
-    }
-
-    /// PostgreSQL refuses to run as root.
-    fn tool(&self, name: &str) -> Command {
-        let versions = fs::read_dir("/usr/lib/postgresql")
-            .into_iter()
-            .flatten()
-            .map(|entry| entry.unwrap().path().join("bin").join(name));
-        let program = versions.filter(|path| path.exists()).max().unwrap_or(PathBuf::from(name));
-        let mut command = Command::new(program);
-        if nix::unistd::geteuid().is_root() {
-            std::os::unix::process::CommandExt::uid(&mut command, 65534);
-        }
-        command.current_dir(&self.directory);
-        command
-    }
-
-    pub fn execute(&self, sql: &str) {
-        output_of(self.tool("psql").args(["-v", "ON_ERROR_STOP=1", "-c", sql, &self.url]));
-    }
-
-    pub fn stop(&self) {
-        let _ = self.tool("pg_ctl").args(["stop", "-D", "data", "-m", "immediate"]).output();
-    }
-}
-
-impl Drop for Postgres {
-    fn drop(&mut self) {
-        self.stop();
-    }
-}
-
 /// Makes `ca.pem`, and under it `server.pem` and `server.key` for 127.0.0.1.
 pub fn make_certificates(project: &Project) {
     let script =
@@ -311,23 +320,4 @@ pub fn make_certificates(project: &Project) {
         $new -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
           -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
     output_of(Command::new("sh").args(["-c", script]).current_dir(project.path(".")));
-}
-
-/// Opens the page in headless Chromium, with an option such as `--dump-dom`.
-pub fn browse(url: &str, options: &[&str]) -> String {
-    let profile = TempDir::new().unwrap();
-    let mut chromium = Command::new("chromium");
-    chromium.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update".split(' '));
-    chromium.args([
-        "--disable-sync",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        "--virtual-time-budget=2000",
-    ]);
-    chromium.args(nix::unistd::geteuid().is_root().then_some("--no-sandbox"));
-    output_of(
-        chromium
-            .arg(format!("--user-data-dir={}", profile.path().display()))
-            .args(options)
-            .arg(url),
-    )
 }

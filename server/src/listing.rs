@@ -1,0 +1,119 @@
+//! Copies the inventory's names into the database, where the fleet is counted and filtered.
+
+use crate::inventory::Machines;
+use crate::records::Change;
+use crate::store::{Cause, Store};
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+use tokio::sync::watch;
+
+/// Half of a file that is being rewritten is valid too. So a name is added at once, but taken off only
+/// when the file has stood still for this long.
+const SETTLE_TIME: Duration = Duration::from_secs(10);
+const NAMES_AT_A_TIME: usize = 500;
+/// How long a reader waits for the copy.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// How far the copy has come.
+#[derive(Default)]
+pub struct Listing(watch::Sender<Progress>);
+
+#[derive(Default)]
+struct Progress {
+    /// The version of the inventory whose names are all in the database.
+    version: Option<u64>,
+    /// Why the last attempt failed, if it did.
+    failure: Option<Cause>,
+}
+
+/// What the copying task remembers between its rounds.
+pub struct Copied {
+    version: u64,
+    unlistings: i64,
+    /// When to take off the names that this version lacks, if that is still to do.
+    removal_at: Option<Instant>,
+}
+
+impl Listing {
+    /// A fleet that lacks a listed machine would let the gate pass without it.
+    pub async fn wait_for(&self, machines: &Machines) -> Result<(), Cause> {
+        let is_there = |progress: &Progress| progress.version >= Some(machines.version);
+        let mut changes = self.0.subscribe();
+        let wait = async {
+            while !is_there(&changes.borrow_and_update()) {
+                let _ = changes.changed().await;
+                if let Some(cause) = changes.borrow().failure {
+                    return Err(cause);
+                }
+            }
+            Ok(())
+        };
+        tokio::time::timeout(PATIENCE, wait).await.unwrap_or(Err(Cause::Stalled))
+    }
+
+    /// One round of the copying task.
+    pub async fn update(&self, machines: &Machines, copied: &mut Option<Copied>, store: &Store) {
+        let result = copy_if_needed(machines, copied.as_ref(), store).await;
+        self.0.send_modify(|progress| {
+            progress.failure = result.as_ref().err().copied();
+            if result.is_ok() {
+                progress.version = Some(machines.version);
+            }
+        });
+        if let Ok(now_copied) = result {
+            *copied = Some(now_copied);
+        }
+    }
+}
+
+async fn copy_if_needed(
+    machines: &Machines,
+    copied: Option<&Copied>,
+    store: &Store,
+) -> Result<Copied, Cause> {
+    let unlistings = store.unlistings().await?;
+    let removal_at = match copied {
+        None => Some(Instant::now()),
+        Some(copied) if copied.version != machines.version => Some(Instant::now() + SETTLE_TIME),
+        Some(copied) => copied.removal_at,
+    };
+    let removes = removal_at.is_some_and(|at| at <= Instant::now());
+    // A replica with another inventory may have taken off names that are in ours.
+    let is_as_before = copied.is_some_and(|copied| {
+        copied.version == machines.version && copied.unlistings == unlistings
+    });
+    if removes || !is_as_before {
+        copy(machines, removes, store).await?;
+    }
+    Ok(Copied {
+        version: machines.version,
+        unlistings,
+        removal_at: removal_at.filter(|_| !removes),
+    })
+}
+
+async fn copy(machines: &Machines, removes: bool, store: &Store) -> Result<(), Cause> {
+    let mut missing: HashSet<&str> = machines.names.iter().map(AsRef::as_ref).collect();
+    let mut extra = Vec::new();
+    let mut after = String::new();
+    loop {
+        let listed = store.listed_after(&after).await?;
+        let Some(last) = listed.last() else { break };
+        after.clone_from(last);
+        for name in listed {
+            if !missing.remove(name.as_str()) && removes {
+                extra.push(name);
+            }
+        }
+    }
+    // In order, neighbours share the pages of the database's indexes.
+    let mut missing = Vec::from_iter(missing);
+    missing.sort_unstable();
+    for names in missing.chunks(NAMES_AT_A_TIME) {
+        store.apply(Change::List(names.iter().map(|name| (*name).to_owned()).collect())).await?;
+    }
+    for names in extra.chunks(NAMES_AT_A_TIME) {
+        store.apply(Change::Unlist(names.to_vec())).await?;
+    }
+    Ok(())
+}

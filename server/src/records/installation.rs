@@ -1,0 +1,194 @@
+//! One system on one machine, and how a report is traced to the one that sent it.
+
+use super::{Arrival, Brief};
+use pilotlight_protocol::report::Verdict;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// How many digests and boot ids an installation remembers.
+const REMEMBERED: usize = 16;
+/// An agent that has given its verdict may say it once more, and is then quiet until the next boot.
+const ECHO_MILLISECONDS: i64 = 5000;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Installation {
+    pub id: i64,
+    /// A reinstall makes a new key. A snapshot brings its key along, so installations can share one.
+    pub key_hash: String,
+    pub standing: Standing,
+    pub sequence: u32,
+    pub address: String,
+    /// Its first fetch, or else its first report.
+    pub began_at: i64,
+    pub reported_at: i64,
+    pub digests: Vec<String>,
+    pub boot_ids: Vec<String>,
+    pub cloud_init_starts: u32,
+    /// The profile that it booted from, if it got none of its snippets.
+    pub unknown_profile: Option<String>,
+    pub has_had_verdict: bool,
+    pub brief: Brief,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// It owns its name.
+    Current,
+    /// It reports under a name that another installation owns.
+    Twin,
+    /// A new installation with the right to do so has taken its name.
+    Replaced {
+        at: i64,
+    },
+    /// Its machine has gone back to a snapshot, which is an installation of its own.
+    RolledBack {
+        at: i64,
+    },
+    Forgotten {
+        at: i64,
+    },
+}
+
+impl Standing {
+    pub fn ended_at(self) -> Option<i64> {
+        match self {
+            Self::Current | Self::Twin => None,
+            Self::Replaced { at } | Self::RolledBack { at } | Self::Forgotten { at } => Some(at),
+        }
+    }
+
+    pub fn is_live(self) -> bool {
+        self.ended_at().is_none()
+    }
+}
+
+/// Who has sent a report.
+pub enum Sender {
+    /// No installation has its key.
+    New,
+    /// The installation with this id, and it is news.
+    Known(i64),
+    /// The installation with this id, which has said as much since.
+    Late(i64),
+    /// A copy of the installation with this id, from before that one's last report.
+    Snapshot(i64),
+}
+
+impl Sender {
+    /// `with_its_key` is in the order of the ids.
+    pub fn of(arrival: &Arrival, with_its_key: &[&Installation]) -> Self {
+        let find = |test: &dyn Fn(&Installation) -> bool| {
+            with_its_key.iter().rev().copied().find(|installation| test(installation))
+        };
+        if let Some(repeater) = find(&|known| known.digests.contains(&arrival.digest)) {
+            return Self::Late(repeater.id);
+        }
+        let of_this_boot = find(&|known| known.has_had_boot_of(arrival));
+        // Of copies that count up from different numbers, the nearest below is the likeliest.
+        let just_before = with_its_key
+            .iter()
+            .copied()
+            .filter(|known| known.sequence < arrival.sequence)
+            .max_by_key(|known| known.sequence);
+        let Some(nearest) = of_this_boot.or(just_before).or(with_its_key.last().copied()) else {
+            return Self::New;
+        };
+        let is_new_boot = arrival.boot.is_some() && of_this_boot.is_none();
+        if nearest.sequence < arrival.sequence {
+            Self::Known(nearest.id)
+        } else if is_new_boot || trouble(arrival.brief.summary.verdict) > trouble(nearest.verdict())
+        {
+            // Trouble that the record does not show is never taken for old news.
+            Self::Snapshot(nearest.id)
+        } else {
+            Self::Late(nearest.id)
+        }
+    }
+}
+
+/// Higher is worse. Zero is no trouble.
+pub fn trouble(verdict: Verdict) -> u8 {
+    match verdict {
+        Verdict::Running | Verdict::Succeeded => 0,
+        Verdict::Degraded => 1,
+        Verdict::TimedOut | Verdict::Silent => 2,
+        Verdict::Failed => 3,
+    }
+}
+
+impl Installation {
+    /// One that is about to `take` its first report.
+    pub fn new(id: i64, key_hash: &str, standing: Standing, brief: Brief, now: i64) -> Self {
+        Self {
+            id,
+            key_hash: key_hash.to_owned(),
+            standing,
+            sequence: 0,
+            address: String::new(),
+            began_at: now,
+            reported_at: now,
+            digests: Vec::new(),
+            boot_ids: Vec::new(),
+            cloud_init_starts: 0,
+            unknown_profile: None,
+            has_had_verdict: false,
+            brief,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.brief.summary.node
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.brief.summary.verdict
+    }
+
+    fn has_had_boot_of(&self, arrival: &Arrival) -> bool {
+        arrival.boot.as_ref().is_some_and(|boot| self.boot_ids.contains(&boot.id))
+    }
+
+    /// How many fetches of a seed this report answers for.
+    pub fn boots_since_last_report(&self, arrival: &Arrival, now: i64) -> u32 {
+        let is_first = self.address.is_empty();
+        let Some(boot) = &arrival.boot else {
+            let has_been_quiet =
+                self.brief.is_settled && now - self.reported_at > ECHO_MILLISECONDS;
+            return u32::from(is_first || has_been_quiet);
+        };
+        // Ignition fetches its config in the first boot only.
+        if self.has_had_boot_of(arrival) || (boot.cloud_init_starts == 0 && !is_first) {
+            return 0;
+        }
+        boot.cloud_init_starts.saturating_sub(self.cloud_init_starts).max(1)
+    }
+
+    pub fn take(&mut self, arrival: &Arrival, now: i64) {
+        if let Some(boot) = arrival.boot.as_ref().filter(|_| !self.has_had_boot_of(arrival)) {
+            remember(&boot.id, &mut self.boot_ids);
+            self.cloud_init_starts = boot.cloud_init_starts;
+        }
+        remember(&arrival.digest, &mut self.digests);
+        self.sequence = arrival.sequence;
+        self.address.clone_from(&arrival.address);
+        self.reported_at = now;
+        self.brief = arrival.brief.clone();
+    }
+
+    pub fn forget(&mut self, now: i64) {
+        // A twin has been refused and keeps trying, so its last report is news when it comes again.
+        if self.standing == Standing::Twin {
+            self.sequence = 0;
+            self.digests.pop();
+        }
+        self.standing = Standing::Forgotten { at: now };
+    }
+}
+
+fn remember(value: &str, latest: &mut Vec<String>) {
+    if latest.len() >= REMEMBERED {
+        latest.remove(0);
+    }
+    latest.push(value.to_owned());
+}

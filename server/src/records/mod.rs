@@ -1,0 +1,24 @@
+//! What the control plane knows, and how each event changes it. Nothing here reads a clock or a database.
+//!
+//! - An [`Installation`] is one system on one machine, from its first report on.
+//! - A [`Node`] is a name. Its verdict follows from the installations that live under it.
+//! - An [`Address`] counts the boots that nobody has answered for yet.
+//!
+//! The store loads the records that some [`Change`]s touch into a [`Ledger`], applies them, and saves
+//! what differs.
+
+mod address;
+mod brief;
+mod change;
+mod installation;
+mod ledger;
+mod node;
+mod notification;
+mod reporting;
+
+pub use address::Address;
+pub use brief::Brief;
+pub use change::{Answer, Arrival, Change, Fetch, Right};
+pub use installation::{Installation, Standing};
+pub use ledger::{Ledger, Rules};
+pub use node::{Line, NAME_TAKEN, Node, as_served};

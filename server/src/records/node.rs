@@ -1,0 +1,152 @@
+//! A name, and the verdict that follows from all that is known under it.
+
+use super::{Fetch, Installation, Standing};
+use pilotlight_protocol::fleet::Summary;
+use pilotlight_protocol::report::{Report, Verdict};
+use serde::{Deserialize, Serialize};
+
+pub const NAME_TAKEN: &str =
+    "two machines report under this name; after a reinstall, use `pilotlight forget`";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Node {
+    /// Since when it has been in the inventory.
+    pub listed_at: Option<i64>,
+    /// One that no report has followed.
+    pub fetch: Option<Fetch>,
+    /// As it was last judged.
+    pub verdict: Option<Verdict>,
+}
+
+/// A node's line in the fleet.
+pub struct Line {
+    pub summary: Summary,
+    /// The same for nodes that have the same fault.
+    pub cause: String,
+    pub search: String,
+    pub report_bytes: usize,
+}
+
+impl Node {
+    /// `None` if nothing is known of it. What has been due since before `overdue_before` is silent.
+    pub fn judge(&self, name: &str, live: &[&Installation], overdue_before: i64) -> Option<Line> {
+        let failed = live.iter().find(|installation| installation.verdict() == Verdict::Failed);
+        let current = live.iter().find(|installation| installation.standing == Standing::Current);
+        // A new boot outdates the last one's verdict. A fetch needs no token, so it hides no trouble.
+        let is_outdated = self.fetch.as_ref().is_some_and(|fetch| fetch.is_boot)
+            && failed.is_none()
+            && live.len() == 1;
+        let mut line = match (failed.or(current), &self.fetch, self.listed_at) {
+            (Some(installation), _, _) if !is_outdated => Line::of(installation),
+            (_, Some(fetch), _) => {
+                let mut line =
+                    Line::awaited(name, fetch.at, "fetched its seed, and has not reported since");
+                line.summary.warning = fetch.unknown_profile.as_deref().map(profile_warning);
+                line
+            }
+            (_, _, Some(since)) => {
+                Line::awaited(name, since, "is in the inventory, and has never reported")
+            }
+            _ => return None,
+        };
+        if live.len() > 1 {
+            line.contest();
+        } else if line.summary.waiting_since.is_some_and(|since| since < overdue_before) {
+            line.fall_silent();
+        }
+        line.summary.is_listed = self.listed_at.is_some();
+
+        let summary = &line.summary;
+        let mut words = vec![name, &summary.detail];
+        words.extend(summary.warning.as_deref());
+        for installation in live {
+            words.extend([installation.address.as_str(), &installation.brief.search]);
+        }
+        line.search = words.join("\n").to_lowercase();
+        Some(line)
+    }
+}
+
+fn profile_warning(profile: &str) -> String {
+    format!(
+        "got no snippets, since it asked for the profile `{profile}`, whose directory is missing or unreadable"
+    )
+}
+
+impl Line {
+    fn of(installation: &Installation) -> Self {
+        let brief = &installation.brief;
+        let mut line = Self {
+            summary: Summary {
+                reported_at: Some(installation.reported_at),
+                address: Some(installation.address.clone()),
+                installation: Some(installation.id),
+                warning: installation.unknown_profile.as_deref().map(profile_warning),
+                ..brief.summary.clone()
+            },
+            cause: brief.cause.clone(),
+            search: String::new(),
+            report_bytes: brief.report_bytes,
+        };
+        match (line.summary.verdict, line.summary.warning.clone()) {
+            (Verdict::Running, _) => line.summary.waiting_since = Some(installation.reported_at),
+            (Verdict::Succeeded, Some(warning)) => line.replace(Verdict::Degraded, &warning),
+            _ => {}
+        }
+        line
+    }
+
+    fn awaited(name: &str, since: i64, detail: &str) -> Self {
+        let summary = Summary::unheard(name, Verdict::Running, detail);
+        Self {
+            summary: Summary { waiting_since: Some(since), ..summary },
+            cause: detail.to_owned(),
+            search: String::new(),
+            report_bytes: 0,
+        }
+    }
+
+    fn replace(&mut self, verdict: Verdict, detail: &str) {
+        self.summary.verdict = verdict;
+        detail.clone_into(&mut self.summary.detail);
+        detail.clone_into(&mut self.cause);
+    }
+
+    /// Nobody knows which of the machines is meant, so none of them can pass for a success.
+    fn contest(&mut self) {
+        self.summary.is_contested = true;
+        self.summary.waiting_since = None;
+        if self.summary.verdict == Verdict::Failed {
+            self.summary.detail = format!("{NAME_TAKEN}. One of them: {}", self.summary.detail);
+        } else {
+            self.replace(Verdict::Silent, NAME_TAKEN);
+        }
+    }
+
+    fn fall_silent(&mut self) {
+        self.summary.verdict = Verdict::Silent;
+        if self.summary.reported_at.is_some() {
+            self.summary.detail = format!("stopped reporting: {}", self.summary.detail);
+            self.cause = format!("stopped reporting: {}", self.cause);
+        }
+    }
+}
+
+/// The node's own Report, if it has one, with what only the server knows.
+pub fn as_served(summary: &Summary, own: Option<Report>) -> Report {
+    let mut report = match own {
+        Some(mut report) => {
+            if summary.verdict == Verdict::Silent || summary.is_contested {
+                report.errors.push(summary.detail.clone());
+            }
+            report.verdict = summary.verdict;
+            report
+        }
+        None => summary.as_report(),
+    };
+    report.warnings.extend(summary.warning.clone());
+    if summary.shares_machine_id {
+        report.warnings.push("another node has the same machine id".to_owned());
+    }
+    report
+}
