@@ -7,38 +7,40 @@ use pilotlight_protocol::secrets::{SECRETS_PATH, SecretList};
 use pilotlight_protocol::versioned::Versioned;
 use pilotlight_system::redact::{self, MASK, Secrets};
 use regex_lite::Regex;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 struct Pattern {
     /// A line that has none of these, in lower case, cannot match. Looking is far cheaper than matching.
     hints: &'static [&'static str],
     /// Its last group is where the secret starts. If there are two, the first is its name.
-    regex: Result<Regex, regex_lite::Error>,
+    source: &'static str,
+    /// Compiled when a line first has a hint.
+    regex: OnceLock<Result<Regex, regex_lite::Error>>,
 }
 
 #[rustfmt::skip]
-static CERTAIN: LazyLock<Vec<Pattern>> = LazyLock::new(|| compile(&[
+static CERTAIN: LazyLock<Vec<Pattern>> = LazyLock::new(|| patterns(&[
     (&["=", ":", ">", ","], r#"([A-Za-z][\w-]*)(?:["']?\s*=\s*|["']?\s*:\s+|["']:\s*|>|["'],\s*["'])["']?([^\s"'<])"#),
     (&["--"], r#"--([a-z][\w-]*)["']?,? +["']?([^\s"'-])"#),
     (&["://"], r"://[^/\s:@]*:([^/\s@]+)@"),
     (&["bearer", "basic"], r"(?i:bearer|authorization: basic) +([\w=+/.-]{8})"),
-    (&[" -p", "curl", " attach"], r#"(?:(?:mysql\w*|login|sshpass)\b.* -p *|curl\b.* (?:-u|--user) *["']?[^\s:]+:|(?:pro|ua) attach +)["']?([^\s"'$-])"#),
+    (&["mysql", "login", "sshpass", "curl", " attach"], r#"(?:(?:mysql\w*|login|sshpass)\b.* -p *|curl\b.* (?:-u|--user) *["']?[^\s:]+:|(?:pro|ua) attach +)["']?([^\s"'$-])"#),
     (&["chpasswd"], r#"(?:echo +|<<< *)["']?[\w.-]+:([^\s"'/$]).*chpasswd"#),
     // YAML may have cut the `| chpasswd` off, at a ` #` in the password.
     (&["echo"], r#"echo +["'][\w.-]+:([^\s"'/$])[^"'\s]*$"#),
-    (&["$"], r"(\$(?:[156y]|2[aby]|argon2\w*)\$[^\s$]+\$)"),
-    (&["age-", "akia", "gh", "glpat-", "tskey-", "ls0t"], r"(AGE-SECRET-KEY-|AKIA[A-Z0-9]{16}|gh[pos]_\w{20}|glpat-|tskey-|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))"),
+    (&["$1$", "$2", "$5$", "$6$", "$y$", "$argon2"], r"(\$(?:[156y]|2[aby]|argon2\w*)\$[^\s$]+\$)"),
+    (&["age-", "akia", "ghp_", "gho_", "ghs_", "glpat-", "tskey-", "ls0t"], r"(AGE-SECRET-KEY-|AKIA[A-Z0-9]{16}|gh[pos]_\w{20}|glpat-|tskey-|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))"),
 ]));
 /// Worth hiding, and too common in prose to report.
 static POSSIBLE: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
-    compile(&[(
+    patterns(&[(
         &["pass", "masterauth", "secret"],
         r"(?i:password|requirepass|masterauth|secret) +([^\s-])",
     )])
 });
 /// In a file that has `chpasswd`.
 static PAIRS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
-    compile(&[
+    patterns(&[
         (&[":"], r#"(?:^\s*(?:- )?|list: *\[? *|<<< *)["']?[\w.-]+:([^\s"'/])"#),
         (&["list"], r#"list: *\[ *\{ *["']?[\w.-]+["']?: *([^\s])"#),
         // An entry that lacks its `name:` may be a password alone.
@@ -46,14 +48,17 @@ static PAIRS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
     ])
 });
 
-fn compile(patterns: &[(&'static [&'static str], &str)]) -> Vec<Pattern> {
-    patterns.iter().map(|(hints, pattern)| Pattern { hints, regex: Regex::new(pattern) }).collect()
+fn patterns(patterns: &[(&'static [&'static str], &'static str)]) -> Vec<Pattern> {
+    patterns
+        .iter()
+        .map(|(hints, source)| Pattern { hints, source, regex: OnceLock::new() })
+        .collect()
 }
 
 impl Pattern {
     /// Where the line's first secret starts.
     fn find(&self, line: &str) -> Option<usize> {
-        match &self.regex {
+        match self.regex.get_or_init(|| Regex::new(self.source)) {
             Ok(regex) => first(regex, line),
             // A test rules this out. Even so, it hides too much rather than too little.
             Err(_) => Some(0),
@@ -225,7 +230,7 @@ mod tests {
     #[test]
     fn every_pattern_compiles() {
         for pattern in CERTAIN.iter().chain(&*POSSIBLE).chain(&*PAIRS) {
-            assert!(pattern.regex.is_ok(), "{:?}: {:?}", pattern.hints, pattern.regex);
+            assert!(Regex::new(pattern.source).is_ok(), "{}", pattern.source);
         }
     }
 }

@@ -30,13 +30,13 @@ static RULES: [Rule; 4] = [
     },
     // Inside `${…}` it takes `<<` for a here-document, and a lone `'` for the start of a quote.
     Rule {
-        may_match: |line| line.contains("${") && (line.contains("<<") || line.contains('\'')),
+        may_match: has_odd_expansion,
         pattern: LazyLock::new(|| Regex::new(r"\$\{[^}\n]*\}")),
         rewrite: plain_expansion,
     },
     // It panics on some here-documents whose delimiter is missing, empty or has an expansion.
     Rule {
-        may_match: |line| line.contains("<<"),
+        may_match: |line| line.contains("<<") && !has_one_plain_here_document(line),
         pattern: LazyLock::new(|| Regex::new(HERE_DOCUMENT)),
         rewrite: without_odd_here_document,
     },
@@ -58,6 +58,22 @@ pub fn defuse(text: &str) -> String {
         defused.push_str(&line);
     }
     defused
+}
+
+fn has_odd_expansion(line: &str) -> bool {
+    let mut expansions = line.split('}').filter_map(|part| part.split_once("${"));
+    expansions.any(|(_, inside)| inside.contains("<<") || inside.contains('\''))
+}
+
+/// As in `cat <<'END' >file`.
+fn has_one_plain_here_document(line: &str) -> bool {
+    let rest = line.split_once("<<").unwrap_or_default().1;
+    let (delimiter, rest) = rest.split_once([' ', '\n']).unwrap_or_default();
+    let word =
+        delimiter.strip_prefix('\'').and_then(|word| word.strip_suffix('\'')).unwrap_or(delimiter);
+    !word.is_empty()
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && !rest.contains("<<")
 }
 
 fn without_digits(text: &str) -> String {

@@ -4,6 +4,7 @@
 mod fleet;
 mod proxmox;
 mod review;
+mod scale;
 mod server;
 
 use pilotlight_tests::guest::Guest;
@@ -201,6 +202,7 @@ fn main() -> ExitCode {
         ("fleet", fleet::figures),
         ("agent", agent),
         ("server", server::figures),
+        ("scale", scale::figures),
         ("proxmox", proxmox::figures),
         ("review", review::figures),
     ];

@@ -64,6 +64,8 @@ fn project() -> Project {
 fn user_data() -> Figure {
     let (project, port) = (project(), free_port());
     let server = Server::start(&project, &[]);
+    // A directory that has only just changed is read again at each request.
+    std::thread::sleep(Duration::from_secs(2));
     let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|kind| format!("{kind}_temp_path tmp; "))
         .concat();
@@ -84,7 +86,7 @@ fn user_data() -> Figure {
     let times = race(3, [&mut || wrk(&project, &[&ours]), &mut || wrk(&project, &[&theirs])]);
     output_of(Command::new("kill").arg(nginx.id().to_string()));
     nginx.wait().unwrap();
-    ratio("user-data : nginx, per request", times, 2.0)
+    ratio("user-data : nginx, per request", times, 1.0 / 0.9)
 }
 
 fn reports() -> Figure {
