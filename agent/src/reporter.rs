@@ -188,7 +188,11 @@ impl Delivery {
         };
         // No log is worth the verdict. A proxy may take less than the server, or a slow link time out.
         if let Err(error) = post(&submission) {
-            if submission.logs.is_empty() {
+            let may_be_their_fault = matches!(
+                error,
+                Error::Http(HttpError::Transport(_) | HttpError::Status(408 | 413 | 502 | 504, _))
+            );
+            if submission.logs.is_empty() || !may_be_their_fault {
                 return Err(error);
             }
             post(&Submission { logs: Vec::new(), ..submission })?;
