@@ -26,3 +26,10 @@ pub fn machine_id() -> String {
 pub fn boot_id() -> String {
     first_line("/proc/sys/kernel/random/boot_id").unwrap_or_default()
 }
+
+/// The profile in the URL that cloud-init took its seed from, or "" if it was no such URL.
+pub fn seed_profile() -> Option<String> {
+    let datasource = first_line("/var/lib/cloud/instance/datasource")?;
+    let after = datasource.split_once("/api/v0/cloud-init/").unwrap_or_default().1;
+    after.split('/').next().map(str::to_owned)
+}

@@ -165,12 +165,15 @@ impl Delivery {
         let verdict = report.verdict;
         let (key, sequence) = self.next_in_sequence(&report.instance_id)?;
         let cloud_init_starts = u32::try_from(history::boots(&report.instance_id)).unwrap_or(0);
-        let boot = Some(Boot { id: identity::boot_id(), cloud_init_starts });
-        let mut logs = upload::logs_of(&report, &self.store);
+        let boot = Some(Boot {
+            id: identity::boot_id(),
+            cloud_init_starts,
+            profile: identity::seed_profile(),
+        });
+        let logs = upload::logs_of(&report, &self.store);
         let lengths: Vec<_> = logs.iter().map(|log| (log.name.clone(), log.text.len())).collect();
-        if lengths == self.delivered_logs && !has_ended {
-            logs.clear();
-        }
+        let has_logs = !logs.is_empty();
+        let logs = (lengths != self.delivered_logs || (has_logs && has_ended)).then_some(logs);
         let submission = Submission { version: Submission::VERSION, sequence, report, boot, logs };
 
         let shipped = Some(self.store.path(CA_PATH)).filter(|path| path.exists());
@@ -192,10 +195,11 @@ impl Delivery {
                 error,
                 Error::Http(HttpError::Transport(_) | HttpError::Status(408 | 413 | 502 | 504, _))
             );
-            if submission.logs.is_empty() || !may_be_their_fault {
+            if submission.logs.is_none() || !has_logs || !may_be_their_fault {
                 return Err(error);
             }
-            post(&Submission { logs: Vec::new(), ..submission })?;
+            post(&Submission { logs: Some(Vec::new()), ..submission })?;
+            self.delivered_logs.clear();
             say(format_args!("the control plane has the Report, but not its logs: {error}"));
             return Ok(Some(verdict));
         }

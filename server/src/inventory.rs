@@ -55,6 +55,8 @@ struct Loaded {
     machines: Arc<Machines>,
     /// Set while another thread reads the file.
     reading_since: Option<Instant>,
+    /// Why that version could not be read, if it could not.
+    error: Option<String>,
 }
 
 pub struct WatchedInventory {
@@ -65,7 +67,8 @@ pub struct WatchedInventory {
 
 impl WatchedInventory {
     pub fn open(path: Option<PathBuf>) -> Result<Self, InventoryError> {
-        let mut loaded = Loaded { stamp: None, machines: Arc::default(), reading_since: None };
+        let mut loaded =
+            Loaded { stamp: None, machines: Arc::default(), reading_since: None, error: None };
         if let Some(path) = &path {
             loaded.stamp = Stamp::of(path);
             loaded.machines = Arc::new(Machines::read(path, 0)?);
@@ -87,6 +90,17 @@ impl WatchedInventory {
             let _ = self.loaded.subscribe().wait_for(|loaded| loaded.reading_since.is_none()).await;
         }
         self.loaded.borrow().machines.clone()
+    }
+
+    pub fn error(&self) -> Option<String> {
+        let error = self.loaded.borrow().error.clone()?;
+        Some(format!(
+            "the server cannot read its inventory, and goes by an earlier version: {error}"
+        ))
+    }
+
+    pub fn has_file(&self) -> bool {
+        self.path.is_some()
     }
 
     /// Returns since when the file is being read, if it is.
@@ -111,21 +125,16 @@ impl WatchedInventory {
 
     /// A version that cannot be read is logged, and the last good one stays in force.
     fn read(&self, path: &Path, version: u64) {
-        let mut other = match Machines::read(path, version) {
-            Ok(machines) => Some(Arc::new(machines)),
-            Err(error) => {
-                error!(
-                    event = "inventory_unreadable",
-                    "{error}; the earlier version stays in force"
-                );
-                None
-            }
-        };
+        let mut result = Machines::read(path, version).map(Arc::new);
+        if let Err(error) = &result {
+            error!(event = "inventory_unreadable", "{error}; the earlier version stays in force");
+        }
         // The old version is freed afterwards, and not while requests wait for the lock.
         self.loaded.send_modify(|loaded| {
-            if let Some(machines) = &mut other {
+            if let Ok(machines) = &mut result {
                 std::mem::swap(&mut loaded.machines, machines);
             }
+            loaded.error = result.as_ref().err().map(ToString::to_string);
             loaded.reading_since = None;
         });
     }

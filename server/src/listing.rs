@@ -1,9 +1,10 @@
 //! Copies the inventory's names into the database, where the fleet is counted and filtered.
 
-use crate::inventory::Machines;
+use crate::inventory::{Machines, WatchedInventory};
 use crate::records::Change;
 use crate::store::{Cause, Store};
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
@@ -22,6 +23,8 @@ pub struct Listing(watch::Sender<Progress>);
 struct Progress {
     /// The version of the inventory whose names are all in the database.
     version: Option<u64>,
+    /// The database's count of them, when that was so.
+    unlistings: i64,
     /// Why the last attempt failed, if it did.
     failure: Option<Cause>,
 }
@@ -36,8 +39,11 @@ pub struct Copied {
 
 impl Listing {
     /// A fleet that lacks a listed machine would let the gate pass without it.
-    pub async fn wait_for(&self, machines: &Machines) -> Result<(), Cause> {
-        let is_there = |progress: &Progress| progress.version >= Some(machines.version);
+    pub async fn wait_for(&self, machines: &Machines, store: &Store) -> Result<(), Cause> {
+        let unlistings = if machines.names.is_empty() { 0 } else { store.unlistings().await? };
+        let is_there = |progress: &Progress| {
+            progress.version >= Some(machines.version) && progress.unlistings >= unlistings
+        };
         let mut changes = self.0.subscribe();
         let wait = async {
             while !is_there(&changes.borrow_and_update()) {
@@ -52,11 +58,19 @@ impl Listing {
     }
 
     /// One round of the copying task.
-    pub async fn update(&self, machines: &Machines, copied: &mut Option<Copied>, store: &Store) {
-        let result = copy_if_needed(machines, copied.as_ref(), store).await;
+    pub async fn update(
+        &self,
+        inventory: &Arc<WatchedInventory>,
+        copied: &mut Option<Copied>,
+        store: &Store,
+    ) {
+        let machines = inventory.latest().await;
+        let settle_time = if inventory.has_file() { SETTLE_TIME } else { Duration::ZERO };
+        let result = copy_if_needed(&machines, settle_time, copied.as_ref(), store).await;
         self.0.send_modify(|progress| {
             progress.failure = result.as_ref().err().copied();
-            if result.is_ok() {
+            if let Ok(copied) = &result {
+                progress.unlistings = copied.unlistings;
                 progress.version = Some(machines.version);
             }
         });
@@ -68,14 +82,14 @@ impl Listing {
 
 async fn copy_if_needed(
     machines: &Machines,
+    settle_time: Duration,
     copied: Option<&Copied>,
     store: &Store,
 ) -> Result<Copied, Cause> {
     let unlistings = store.unlistings().await?;
     let removal_at = match copied {
-        None => Some(Instant::now()),
-        Some(copied) if copied.version != machines.version => Some(Instant::now() + SETTLE_TIME),
-        Some(copied) => copied.removal_at,
+        Some(copied) if copied.version == machines.version => copied.removal_at,
+        _ => Some(Instant::now() + settle_time),
     };
     let removes = removal_at.is_some_and(|at| at <= Instant::now());
     // A replica with another inventory may have taken off names that are in ours.

@@ -46,6 +46,12 @@ impl Profiles {
         self.root.as_ref().is_some_and(|root| root.is_dir())
     }
 
+    /// Whether a boot from this profile would miss snippets that it is meant to have.
+    pub fn is_unknown(&self, profile: &str) -> bool {
+        let is_a_profile = is_valid_name(profile) && profile.len() <= 255;
+        is_a_profile && self.snippets(profile).is_err() && self.has_any()
+    }
+
     /// The names of the files that can be served, in the order of their bytes.
     pub fn snippets(&self, profile: &str) -> io::Result<Arc<[String]>> {
         let directory = self.directory(profile).ok_or(io::ErrorKind::NotFound)?;

@@ -6,10 +6,12 @@ use crate::records::Change;
 use crate::store::{Cause, Store};
 use pilotlight_system::clock::now;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tokio::time::{sleep, timeout};
 
 const ROUND: Duration = Duration::from_millis(500);
+/// Within this time, an agent that is waiting for the server tries again.
+const RETRY_TIME: Duration = Duration::from_secs(90);
 const BETWEEN_PRUNINGS: Duration = Duration::from_secs(3600);
 const DAY_MILLISECONDS: i64 = 24 * 3600 * 1000;
 /// The first requests should see the effect of new options, but no boot waits long for that.
@@ -19,8 +21,7 @@ pub async fn start(app: &Arc<App>) {
     let Some(store) = &app.store else { return };
     let first_round = async {
         prune(app, store).await?;
-        lift_early_silence(store).await?;
-        review_silence(store).await
+        lift_early_silence(store).await
     };
     let _ = timeout(FIRST_ROUND_TIME, first_round).await;
     tokio::spawn(copy_inventory(app.clone()));
@@ -33,9 +34,7 @@ async fn copy_inventory(app: Arc<App>) {
     let Some(store) = &app.store else { return };
     let mut copied = None;
     loop {
-        let machines = app.inventory.latest().await;
-        app.listing.update(&machines, &mut copied, store).await;
-        drop(machines);
+        app.listing.update(&app.inventory, &mut copied, store).await;
         sleep(ROUND).await;
     }
 }
@@ -46,8 +45,16 @@ async fn watch_for_silence(app: Arc<App>) {
     while lift_early_silence(store).await.is_err() {
         sleep(ROUND).await;
     }
+    // While the server or its database was away, no node could be heard, and that is not their fault.
+    let grace = RETRY_TIME.min(app.options.silent_after);
+    let (mut hearing_since, mut failures) = (Instant::now(), store.failures());
     loop {
-        let _ = review_silence(store).await;
+        if store.failures() != failures {
+            (hearing_since, failures) = (Instant::now(), store.failures());
+        }
+        if hearing_since.elapsed() >= grace {
+            let _ = review_silence(store).await;
+        }
         sleep(ROUND).await;
     }
 }

@@ -9,6 +9,7 @@ use pilotlight_system::http;
 use ring::hmac;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
@@ -22,6 +23,8 @@ const CLAIM_MILLISECONDS: i64 = 20_000;
 const LONGEST_BACKOFF_SECONDS: i64 = 300;
 /// Other replicas' notifications, and retries, are found by looking.
 const POLL: Duration = Duration::from_secs(1);
+/// Calls that end this close together are recorded in one commit.
+const GATHER_TIME: Duration = Duration::from_millis(10);
 
 pub struct Webhook {
     url: String,
@@ -42,14 +45,32 @@ impl Webhook {
     }
 
     pub async fn deliver_all(self: &Arc<Self>, store: &Store, metrics: &Metrics) {
+        let mut calls = JoinSet::new();
         loop {
-            let claimed = store.claim_notifications(AT_ONCE, now() + CLAIM_MILLISECONDS).await;
-            let claimed = claimed.unwrap_or_default();
-            if claimed.is_empty() {
-                let _ = timeout(POLL, store.has_notifications.notified()).await;
-                continue;
+            let room = AT_ONCE - calls.len() as i64;
+            let claimed = store.claim_notifications(room, now() + CLAIM_MILLISECONDS).await;
+            for pending in claimed.unwrap_or_default() {
+                let this = self.clone();
+                calls.spawn_blocking(move || this.attempt(&pending));
             }
-            let attempts = self.deliver(claimed, metrics).await;
+
+            // A call that hangs takes up one place, and the others go on.
+            let mut attempts = Vec::new();
+            tokio::select! {
+                Some(ended) = calls.join_next() => attempts.extend(ended.ok()),
+                _ = timeout(POLL, store.has_notifications.notified()) => continue,
+            }
+            sleep(GATHER_TIME).await;
+            while let Some(ended) = calls.try_join_next() {
+                attempts.extend(ended.ok());
+            }
+            for attempt in &attempts {
+                metrics.count_delivery(if attempt.again_at.is_none() {
+                    "delivered"
+                } else {
+                    "failed"
+                });
+            }
             // If this is lost, the claim runs out, and they are delivered again.
             let _ = store.settle_notifications(&attempts).await;
             // A receiver that is down or overrun is not sent the whole backlog at full speed.
@@ -59,25 +80,14 @@ impl Webhook {
         }
     }
 
-    async fn deliver(self: &Arc<Self>, claimed: Vec<Pending>, metrics: &Metrics) -> Vec<Attempt> {
-        let mut calls = Vec::new();
-        for Pending { id, attempts, body } in claimed {
-            let this = self.clone();
-            calls.push((id, attempts, tokio::task::spawn_blocking(move || this.post(&body))));
+    fn attempt(&self, pending: &Pending) -> Attempt {
+        let mut again_at = None;
+        if let Err(reason) = self.post(&pending.body) {
+            warn!(event = "webhook_failed", "{reason}; it will be tried again");
+            let seconds = (1 << pending.attempts.clamp(0, 16)).min(LONGEST_BACKOFF_SECONDS);
+            again_at = Some(now() + seconds * 1000);
         }
-        let mut outcomes = Vec::new();
-        for (id, attempts, call) in calls {
-            let result = call.await.unwrap_or_else(|error| Err(error.to_string()));
-            metrics.count_delivery(if result.is_ok() { "delivered" } else { "failed" });
-            let mut again_at = None;
-            if let Err(reason) = result {
-                warn!(event = "webhook_failed", "{reason}; it will be tried again");
-                let seconds = (1 << attempts.clamp(0, 16)).min(LONGEST_BACKOFF_SECONDS);
-                again_at = Some(now() + seconds * 1000);
-            }
-            outcomes.push(Attempt { id, again_at });
-        }
-        outcomes
+        Attempt { id: pending.id, again_at }
     }
 
     /// The error names the host, and nothing more of the URL.

@@ -63,12 +63,39 @@ impl Client {
     }
 
     pub fn summaries(&self, selection: Selection<'_>) -> Result<Vec<Summary>, Error> {
+        let (summaries, warning) = self.summaries_and_warning(selection)?;
+        if let Some(warning) = warning.filter(|_| matches!(selection, Selection::All)) {
+            log::event("warning", warning);
+        }
+        Ok(summaries)
+    }
+
+    /// It is an error if the server may be missing some.
+    pub fn complete_summaries(&self, selection: Selection<'_>) -> Result<Vec<Summary>, Error> {
+        match self.summaries_and_warning(selection)? {
+            (_, Some(warning)) => Err(Error::Incomplete(warning)),
+            (summaries, None) => Ok(summaries),
+        }
+    }
+
+    fn summaries_and_warning(
+        &self,
+        selection: Selection<'_>,
+    ) -> Result<(Vec<Summary>, Option<String>), Error> {
         let mut summaries = Vec::new();
-        self.each("summaries", selection, &mut |summary| {
+        let warning = self.each("summaries", selection, &mut |summary| {
             summaries.push(summary);
             Ok(())
         })?;
-        Ok(summaries)
+        Ok((summaries, warning))
+    }
+
+    /// A proxy may well keep this route to itself, so only the server's own refusal counts.
+    pub fn check_readiness(&self) -> Result<(), Error> {
+        match self.request("GET", "/readyz") {
+            Err(error) if error.may_pass() => Err(error.into()),
+            _ => Ok(()),
+        }
     }
 
     /// Only one page of them is in memory at a time.
@@ -77,15 +104,17 @@ impl Client {
         selection: Selection<'_>,
         take: &mut dyn FnMut(Report) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.each("nodes", selection, take)
+        self.each("nodes", selection, take).map(drop)
     }
 
+    /// Returns the server's warning, if it has one.
     fn each<T: DeserializeOwned>(
         &self,
         route: &str,
         selection: Selection<'_>,
         take: &mut dyn FnMut(T) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    ) -> Result<Option<String>, Error> {
+        let mut warning = None;
         for query in selection.queries() {
             let mut after = Some(String::new());
             while let Some(last) = after {
@@ -96,9 +125,10 @@ impl Client {
                     take(node)?;
                 }
                 after = page.next;
+                warning = page.warning.or(warning);
             }
         }
-        Ok(())
+        Ok(warning)
     }
 
     pub fn report(&self, name: &str) -> Result<Report, Error> {

@@ -13,6 +13,8 @@ pub enum Error {
     UnknownStep { name: String, known: Vec<String> },
     #[error("cannot read the index {}: {reason}", path.display())]
     Index { path: PathBuf, reason: String },
+    #[error("{0}")]
+    Incomplete(String),
     #[error("no machine in the index matches `{0}`")]
     NotInIndex(String),
     #[error(transparent)]
@@ -23,4 +25,15 @@ pub enum Error {
     Http(#[from] HttpError),
     #[error(transparent)]
     Unwritten(#[from] Unwritten),
+}
+
+impl Error {
+    /// Whether waiting alone may help.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Http(error) => error.may_pass(),
+            Self::Incomplete(_) => true,
+            _ => false,
+        }
+    }
 }

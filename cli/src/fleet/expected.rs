@@ -8,6 +8,7 @@ use pilotlight_protocol::index::{INDEX_NAME, Index};
 use pilotlight_protocol::report::Verdict;
 use pilotlight_protocol::versioned::Versioned;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 #[derive(Default)]
@@ -19,8 +20,9 @@ pub struct Expected {
     is_everything: bool,
     /// Of those that an index does not give one of their own.
     revision: Option<String>,
-    /// Machines of the inventory that an earlier look has found. A rewrite of the file must not lose them.
-    listed: BTreeSet<String>,
+    /// The names that earlier looks have found, each with its installation. Neither a rewrite of the
+    /// inventory nor a `forget` before a reinstall must let the gate pass without them.
+    seen: BTreeMap<String, Option<i64>>,
 }
 
 struct Named {
@@ -72,6 +74,10 @@ impl Expected {
         Ok(Self { names, ..Self::default() })
     }
 
+    pub fn has_revision(&self) -> bool {
+        self.revision.is_some() || self.names.iter().any(|named| named.revision.is_some())
+    }
+
     /// One for each expected node, also for those that the server does not know.
     pub fn look(&mut self, client: &Client) -> Result<Vec<Found>, Error> {
         let mut found = self.look_up_names(client)?;
@@ -103,31 +109,42 @@ impl Expected {
     }
 
     fn look_up_patterns(&mut self, client: &Client) -> Result<BTreeMap<String, Summary>, Error> {
-        let mut nodes = Vec::new();
+        let (mut nodes, mut by_name) = (Vec::new(), BTreeMap::new());
         if self.is_everything {
-            nodes = client.summaries(Selection::All)?;
+            nodes = client.complete_summaries(Selection::All)?;
         }
         for pattern in &self.patterns {
             // The server knows no `[…]`, so it is asked for all that start alike.
             let wider =
                 pattern.split_once('[').map_or(pattern.clone(), |(start, _)| format!("{start}*"));
-            let mut matching = client.summaries(Selection::Pattern(&wider))?;
-            matching.retain(|node| matches(pattern, node.fqdn.as_ref().unwrap_or(&node.node)));
+            let mut matching = client.complete_summaries(Selection::Pattern(&wider))?;
+            matching.retain(|node| {
+                matches(pattern, node.full_name())
+                    || node.twin_fqdns.iter().any(|name| matches(pattern, name))
+            });
             if matching.is_empty() {
-                nodes.push(missing(pattern, "is expected, and no node matches it"));
+                by_name.insert(
+                    pattern.clone(),
+                    missing(pattern, "is expected, and no node matches it"),
+                );
             }
             nodes.extend(matching);
         }
-        let mut by_name = BTreeMap::new();
+        // An installation that is still there has only changed its name.
+        let installations: BTreeSet<i64> =
+            nodes.iter().filter_map(|node| node.installation).collect();
+        self.seen
+            .retain(|_, installation| installation.is_none_or(|id| !installations.contains(&id)));
         for node in nodes {
-            if node.is_listed {
-                self.listed.insert(node.node.clone());
+            // An address stands for a machine only until that reports under its name.
+            if node.node.parse::<IpAddr>().is_err() {
+                self.seen.insert(node.node.clone(), node.installation.filter(|_| !node.is_listed));
             }
             by_name.insert(node.node.clone(), node);
         }
-        for name in &self.listed {
+        for name in self.seen.keys() {
             if !by_name.contains_key(name) {
-                let detail = "has not reported, and has left the inventory during this wait";
+                let detail = "was forgotten, or has left the inventory, during this wait";
                 by_name.insert(name.clone(), missing(name, detail));
             }
         }
@@ -161,7 +178,23 @@ fn choose(name: &str, alike: &[Summary]) -> Summary {
     let has_name = alike.iter().find(|node| node.node == name);
     let has_fqdn = || alike.iter().find(|node| node.fqdn.as_deref() == Some(name));
     if let Some(node) = has_name.or_else(has_fqdn) {
-        return node.clone();
+        // `db-2` of one domain, and a host that has that whole name, are twins too.
+        let twins: Vec<&Summary> =
+            alike.iter().filter(|other| other.full_name() == node.full_name()).collect();
+        return match twins.iter().find(|twin| twin.verdict == Verdict::Failed) {
+            Some(failed) => Summary {
+                is_contested: twins.len() > 1 || failed.is_contested,
+                ..(*failed).clone()
+            },
+            None if twins.len() > 1 => Summary {
+                is_contested: true,
+                ..missing(
+                    name,
+                    &format!("two machines report as {}; `forget` the old one", node.full_name()),
+                )
+            },
+            None => node.clone(),
+        };
     }
     let others: Vec<&str> = alike.iter().map(|node| node.node.as_str()).take(3).collect();
     let is_short = short_name(name) == name;

@@ -11,15 +11,14 @@ use pilotlight_protocol::report::{Report, Verdict};
 use pilotlight_source::ssh_key::SshKey;
 use pilotlight_system::stdout::print;
 use serde_json::{Map, Value, json};
+use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 
 pub fn ansible(nodes: &[Summary], client: &Client) -> Result<(), Error> {
     // Every group is there, so that `--limit succeeded` never names an unknown one.
     let mut groups = Verdict::BY_URGENCY.map(|verdict| (verdict, Map::new()));
-    reports::each_behind(nodes, client, &mut |node, report| {
-        if let Some((_, hosts)) = groups.iter_mut().find(|(verdict, _)| *verdict == node.verdict)
-            && is_a_host(node)
-        {
+    reports::each_behind(&hosts(nodes), client, &mut |node, report| {
+        if let Some((_, hosts)) = groups.iter_mut().find(|(verdict, _)| *verdict == node.verdict) {
             hosts.insert(node.node.clone(), variables(node, &report));
         }
         Ok(())
@@ -57,10 +56,7 @@ fn variables(node: &Summary, report: &Report) -> Value {
 }
 
 pub fn known_hosts(nodes: &[Summary], client: &Client) -> Result<(), Error> {
-    reports::each_behind(nodes, client, &mut |node, report| {
-        if report.facts.ssh_host_keys.is_empty() || !is_a_host(node) {
-            return Ok(());
-        }
+    reports::each_behind(&hosts(nodes), client, &mut |node, report| {
         let mut names = vec![node.node.clone()];
         names.extend(node.fqdn.clone().filter(|fqdn| is_node_name(fqdn)));
         names.extend(confirmed_address(node, &report).map(|address| address.to_string()));
@@ -84,8 +80,23 @@ fn plain_key(line: &str) -> Option<String> {
     (words.iter().all(|word| is_plain(word)) && SshKey::parse(&key).is_ok()).then_some(key)
 }
 
-fn is_a_host(node: &Summary) -> bool {
-    if node.is_contested {
+fn hosts(nodes: &[Summary]) -> Vec<Summary> {
+    let mut names_by_full_name: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for node in nodes {
+        names_by_full_name.entry(node.full_name()).or_default().insert(&node.node);
+    }
+    let has_twin = |node: &Summary| {
+        names_by_full_name.get(node.full_name()).is_some_and(|names| names.len() > 1)
+    };
+    nodes
+        .iter()
+        .filter(|node| is_a_host(node, node.is_contested || has_twin(node)))
+        .cloned()
+        .collect()
+}
+
+fn is_a_host(node: &Summary, has_twin: bool) -> bool {
+    if has_twin {
         leave_out(&node.node, "two machines report under this name");
     } else if !is_node_name(&node.node) || node.node.starts_with('-') {
         leave_out(&node.node, "it is no host name");

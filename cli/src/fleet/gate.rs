@@ -38,31 +38,44 @@ impl Gate {
         loop {
             let is_last_look = start.elapsed() >= self.timeout;
             let look_began = Instant::now();
-            match expected.look(client) {
-                Ok(found) => {
-                    let is_guarded = self.max_age.is_some()
-                        || found.iter().any(|found| found.wanted_revision.is_some());
-                    let nodes: Vec<Summary> = found
-                        .into_iter()
-                        .map(|found| self.as_it_counts(found, wait_began))
-                        .collect();
-                    if is_last_look || self.is_decided(&nodes) {
-                        if !is_guarded {
-                            warn_of_old_reports(&nodes, wait_began);
-                        }
-                        return Ok(nodes);
+            match self.look_twice(&mut expected, client, wait_began) {
+                Ok(nodes) if is_last_look || self.is_decided(&nodes) => {
+                    if self.max_age.is_none() && !expected.has_revision() {
+                        warn_of_old_reports(&nodes, wait_began);
                     }
-                    log.event("waiting", progress(&nodes));
+                    return Ok(nodes);
                 }
-                Err(Error::Http(error)) if error.may_pass() && !is_last_look => {
-                    log.event("waiting", error);
-                }
+                Ok(nodes) => log.event("waiting", progress(&nodes)),
+                Err(error) if error.may_pass() && !is_last_look => log.event("waiting", error),
                 Err(error) => return Err(error),
             }
             // A look at a very large fleet leaves the server as much time again for other work.
             let pause = POLL.max(look_began.elapsed());
             std::thread::sleep(pause.min(self.timeout.saturating_sub(start.elapsed())));
         }
+    }
+
+    /// A server that cannot store may be refusing a failure right now. So before the gate passes, it asks
+    /// whether the server is ready, which also stores the fetches so far, and then looks again.
+    fn look_twice(
+        &self,
+        expected: &mut Expected,
+        client: &Client,
+        began: i64,
+    ) -> Result<Vec<Summary>, Error> {
+        let mut look = || -> Result<Vec<Summary>, Error> {
+            Ok(expected
+                .look(client)?
+                .into_iter()
+                .map(|found| self.as_it_counts(found, began))
+                .collect())
+        };
+        let nodes = look()?;
+        if nodes.is_empty() || !nodes.iter().all(|node| self.passes(node)) {
+            return Ok(nodes);
+        }
+        client.check_readiness()?;
+        look()
     }
 
     /// A node that has timed out or is silent decides nothing, since it may still come round.
@@ -74,7 +87,8 @@ impl Gate {
 
     /// A name outlives its machine, so a report that may be of an earlier installation does not count.
     fn as_it_counts(&self, Found { summary: node, wanted_revision }: Found, began: i64) -> Summary {
-        if node.reported_at.is_none() {
+        // No revision settles which of two machines is meant.
+        if node.reported_at.is_none() || node.is_contested {
             return node;
         }
         let too_old = age(&node, began).filter(|age| self.max_age.is_some_and(|most| *age > most));

@@ -47,9 +47,22 @@ pub fn logs(node: &str, only: Option<&str>, server: &Server) -> Result<(), Error
         if !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }
-        print(printable(&text))?;
+        print(printable(&without_colours(&text).replace("\r\n", "\n")))?;
     }
     Ok(())
+}
+
+/// Any other escape is shown as such, since it could hide text or command the terminal.
+fn without_colours(log: &str) -> String {
+    let mut pieces = log.split("\x1b[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m') {
+            Some(rest) => plain.push_str(rest),
+            None => plain.extend(["\x1b[", piece]),
+        }
+    }
+    plain
 }
 
 fn parts(report: &Report) -> Vec<Part<'_>> {

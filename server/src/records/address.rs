@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 /// Two show that an address is shared. A few more keep that known when some are forgotten.
 const NAMES: usize = 4;
+const UNKNOWN_PROFILES: usize = 64;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Address {
@@ -16,21 +17,23 @@ pub struct Address {
     pub names: Vec<String>,
     pub unanswered_boots: u32,
     pub fetch: Option<Fetch>,
+    /// One for each boot that got no snippets, until a report is held to account for it.
+    pub unknown_profiles: Vec<String>,
 }
 
 impl Address {
-    fn is_shared(&self) -> bool {
+    pub fn is_shared(&self) -> bool {
         self.names.len() > 1
     }
 
     pub fn note(&mut self, fetch: &Fetch) {
-        self.unanswered_boots = self.unanswered_boots.saturating_add(u32::from(fetch.is_boot));
-        let mut merged = fetch.after(self.fetch.as_ref());
-        // One machine's right profile does not mend its neighbour's wrong one.
-        if self.is_shared() && merged.unknown_profile.is_none() {
-            merged.unknown_profile = self.fetch.take().and_then(|earlier| earlier.unknown_profile);
+        if fetch.is_boot {
+            self.unanswered_boots = self.unanswered_boots.saturating_add(1);
+            if self.unknown_profiles.len() < UNKNOWN_PROFILES {
+                self.unknown_profiles.extend(fetch.unknown_profile.clone());
+            }
         }
-        self.fetch = Some(merged);
+        self.fetch = Some(fetch.after(self.fetch.as_ref()));
     }
 
     /// The node `name` has reported, after this many boots. Returns the fetch that it answers for.
@@ -49,6 +52,13 @@ impl Address {
         answered
     }
 
+    /// Takes one boot from an unknown profile off the list: from this profile, or else from any.
+    pub fn take_unknown_profile(&mut self, profile: Option<&str>) -> Option<String> {
+        let is_it = |asked: &String| profile.is_none_or(|profile| profile == asked);
+        let place = self.unknown_profiles.iter().position(is_it)?;
+        Some(self.unknown_profiles.remove(place))
+    }
+
     /// The fetch for which the address shows in the fleet, as a machine with no name yet.
     pub fn awaited(&self) -> Option<&Fetch> {
         self.fetch.as_ref().filter(|fetch| fetch.is_boot || self.names.is_empty())
@@ -65,7 +75,7 @@ impl Address {
     pub fn remove(&mut self, name: &str) {
         self.names.retain(|known| known != name);
         if self.names.is_empty() && self.fetch.is_none() {
-            self.unanswered_boots = 0;
+            *self = Self::default();
         }
     }
 }

@@ -28,6 +28,11 @@ pub struct Arrival {
     pub sequence: u32,
     pub boot: Option<Boot>,
     pub address: String,
+    /// Those of its links. It may have fetched its seed from one of them.
+    pub other_addresses: Vec<String>,
+    /// The profile that it says it has booted from, if the server has no snippets to give for that.
+    pub unknown_profile: Option<String>,
+    pub has_repairs: bool,
     pub right: Right,
     pub brief: Brief,
     /// Of the sequence number and the Report, to know a repeat by.
@@ -39,6 +44,11 @@ pub struct Arrival {
 }
 
 impl Arrival {
+    /// `None` from an agent that does not say.
+    pub fn profile(&self) -> Option<&str> {
+        self.boot.as_ref()?.profile.as_deref()
+    }
+
     pub fn name(&self) -> &str {
         &self.brief.summary.node
     }

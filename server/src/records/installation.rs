@@ -24,8 +24,9 @@ pub struct Installation {
     pub digests: Vec<String>,
     pub boot_ids: Vec<String>,
     pub cloud_init_starts: u32,
-    /// The profile that it booted from, if it got none of its snippets.
-    pub unknown_profile: Option<String>,
+    /// Set if it got none of its profile's snippets.
+    pub profile_warning: Option<String>,
+    pub has_logs: bool,
     pub has_had_verdict: bool,
     pub brief: Brief,
 }
@@ -73,6 +74,8 @@ pub enum Sender {
     Late(i64),
     /// A copy of the installation with this id, from before that one's last report.
     Snapshot(i64),
+    /// Another machine with the key of the installation with this id, which is there too.
+    Clone(i64),
 }
 
 impl Sender {
@@ -96,7 +99,11 @@ impl Sender {
         };
         let is_new_boot = arrival.boot.is_some() && of_this_boot.is_none();
         if nearest.sequence < arrival.sequence {
-            Self::Known(nearest.id)
+            if nearest.cannot_have_sent(arrival) {
+                Self::Clone(nearest.id)
+            } else {
+                Self::Known(nearest.id)
+            }
         } else if is_new_boot || trouble(arrival.brief.summary.verdict) > trouble(nearest.verdict())
         {
             // Trouble that the record does not show is never taken for old news.
@@ -131,7 +138,8 @@ impl Installation {
             digests: Vec::new(),
             boot_ids: Vec::new(),
             cloud_init_starts: 0,
-            unknown_profile: None,
+            profile_warning: None,
+            has_logs: false,
             has_had_verdict: false,
             brief,
         }
@@ -145,8 +153,24 @@ impl Installation {
         self.brief.summary.verdict
     }
 
-    fn has_had_boot_of(&self, arrival: &Arrival) -> bool {
+    pub fn has_had_boot_of(&self, arrival: &Arrival) -> bool {
         arrival.boot.as_ref().is_some_and(|boot| self.boot_ids.contains(&boot.id))
+    }
+
+    /// For a report that has its key, and a higher sequence number.
+    fn cannot_have_sent(&self, arrival: &Arrival) -> bool {
+        let Some(boot) = arrival.boot.as_ref().filter(|_| self.standing.is_live()) else {
+            return false;
+        };
+        if self.has_had_boot_of(arrival) {
+            // No machine goes back to an earlier boot.
+            return self.boot_ids.last() != Some(&boot.id);
+        }
+        // A reboot repairs nothing.
+        let has_lost_failure = self.verdict() == Verdict::Failed
+            && arrival.brief.summary.verdict != Verdict::Failed
+            && !arrival.has_repairs;
+        has_lost_failure && (self.address != arrival.address || self.name() != arrival.name())
     }
 
     /// How many fetches of a seed this report answers for.

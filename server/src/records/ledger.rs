@@ -118,6 +118,7 @@ impl<'a> Ledger<'a> {
             self.change_address(name, |address| {
                 address.fetch = None;
                 address.unanswered_boots = 0;
+                address.unknown_profiles.clear();
             });
         }
         self.review(name);

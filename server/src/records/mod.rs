@@ -8,6 +8,7 @@
 //! what differs.
 
 mod address;
+mod boots;
 mod brief;
 mod change;
 mod installation;

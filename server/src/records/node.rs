@@ -49,7 +49,14 @@ impl Node {
             }
             _ => return None,
         };
+        // A pattern with a domain has to find it, also while its Report is not the one that is shown.
+        let mut fqdns =
+            live.iter().filter_map(|installation| installation.brief.summary.fqdn.clone());
+        if live.len() == 1 {
+            line.summary.fqdn = fqdns.next();
+        }
         if live.len() > 1 {
+            line.summary.twin_fqdns = fqdns.collect();
             line.contest();
         } else if line.summary.waiting_since.is_some_and(|since| since < overdue_before) {
             line.fall_silent();
@@ -67,7 +74,7 @@ impl Node {
     }
 }
 
-fn profile_warning(profile: &str) -> String {
+pub fn profile_warning(profile: &str) -> String {
     format!(
         "got no snippets, since it asked for the profile `{profile}`, whose directory is missing or unreadable"
     )
@@ -81,7 +88,7 @@ impl Line {
                 reported_at: Some(installation.reported_at),
                 address: Some(installation.address.clone()),
                 installation: Some(installation.id),
-                warning: installation.unknown_profile.as_deref().map(profile_warning),
+                warning: installation.profile_warning.clone(),
                 ..brief.summary.clone()
             },
             cause: brief.cause.clone(),
@@ -126,8 +133,12 @@ impl Line {
     fn fall_silent(&mut self) {
         self.summary.verdict = Verdict::Silent;
         if self.summary.reported_at.is_some() {
-            self.summary.detail = format!("stopped reporting: {}", self.summary.detail);
-            self.cause = format!("stopped reporting: {}", self.cause);
+            for text in [&mut self.summary.detail, &mut self.cause] {
+                text.insert_str(
+                    0,
+                    if text.is_empty() { "stopped reporting" } else { "stopped reporting: " },
+                );
+            }
         }
     }
 }

@@ -8,6 +8,9 @@ use std::time::Duration;
 
 /// One twin is enough to stop the gate, so more than these are refused without a record.
 const INSTALLATIONS_UNDER_ONE_NAME: usize = 8;
+const NO_LOGS: &str = "[]";
+/// A node's wrong figure would stay in the histogram's sum for good.
+const LONGEST_PROVISIONING: Duration = Duration::from_secs(7 * 24 * 3600);
 
 impl<'a> Ledger<'a> {
     pub(super) fn report(&mut self, arrival: &'a Arrival) -> Answer {
@@ -16,7 +19,7 @@ impl<'a> Ledger<'a> {
         let sender = Sender::of(arrival, &with_its_key);
         let known = match sender {
             Sender::New => None,
-            Sender::Known(id) | Sender::Late(id) | Sender::Snapshot(id) => {
+            Sender::Known(id) | Sender::Late(id) | Sender::Snapshot(id) | Sender::Clone(id) => {
                 self.installations.get(&id).cloned()
             }
         };
@@ -35,6 +38,7 @@ impl<'a> Ledger<'a> {
             (Sender::Late(_), _) => return Answer::Superseded,
             (Sender::Known(_), Some(known)) => self.go_on(known, arrival),
             (Sender::Snapshot(_), Some(original)) => self.restore(original, arrival),
+            (Sender::Clone(_), _) => self.beside_others(arrival),
             _ => self.claim(arrival),
         };
         let continued = known.as_ref().filter(|_| matches!(sender, Sender::Known(_)));
@@ -50,7 +54,7 @@ impl<'a> Ledger<'a> {
             }
         };
         self.store(installation, arrival);
-        if let Some(renamed) = known.filter(|known| known.name() != arrival.name()) {
+        if let Some(renamed) = continued.filter(|known| known.name() != arrival.name()) {
             self.leave(renamed.name(), &renamed.address);
         }
         self.review(arrival.name());
@@ -85,13 +89,15 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// The standing of a snapshot. It could also be a clone, so it does not end an original that has failed.
+    /// The standing of a snapshot. It could also be a clone, so it does not end an original that has failed,
+    /// or that has another name.
     fn restore(&mut self, original: &Installation, arrival: &Arrival) -> Standing {
-        if original.standing.is_live() && original.verdict() != Verdict::Failed {
+        if original.standing.is_live()
+            && original.verdict() != Verdict::Failed
+            && original.name() == arrival.name()
+        {
             self.set_standing(original.id, Standing::RolledBack { at: self.now });
-            if original.name() == arrival.name() {
-                return original.standing;
-            }
+            return original.standing;
         }
         self.beside_others(arrival)
     }
@@ -104,19 +110,13 @@ impl<'a> Ledger<'a> {
         let (name, now) = (arrival.name(), self.now);
         let is_first = installation.address.is_empty();
         if installation.standing.is_live() {
-            let boots = installation.boots_since_last_report(arrival, now);
-            let of_address =
-                self.change_address(&arrival.address, |address| address.answer(name, boots, now));
-            if let Some(fetch) = self.node(name).fetch.take().or(of_address) {
-                if is_first && fetch.is_boot {
-                    installation.began_at = fetch.at.min(now);
-                }
-                // A later fetch of user-data alone is a person's, and tells nothing of the node.
-                if is_first || fetch.is_boot {
-                    installation.unknown_profile =
-                        fetch.unknown_profile.or(installation.unknown_profile);
-                }
-            }
+            self.answer_fetches(&mut installation, arrival);
+        }
+        let is_new_boot = arrival.boot.is_some() && !installation.has_had_boot_of(arrival);
+        let of_last_boot = (is_new_boot && installation.has_logs).then_some(NO_LOGS);
+        if let Some(logs) = arrival.logs.as_deref().or(of_last_boot) {
+            installation.has_logs = logs != NO_LOGS;
+            self.changed.logs.insert(installation.id, logs);
         }
 
         // A twin is refused, and so says the same every minute.
@@ -133,12 +133,11 @@ impl<'a> Ledger<'a> {
             // The server may have heard nothing before the verdict.
             let watched = u64::try_from(now - installation.began_at).unwrap_or(0);
             let milliseconds = watched.max(arrival.brief.steps_milliseconds);
-            self.changed.provisioning_times.push(Duration::from_millis(milliseconds));
+            self.changed
+                .provisioning_times
+                .push(Duration::from_millis(milliseconds).min(LONGEST_PROVISIONING));
         }
         self.changed.reports.insert(installation.id, &arrival.report);
-        if let Some(logs) = &arrival.logs {
-            self.changed.logs.insert(installation.id, logs);
-        }
         self.add(installation);
     }
 

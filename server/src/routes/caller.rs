@@ -94,7 +94,7 @@ impl Caller {
     /// The same, once the store knows every machine of the inventory.
     pub async fn fleet_for_admin<'a>(&self, app: &'a App) -> Result<&'a Store, Refusal> {
         let store = self.store_for_admin(app)?;
-        app.listing.wait_for(&*app.inventory.latest().await).await?;
+        app.listing.wait_for(&*app.inventory.latest().await, store).await?;
         Ok(store)
     }
 }

@@ -88,12 +88,11 @@ pub async fn meta_data(
         warn!(event = "unknown_caller", "{}", caller.address);
         return Err(Refusal(StatusCode::FORBIDDEN, "this address is not in the inventory"));
     }
-    let snippets = app.profiles.snippets(&profile);
-    let is_missing = snippets.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound);
-    let gets_none = snippets.is_err() && (!is_missing || app.profiles.has_any());
-    let unknown_profile = gets_none.then(|| profile.clone());
+    let unknown_profile = app.profiles.is_unknown(&profile).then(|| profile.clone());
     note(Fetch { at: now(), is_boot: true, unknown_profile }, &caller, machine, &app);
-    app.metrics.count_boot(&profile, !is_missing, "ok");
+    let has_directory =
+        app.profiles.directory(&profile).is_some_and(|directory| directory.is_dir());
+    app.metrics.count_boot(&profile, has_directory, "ok");
 
     let id = machine.and_then(|machine| machine.id.as_deref()).unwrap_or(FALLBACK_ID);
     let mut fields = vec![("instance-id", id.into())];

@@ -140,7 +140,10 @@ async fn list<T: Serialize + Send + 'static>(
 ) -> Result<Response, Refusal> {
     let store = caller.fleet_for_admin(&app).await?;
     let filter = selection.filter()?;
-    let first = read_page(store, &filter).await?;
+    let mut first = read_page(store, &filter).await?;
+    if !selection.limit.is_empty() {
+        first.warning = app.inventory.error();
+    }
     if !selection.limit.is_empty() || first.next.is_none() {
         return Ok(Json(first).into_response());
     }

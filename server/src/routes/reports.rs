@@ -17,6 +17,8 @@ use tokio::sync::SemaphorePermit;
 use tracing::warn;
 
 const SHORTEST_KEY: usize = 32;
+/// A Kubernetes node has an address for each pod, and its own come first.
+const OTHER_ADDRESSES: usize = 8;
 const NOT_ENROLLED: &str = "this node is not enrolled, and has no valid join token";
 const MALFORMED: Refusal = Refusal(StatusCode::BAD_REQUEST, "this is no report");
 
@@ -132,7 +134,10 @@ fn arrival(
         right = right.max(right_by_address(trusted, &report.node, machines));
     }
     let json = serde_json::to_string(&report).map_err(|_| MALFORMED)?;
-    let logs = (!logs.is_empty()).then(|| serde_json::to_string(&logs));
+    let logs = logs.as_ref().map(serde_json::to_string);
+    let profile = boot.as_ref().and_then(|boot| boot.profile.as_deref());
+    let unknown_profile =
+        profile.filter(|profile| app.profiles.is_unknown(profile)).map(str::to_owned);
     let boot_id = boot.as_ref().map_or("", |boot| &boot.id);
     Ok(Arrival {
         digest: format!("{:.16}", sha256(format!("{sequence} {boot_id} {json}").as_bytes())),
@@ -140,11 +145,19 @@ fn arrival(
         sequence,
         boot,
         address: caller.address.to_string(),
+        other_addresses: other_addresses(&report),
+        unknown_profile,
+        has_repairs: !report.repaired.is_empty(),
         right,
         brief: Brief::of(&report, json.len()),
         report: json,
         logs: logs.transpose().map_err(|_| MALFORMED)?,
     })
+}
+
+fn other_addresses(report: &Report) -> Vec<String> {
+    let prefixes = report.facts.links.iter().flat_map(|link| &link.addresses);
+    prefixes.take(OTHER_ADDRESSES).map(|prefix| prefix.addr().to_string()).collect()
 }
 
 /// A machine in the inventory goes by its name there, whether or not its host name has the domain.

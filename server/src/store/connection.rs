@@ -39,7 +39,9 @@ impl Location {
         }
         let path = database.strip_prefix("sqlite://").or(database.strip_prefix("sqlite:"));
         let path = path.unwrap_or(database).split('?').next().unwrap_or_default();
-        if path.contains("://") || path.starts_with(':') {
+        // libpq's other form, `host=… password=…`, must not become the name of a file.
+        let is_libpq = ["host=", "dbname=", "password="].iter().any(|key| path.contains(key));
+        if path.contains("://") || path.starts_with(':') || is_libpq {
             return Err(Error::DatabaseKind);
         }
         let cannot_open = |error| Error::Io(format!("open {path}"), error);
@@ -142,9 +144,11 @@ impl Connection {
     pub async fn script(&mut self, text: &str) -> Result<(), StoreError> {
         let script = sqlx::raw_sql(AssertSqlSafe(text));
         match &mut self.backend {
-            Backend::Sqlite(sqlite) => drop(within(self.call_time, sqlite.execute(script)).await?),
+            Backend::Sqlite(sqlite) => {
+                within(self.call_time, sqlite.execute(script)).await?;
+            }
             Backend::Postgres(postgres) => {
-                drop(within(self.call_time, postgres.execute(script)).await?);
+                within(self.call_time, postgres.execute(script)).await?;
             }
         }
         Ok(())

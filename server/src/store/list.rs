@@ -2,7 +2,7 @@
 
 use super::connection::{Connection, Purpose, Row};
 use super::query::Query;
-use super::{Cause, Store, StoreError, urgency};
+use super::{ANY_FQDN, Cause, Store, StoreError, urgency};
 use crate::records::as_served;
 use pilotlight_protocol::fleet::{Fleet, Summary, short_name};
 use pilotlight_protocol::report::{Report, Verdict};
@@ -76,9 +76,10 @@ impl Filter {
                 query.then("AND short_name >= ? AND short_name < ?").with(start).with(end.as_str());
             let like = literal(pattern).replace('*', "%").replace('?', "_");
             query = query.then(
-                "AND (name LIKE ? ESCAPE '!' OR short_name LIKE ? ESCAPE '!' OR fqdn LIKE ? ESCAPE '!')",
+                "AND (name LIKE ? ESCAPE '!' OR short_name LIKE ? ESCAPE '!' OR fqdn LIKE ? ESCAPE '!' OR fqdn = ?)",
             );
-            query = query.with(like.as_str()).with(like.as_str()).with(like.as_str());
+            query =
+                query.with(like.as_str()).with(like.as_str()).with(like.as_str()).with(ANY_FQDN);
         }
         query
     }
@@ -102,8 +103,14 @@ impl Store {
         self.pool
             .transaction(Purpose::Read, filter, |database, filter| {
                 Box::pin(async move {
-                    let Fleet { nodes, next, total } = page(database, filter, PAGE_BYTES).await?;
-                    Ok(Fleet { nodes: reports_behind(database, &nodes).await?, next, total })
+                    let Fleet { nodes, next, total, warning } =
+                        page(database, filter, PAGE_BYTES).await?;
+                    Ok(Fleet {
+                        nodes: reports_behind(database, &nodes).await?,
+                        next,
+                        total,
+                        warning,
+                    })
                 })
             })
             .await
@@ -144,7 +151,7 @@ async fn page(
         let count = filter.narrow(Query::new("SELECT COUNT(*) AS total FROM fleet"));
         total = Some(database.one(count).await?.integer("total")?);
     }
-    Ok(Fleet { nodes, next, total })
+    Ok(Fleet { nodes, next, total, warning: None })
 }
 
 pub fn summary(row: &Row) -> Result<Summary, StoreError> {

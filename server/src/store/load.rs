@@ -23,6 +23,7 @@ impl Wanted {
                     wanted.keys.insert(arrival.key_hash.clone());
                     wanted.names.insert(arrival.name().to_owned());
                     wanted.addresses.insert(arrival.address.clone());
+                    wanted.addresses.extend(arrival.other_addresses.iter().cloned());
                 }
                 Change::Fetch { name: Some(name), .. } => drop(wanted.names.insert(name.clone())),
                 Change::Fetch { address, .. } => drop(wanted.addresses.insert(address.clone())),

@@ -36,6 +36,7 @@ use tokio::time::{Instant, timeout};
 use tracing::warn;
 use writer::{Write, Writer};
 
+const ANY_FQDN: &str = "*";
 const QUEUED_WRITES: usize = 16_384;
 /// Time for one transaction to stall, and for the next to work on a new connection.
 const WRITE_TIME: Duration = Duration::from_secs(15);
@@ -108,7 +109,12 @@ impl Store {
         }
     }
 
-    /// Whether a report could be stored now. Callers that come together share one probe.
+    /// Returns once the fetches so far are stored, by queueing a change that does nothing behind them.
+    async fn catch_up(&self) -> Result<(), Cause> {
+        self.apply(Change::Review(Vec::new())).await.map(drop)
+    }
+
+    /// Whether all that has come is stored, and a report could be stored now. Callers that come together share one probe.
     pub async fn probe(&self) -> Result<(), Cause> {
         let asked = Instant::now();
         let mut last = self.last_probe.lock().await;
@@ -119,12 +125,14 @@ impl Store {
             tokio::time::sleep_until(probe.began + BETWEEN_PROBES).await;
         }
         let began = Instant::now();
-        let result = self
-            .pool
-            .transaction(Purpose::Write, &self.pool.rules, |database, rules| {
-                Box::pin(probe::run(database, rules))
-            })
-            .await;
+        let mut result = self.catch_up().await;
+        if result.is_ok() {
+            let probe =
+                self.pool.transaction(Purpose::Write, &self.pool.rules, |database, rules| {
+                    Box::pin(probe::run(database, rules))
+                });
+            result = probe.await;
+        }
         *last = Some(Probe { began, result });
         result
     }
@@ -135,8 +143,7 @@ impl Store {
     }
 
     pub async fn close(&self) {
-        // This change does nothing, but waits for the fetches that are queued before it.
-        let _ = self.apply(Change::Review(Vec::new())).await;
+        let _ = self.catch_up().await;
         self.pool.close().await;
     }
 }

@@ -122,12 +122,12 @@ async fn details(database: &mut Connection, name: &str) -> Result<Option<Details
     }
 
     let query = Query::new(
-        "SELECT state, (SELECT COUNT(*) FROM logs WHERE installation = id) AS has_logs
-        FROM installations WHERE name = ? ORDER BY ended_at IS NULL DESC, id DESC LIMIT ?",
+        "SELECT state FROM installations
+        WHERE name = ? ORDER BY ended_at IS NULL DESC, id DESC LIMIT ?",
     );
     let mut installations = Vec::new();
     for row in database.run(query.with(name).with(INSTALLATIONS)).await? {
-        let Installation { id, standing, address, began_at, reported_at, brief, .. } =
+        let Installation { id, standing, address, began_at, reported_at, brief, has_logs, .. } =
             row.json("state")?;
         installations.push(InstallationLine {
             id,
@@ -139,7 +139,7 @@ async fn details(database: &mut Connection, name: &str) -> Result<Option<Details
             address,
             began_at,
             reported_at,
-            has_logs: row.integer("has_logs")? != 0,
+            has_logs,
         });
     }
     if summary.is_none() && installations.is_empty() {

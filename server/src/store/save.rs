@@ -2,7 +2,7 @@
 
 use super::connection::Connection;
 use super::query::{Query, Value};
-use super::{StoreError, urgency};
+use super::{ANY_FQDN, StoreError, urgency};
 use crate::records::{Address, Ledger, Line};
 use pilotlight_protocol::fleet::short_name;
 use serde::Serialize;
@@ -69,7 +69,7 @@ async fn lines(database: &mut Connection, ledger: &Ledger<'_>) -> Result<(), Sto
         rows.push([
             name.as_str().into(),
             short_name(name).into(),
-            summary.fqdn.as_deref().into(),
+            if summary.is_contested { ANY_FQDN.into() } else { summary.fqdn.as_deref().into() },
             urgency(summary.verdict).into(),
             cause.as_str().into(),
             summary.revision.as_deref().into(),

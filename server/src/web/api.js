@@ -4,6 +4,9 @@ const ANSWER_MS = 8000;
 
 export class NotSignedIn extends Error {}
 
+/** The server is fine, and the question is not. */
+export class BadQuestion extends Error {}
+
 export function hasToken() {
   return sessionStorage.getItem("token") !== null;
 }
@@ -33,6 +36,7 @@ async function call(method, path) {
   // On these routes, the server says 429 only to a caller who has no right token.
   if (response.status === 401 || response.status === 429) throw new NotSignedIn();
   if (response.ok || response.status === 404) return response.ok && text ? JSON.parse(text) : null;
+  if (response.status === 400) throw new BadQuestion(text.trim());
   // A proxy's own error is a page of markup.
   const isOurs = response.headers.get("content-type")?.startsWith("text/plain");
   throw new Error(isOurs ? text.trim() : `the server answered ${response.status}`);

@@ -1,8 +1,8 @@
 // What the server has last said. Each answer is kept with the question that it answers, so that it is
 // never shown for another one.
 
-import { get, nodePath } from "./api.js";
-import { listQuery } from "./view.js";
+import { BadQuestion, get, nodePath } from "./api.js";
+import { installationId, listQuery } from "./view.js";
 
 let known = {};
 let latestLoad = 0;
@@ -31,7 +31,7 @@ export function knownFor(view) {
 /** Returns false if a later load has begun in the meantime, and this one does not count. */
 export async function load(view) {
   const number = ++latestLoad;
-  const loading = [get("overview"), get("summaries", listQuery(view)), view.node && loadNode(view, knownFor(view).node)];
+  const loading = [get("overview"), loadList(view), view.node && loadNode(view, knownFor(view).node)];
   try {
     const [overview, list, node] = await Promise.all(loading);
     if (!overview || !list) throw new Error("the server has no fleet to show");
@@ -42,13 +42,22 @@ export async function load(view) {
   return number === latestLoad;
 }
 
+async function loadList(view) {
+  try {
+    return await get("summaries", listQuery(view));
+  } catch (error) {
+    if (error instanceof BadQuestion) return { nodes: [], total: 0, warning: error.message };
+    throw error;
+  }
+}
+
 /** A Report and its logs can be large, so they are fetched again only when the node has changed. */
 async function loadNode(view, earlier) {
   const path = nodePath(view.node);
   const details = await get(`${path}/details`);
   if (!details) return { details };
   if (JSON.stringify(details) === JSON.stringify(earlier?.details) && earlier.hasLogs === Boolean(view.log)) return earlier;
-  const installation = Number(view.installation) || details.summary?.installation;
+  const installation = installationId(view) || details.summary?.installation;
   if (!installation) return { details, hasLogs: Boolean(view.log) };
   const report = await get(path, { installation });
   // The Report is as the node has sent it, without what only the server knows.

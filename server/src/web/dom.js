@@ -41,6 +41,19 @@ export function update(parent, wanted) {
   putInOrder(parent, children);
 }
 
+/** The same for a part that scrolls. Most of what is in view stays where it is, whatever changes above it. */
+export function updateInPlace(pane, wanted) {
+  const frame = pane.getBoundingClientRect();
+  const top = (part) => part.getBoundingClientRect().top;
+  const parts = pane.scrollTop > 0 ? [...pane.querySelectorAll(".row, .step, .problem, pre, dt")] : [];
+  const inView = parts.filter((part) => top(part) < frame.bottom && part.getBoundingClientRect().bottom > frame.top);
+  const before = new Map(inView.map((part) => [part, top(part)]));
+  update(pane, wanted);
+  const shifts = inView.filter((part) => part.isConnected).map((part) => top(part) - before.get(part));
+  const usual = shifts.sort((one, other) => one - other)[Math.floor(shifts.length / 2)];
+  if (usual) pane.scrollTop += usual;
+}
+
 /** Nodes without a key are told apart by their place among their like. */
 function byIdentity(nodes) {
   const seen = new Map();

@@ -63,7 +63,7 @@ function rolloutRows({ revisions, verdicts }, view) {
   return [...rows, rows.length > 0 && others > 0 && element("p", "faint", `Of another revision, or of none yet: ${count(others, "node")}.`)];
 }
 
-function listParts({ nodes, total }, view, now) {
+function listParts({ nodes, total, warning }, view, now) {
   const page = pageNumber(view);
   const filters = [view.verdict && verdictName(view.verdict), view.cause, view.revision && `revision ${view.revision}`, view.filter && `“${view.filter}”`];
   const chosen = filters.filter(Boolean).join(", ");
@@ -71,6 +71,7 @@ function listParts({ nodes, total }, view, now) {
   const range = nodes.length < total && nodes.length > 0 ? `${first} to ${first + nodes.length - 1} of ` : "";
   const pageLink = (number, text) => element("a", { href: link({ page: number }), "data-key": text }, text);
   return [
+    warning && element("p", { class: "problem degraded", "data-key": "warning" }, `Note: ${warning}.`),
     element("div", "pages",
       element("span", { id: "total" }, `${range}${count(total, "node")}${chosen && `: ${withoutEscapes(chosen)}`}`),
       chosen && element("a", { href: link(UNFILTERED), "data-key": "all" }, "Show all"),

@@ -3,7 +3,7 @@
 import { element, titled } from "./dom.js";
 import { reportParts } from "./report.js";
 import { withoutEscapes } from "./terminal.js";
-import { link, nodeLink } from "./view.js";
+import { installationId, link, nodeLink } from "./view.js";
 import { ago, roughly, verdictName } from "./words.js";
 
 const STANDINGS = {
@@ -33,8 +33,8 @@ function heading(name, verdict) {
 function knownParts({ details, report, logs }, view, now, silentAfter) {
   if (!details) return [heading(view.node), element("p", "", "The server knows no node of this name.")];
   const { summary, installations } = details;
-  const shown = installations.find(({ id }) => id === (Number(view.installation) || summary?.installation));
-  const isOther = view.installation && Number(view.installation) !== summary?.installation;
+  const shown = installations.find(({ id }) => id === (installationId(view) || summary?.installation));
+  const isOther = installationId(view) > 0 && installationId(view) !== summary?.installation;
   const parts = [];
   if (isOther) {
     const which = shown ? `This is not the Report behind the node's verdict. ${standing(shown)}. ` : "The server has no such installation of this node. ";

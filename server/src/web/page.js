@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import * as data from "./data.js";
-import { update } from "./dom.js";
+import { update, updateInPlace } from "./dom.js";
 import { fleetParts } from "./fleet.js";
 import { nodeParts } from "./node.js";
 import { currentView, link, nodeLink } from "./view.js";
@@ -48,9 +48,9 @@ function draw() {
   if (isPointerDown) return;
 
   const now = overview && overview.now + Date.now() - loadedAt;
-  update(byId("fleet"), overview ? fleetParts(overview, list, view, now) : []);
+  updateInPlace(byId("fleet"), overview ? fleetParts(overview, list, view, now) : []);
   byId("node").hidden = !view.node;
-  update(byId("node"), overview && view.node ? nodeParts(node, view, now, overview.silent_after_ms) : []);
+  updateInPlace(byId("node"), overview && view.node ? nodeParts(node, view, now, overview.silent_after_ms) : []);
   // The error is at a log's end. Once it is there, its position is the reader's.
   for (const log of main.querySelectorAll(".log")) {
     if (!scrolledLogs.has(log)) log.scrollTop = log.scrollHeight;

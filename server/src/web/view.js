@@ -25,3 +25,8 @@ export function listQuery(view) {
   const { verdict, cause, revision, filter } = view;
   return { limit: ROWS, offset: (pageNumber(view) - 1) * ROWS, order: "urgency", verdict, cause, revision, q: filter };
 }
+
+/** Zero if the view names none. */
+export function installationId(view) {
+  return /^\d{1,15}$/.test(view.installation) ? Number(view.installation) : 0;
+}

@@ -51,6 +51,27 @@ fn a_discovery_image_boots_from_the_datasource_and_registers() {
 }
 
 #[test]
+fn the_agent_names_the_profile_that_it_booted_from() {
+    // The datasource is another server, so only the agent can tell this one of the mistake.
+    let project = Project::new(&[]);
+    project.write("config/blobs/internal/cloud-init.d/scout/10-a", "#cloud-config\n{}\n");
+    let mut guest = super::with_agent_unit(Guest::container());
+    let datasource = serve(&project, "--no-reports --listen 127.0.0.1:8080");
+    guest.beside = format!(
+        "({datasource}) & {}",
+        serve(&project, "--static-dir config --listen 127.0.0.1:8081")
+    );
+    guest.kernel_arguments = vec![
+        "ds=nocloud;s=http://127.0.0.1:8080/api/v0/cloud-init/scuot/",
+        "pilotlight.report_url=http://127.0.0.1:8081",
+    ];
+    guest.boot(&[]);
+    let shown = Server::start(&project, &[]).status(&project, &[]);
+    assert_contains(shown.text(), "degraded");
+    assert_contains(shown.text(), "the profile `scuot`");
+}
+
+#[test]
 fn whole_masked_logs_and_the_full_name_reach_the_gate_and_the_page() {
     let config = r#"fqdn: db-2.prod.example
 hostname: db-2

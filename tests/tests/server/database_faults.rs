@@ -85,6 +85,8 @@ fn a_read_only_or_locked_postgres_is_not_ready() {
     eventually(|| (server.request("GET /readyz", &[]).0 == 503).then_some(()));
     assert_not_ready(&server, "read-only");
     assert_eq!(server.verdicts(), ["a=succeeded"]);
+    // That success may be out of date, since no failure could be stored.
+    assert_eq!(server.status(&project, &["--expect", "a"]).said("read-only").code, Some(1));
     postgres.execute("ALTER SYSTEM SET default_transaction_read_only = off");
     postgres.execute("ALTER SYSTEM SET max_prepared_transactions = 1");
     postgres.stop();
@@ -126,6 +128,9 @@ fn a_junk_file_and_a_wrong_database_are_named() {
     project.write("junk.db", "This is a letter, and no database. ".repeat(100));
     let run = project.run(&["serve", "--listen", "127.0.0.1:0", "--database", "junk.db"]);
     assert_eq!(run.said("junk.db: ").said("file is not a database").code, Some(1));
+
+    let run = project.run(&["serve", "--database", "host=a password=hunter2"]);
+    assert_lacks(&run.said("--database takes").stderr, "hunter2");
 
     let url = format!("postgres://me:hunter2@127.0.0.1:{}/x", free_port());
     let log = Server::start(&project, &["--database", &url]).log();

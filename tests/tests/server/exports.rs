@@ -129,6 +129,15 @@ fn logs_are_whole_and_stay_with_their_installation(database: &str) {
     assert_eq!(logs(&["a", "typo"]).said("there are: generate").code, Some(1));
     assert_eq!(logs(&["b"]).said("knows no node").code, Some(1));
 
+    // The same step fails in another boot, whose log does not arrive.
+    server.post_from("192.0.2.1", "a", &submission(&report("a", "failed"), 3, "two"));
+    assert_lacks(logs(&["a"]).said("only the end").text(), "the start");
+    sent["sequence"] = json!(4);
+    sent["boot"]["id"] = json!("two");
+    sent["logs"][0]["text"] = json!("the start, \x1b[1;31mred\x1b[0m\r\n");
+    server.post_from("192.0.2.1", "a", &sent);
+    assert_eq!(logs(&["a", "/opt/20-join.sh"]).text(), "the start, red\n");
+
     server.forget("a");
     server.try_submit(&report("a", "failed"), 1, "reinstalled", JOIN).unwrap();
     assert_lacks(logs(&["a"]).said("only the end").text(), "the start");

@@ -4,6 +4,7 @@ use pilotlight_tests::assert_contains;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{JOIN, Server, eventually, report, submission, with_tokens};
 use serde_json::{Value, json};
+use std::process::Child;
 use std::time::Duration;
 
 on_both_databases!(
@@ -18,6 +19,11 @@ on_both_databases!(
     behind_one_address_each_boot_has_to_report,
     a_machine_alone_at_its_address_may_boot_twice,
     a_mistyped_profile_degrades_its_node,
+    a_wrong_profile_is_traced_behind_one_address,
+    a_node_answers_for_a_fetch_from_its_other_address,
+    a_pattern_loses_no_node,
+    a_broken_inventory_holds_the_gate,
+    an_outage_of_the_server_makes_no_node_silent,
     globs_fail_fast_and_accept
 );
 
@@ -38,6 +44,17 @@ impl Site {
     fn gate(&self, arguments: &[&str]) -> (i32, String) {
         let run = self.server.status(&self.project, arguments);
         (run.code.unwrap(), run.all())
+    }
+
+    /// A gate that waits, and a way to read what it has printed so far.
+    fn start_gate(&self, arguments: &[&str]) -> (Child, impl Fn() -> String) {
+        let mut command = self.project.command();
+        command
+            .args(["status", "--wait", "--timeout", "3m", "--url", &self.server.url])
+            .args(arguments);
+        let log = std::fs::File::create(self.project.path("log")).unwrap();
+        let child = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        (child, || std::fs::read_to_string(self.project.path("log")).unwrap())
     }
 
     #[track_caller]
@@ -146,7 +163,21 @@ fn a_clone_with_the_same_key_hides_no_failure(database: &str) {
     send("a", "succeeded", 4, "original");
     send("b", "failed", 3, "original");
     send("b", "succeeded", 2, "clone");
-    assert_eq!(site.server.verdicts(), ["a=failed", "b=failed"]);
+    // These two count up side by side.
+    for (verdict, sequence, boot) in [
+        ("running", 5, "original"),
+        ("running", 6, "clone"),
+        ("failed", 7, "original"),
+        ("succeeded", 8, "clone"),
+    ] {
+        send("c", verdict, sequence, boot);
+    }
+    send("d", "failed", 4, "original");
+    site.server.post_from(NAT, "d", &submission(&report("e", "succeeded"), 5, "clone"));
+    assert_eq!(
+        site.server.verdicts(),
+        ["a=failed", "b=failed", "c=failed", "d=failed", "e=succeeded"]
+    );
 }
 
 fn only_the_deployed_revision_counts(database: &str) {
@@ -199,6 +230,11 @@ fn a_domain_has_to_be_known(database: &str) {
     site.stops(&["--expect", "*.prod.example"], "1 failed, 1 succeeded");
     site.send("other", 1, &report("db-4.test.example", "succeeded"));
     site.stops(&["--expect", "db-4"], "could be any of db-4.prod.example, db-4.test.example");
+    site.send("same", 1, &report("db-5.prod.example", "succeeded"));
+    site.stops(&["--expect", "db-5.prod.example"], "1 failed");
+    site.send("same too", 1, &report("db-3.test.example", "succeeded"));
+    site.stops(&["--expect", "db-3"], "two machines report as db-3.test.example");
+    assert_contains(&site.gate(&["--format", "ansible"]).1, "db-3 is left out");
 }
 
 fn half_an_inventory_drops_no_machine(database: &str) {
@@ -210,11 +246,7 @@ fn half_an_inventory_drops_no_machine(database: &str) {
     site.project.write("inventory", "machines:\n- hostname: a\n- hostname: b\n");
     assert_eq!(site.server.verdicts(), ["a=succeeded", "b=running"]);
 
-    let mut command = site.project.command();
-    command.args(["status", "--wait", "--url", &site.server.url]);
-    let log = std::fs::File::create(site.project.path("log")).unwrap();
-    let mut waiting = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
-    let said = || std::fs::read_to_string(site.project.path("log")).unwrap();
+    let (mut waiting, said) = site.start_gate(&[]);
     eventually(|| said().contains("for b").then_some(()));
     site.project.write("inventory", "machines:\n- hostname: a\n");
     assert_eq!(site.server.verdicts(), ["a=succeeded", "b=running"]);
@@ -270,8 +302,7 @@ fn a_machine_alone_at_its_address_may_boot_twice(database: &str) {
 }
 
 fn a_mistyped_profile_degrades_its_node(database: &str) {
-    let project = with_tokens();
-    project.write("config/blobs/internal/cloud-init.d/scout/10-a", "#cloud-config\n{}\n");
+    let project = with_a_profile();
     project.write("inventory", "machines: [{addresses: [192.0.2.2], hostname: listed}]");
     let site = Site::new(database, project, &["--inventory", "inventory"]);
     let boot = |name: &str, address: &str, profiles: &[&str]| {
@@ -292,6 +323,104 @@ fn a_mistyped_profile_degrades_its_node(database: &str) {
     );
     site.stops(&["--expect", "listed"], "the profile `scuot`");
     assert_contains(&site.server.json("/api/v1/nodes/unlisted")["warnings"].to_string(), "`scuot`");
+}
+
+fn with_a_profile() -> Project {
+    let project = with_tokens();
+    project.write("config/blobs/internal/cloud-init.d/scout/10-a", "#cloud-config\n{}\n");
+    project
+}
+
+fn a_wrong_profile_is_traced_behind_one_address(database: &str) {
+    let site = Site::new(database, with_a_profile(), &[]);
+    let finish = |name: &str, address: &str, profile: Option<&str>| {
+        let mut sent = submission(&report(name, "succeeded"), 1, "one");
+        sent["boot"]["profile"] = profile.into();
+        site.server.post_from(address, name, &sent);
+    };
+    for address in [NAT, "192.0.2.2"] {
+        site.server.boot_from(address, "scuot");
+        site.server.boot_from(address, "scout");
+    }
+    // Older agents do not say which of them it was, but both together do not pass.
+    finish("old-1", "192.0.2.2", None);
+    finish("old-2", "192.0.2.2", None);
+    site.stops(&["--expect", "old-*"], "unless that was a neighbour");
+
+    finish("moved", "192.0.2.99", Some("scuot"));
+    site.project.write("config/blobs/internal/cloud-init.d/scuot/too-late", "");
+    finish("right", NAT, Some("scout"));
+    finish("elsewhere", NAT, Some(""));
+    finish("wrong", NAT, Some("scuot"));
+    site.passes(&["--expect", "right,elsewhere"]);
+    site.stops(&["--expect", "moved,wrong"], "2 degraded");
+}
+
+fn a_node_answers_for_a_fetch_from_its_other_address(database: &str) {
+    let site = Site::new(database, with_tokens(), &[]);
+    site.server.boot_from("192.0.2.10", "scout");
+    site.server.post_from("2001:db8::10", "a", &submission(&report("a", "succeeded"), 1, "one"));
+    assert_eq!(site.server.verdicts(), ["a=succeeded"]);
+}
+
+fn a_pattern_loses_no_node(database: &str) {
+    let project = with_tokens();
+    project.write("inventory", "machines: [{hostname: booting, addresses: [192.0.2.2]}]");
+    let site = Site::new(database, project, &["--inventory", "inventory"]);
+    for (key, name, domain) in [
+        ("a", "fine", "prod"),
+        ("b", "booting", "prod"),
+        ("c", "twin", "test"),
+        ("d", "twin", "prod"),
+    ] {
+        let mut report = report(name, "succeeded");
+        report["facts"]["fqdn"] = format!("{name}.{domain}").into();
+        site.send(key, 1, &report);
+    }
+    site.server.boot_from("192.0.2.2", "scout");
+    site.stops(&["--expect", "*.prod"], "1 running, 1 silent, 1 succeeded");
+    site.stops(&["--expect", "*.other"], "no node matches it");
+
+    site.send("w1", 1, &report("w1", "running"));
+    site.send("w2", 1, &report("w2", "running"));
+    let (mut waiting, said) = site.start_gate(&["--expect", "w*"]);
+    eventually(|| said().contains("for w1, w2").then_some(()));
+    site.send("w1", 2, &report("w1-renamed", "succeeded"));
+    site.server.forget("w2");
+    eventually(|| said().contains("1 silent, 1 succeeded; for w2").then_some(()));
+    site.send("reinstalled", 1, &report("w2", "succeeded"));
+    assert_eq!(waiting.wait().unwrap().code(), Some(0));
+}
+
+fn a_broken_inventory_holds_the_gate(database: &str) {
+    let project = with_tokens();
+    project
+        .write("inventory", "machines: [{hostname: a}, {hostname: b}]")
+        .write("old", "machines: []");
+    let site = Site::new(database, project, &["--inventory", "inventory"]);
+    site.send("a", 1, &report("a", "succeeded"));
+    // Nor does a replica with another inventory, or with none, take a machine away from this one.
+    for arguments in [&["--inventory", "old"][..], &[]] {
+        Server::start(&site.project, &[&["--database", database], arguments].concat()).verdicts();
+        site.stops(&["--expect", "*"], "1 running, 1 succeeded");
+    }
+    site.send("b", 1, &report("b", "succeeded"));
+    site.project.write(
+        "inventory",
+        "machines: [{hostname: a}, {hostname: b}, {hostname: c, addresses: [x]}]",
+    );
+    site.stops(&["--expect", "*"], "cannot read its inventory");
+    site.passes(&["--expect", "a"]);
+}
+
+fn an_outage_of_the_server_makes_no_node_silent(database: &str) {
+    let Site { project, server } = Site::new(database, with_tokens(), &[]);
+    server.submit(&report("a", "running"), 1);
+    drop(server);
+    std::thread::sleep(Duration::from_secs(5));
+    let site = Site::new(database, project, &["--silent-after", "5"]);
+    assert_eq!(site.server.verdicts(), ["a=running"]);
+    eventually(|| (site.server.verdicts() == ["a=silent"]).then_some(()));
 }
 
 fn globs_fail_fast_and_accept(database: &str) {

@@ -254,6 +254,9 @@ fn chromium_pages_and_searches_a_large_fleet() {
     page.type_keys(&format!("/{}", machine_id.as_str().unwrap()));
     page.wait_for("#total", "1 node:");
     assert_contains(&page.text("#nodes"), "node-01007");
+    page.go(&format!("{}/#verdict=bogus", server.url));
+    page.wait_for("#fleet", "the verdicts are");
+    assert_eq!(page.text("#notice"), "");
 }
 
 #[test]

@@ -13,11 +13,18 @@ fn chromium_moves_no_scroll_position_focus_or_selection_on_a_refresh() {
     page.wait_for("#node", "FACTS");
     page.value(
         "[$('#nodes [data-key=web-09]').focus(), getSelection().selectAllChildren($('.log span')),
-        $('#fleet').scrollTop = 150, $('#node').scrollTop = 40, $('.log').scrollTop = 70]",
+        $('#fleet').scrollTop = 900, $('#node').scrollTop = 40, $('.log').scrollTop = 70]",
     );
     let state = "[document.activeElement.dataset.key, getSelection().toString(),
-        $$('#fleet, #node, .log').map((part) => part.scrollTop)].join(' ')";
-    assert_eq!(page.value(state), "web-09 ok 150,40,70");
+        $$('#node, .log').map((part) => part.scrollTop)].join(' ')";
+    assert_eq!(page.value(state), "web-09 ok 40,70");
+    let place = || {
+        page.value("$('#nodes [data-key=storage-05]').getBoundingClientRect().top")
+            .as_f64()
+            .unwrap()
+    };
+    let reading_at = place();
+    assert!((60.0..800.0).contains(&reading_at), "{reading_at}");
 
     // The focused row goes to the top, new rows come, and the open node changes.
     server.submit(&report("web-09", "failed"), 2);
@@ -26,14 +33,16 @@ fn chromium_moves_no_scroll_position_focus_or_selection_on_a_refresh() {
     open_node["warnings"] = ["a new warning"].as_slice().into();
     server.submit(&open_node, 2);
     page.wait_for("#node", "a new warning");
-    assert_eq!(page.value(state), "web-09 ok 150,40,70");
+    assert_eq!(page.value(state), "web-09 ok 40,70");
+    assert!((place() - reading_at).abs() < 2.0);
     let order = "$$('#nodes .name').map((name) => name.textContent).filter((name) => !name.startsWith('k8s')).slice(0, 4).join()";
     assert_eq!(page.value(order), "a-new-one,node-1,web-09,db-01");
 
     // And back down again.
     server.submit(&report("web-09", "succeeded"), 3);
     page.wait_for("#nodes [data-key=web-09]", "succeeded");
-    assert_eq!(page.value(state), "web-09 ok 150,40,70");
+    assert_eq!(page.value(state), "web-09 ok 40,70");
+    assert!((place() - reading_at).abs() < 2.0);
     assert_eq!(page.value("$('#nodes [data-key=web-09]').nextSibling.dataset.key"), "web-10");
     page.type_keys(keys::ENTER);
     page.wait_for("#node h2", "web-09");

@@ -68,9 +68,13 @@ fn a_receiver_that_never_answers_holds_up_nothing() {
     let server = Server::start(&project, &["--webhook", &receiver.url]);
     server.submit(&report("a", "failed"), 1);
     eventually(|| receiver.deliveries().pop());
+    receiver.answer_with(Some(204));
+    server.submit(&report("b", "failed"), 1);
+    assert_eq!(wait_for(1, &receiver), ["b=failed"]);
+    // That was before the first call had timed out.
+    assert_lacks(&server.log(), "webhook_failed");
     assert_eq!(storm(&[&server], 100, 10, &|_| ()).len(), 100);
     assert_eq!(server.status(&project, &["--expect", "node-00001"]).code, Some(0));
-    receiver.answer_with(Some(204));
     eventually(|| receiver.accepted().contains(&"a=failed".to_owned()).then_some(()));
 }
 

@@ -25,6 +25,7 @@ CREATE TABLE logs (installation BIGINT PRIMARY KEY, logs TEXT NOT NULL);
 CREATE TABLE fleet (
   name TEXT /*bytewise*/ PRIMARY KEY,
   short_name TEXT /*bytewise*/ NOT NULL,
+  -- '*' if several machines report under the name, each of which may have its own.
   fqdn TEXT,
   -- From 0 for `failed` to 5 for `succeeded`.
   urgency BIGINT NOT NULL,

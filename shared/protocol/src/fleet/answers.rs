@@ -14,6 +14,9 @@ pub struct Fleet<T> {
     /// How many nodes match. It comes with `limit`, and without `after`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<i64>,
+    /// Why machines may be missing. It comes with `limit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 /// Earlier verdicts, the newest first.

@@ -16,9 +16,9 @@ pub struct Submission {
     pub report: Report,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub boot: Option<Boot>,
-    /// Of each failed step and check. With none, the server keeps those that it has.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub logs: Vec<Log>,
+    /// Of each failed step and check. Without them, the server keeps those that it has of this boot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub logs: Option<Vec<Log>>,
 }
 
 impl Submission {
@@ -39,6 +39,9 @@ pub struct Boot {
     pub id: String,
     /// How often cloud-init has started on this instance. It fetches its seed each time.
     pub cloud_init_starts: u32,
+    /// The profile in the URL of its seed. It is empty if the seed came from elsewhere.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
 }
 
 /// The masked output of a step or a check.

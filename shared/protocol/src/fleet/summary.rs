@@ -30,6 +30,9 @@ pub struct Summary {
     /// Its name with the domain, if `node` has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fqdn: Option<String>,
+    /// Those of all the machines that report under this name, if there are several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub twin_fqdns: Vec<String>,
     /// Where its report came from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
@@ -78,6 +81,7 @@ impl Summary {
             waiting_since: None,
             revision: None,
             fqdn: None,
+            twin_fqdns: Vec::new(),
             address: None,
             installation: None,
             warning: None,
@@ -85,6 +89,11 @@ impl Summary {
             is_contested: false,
             may_be_booting: false,
         }
+    }
+
+    /// With its domain, as far as that is known.
+    pub fn full_name(&self) -> &str {
+        self.fqdn.as_ref().unwrap_or(&self.node)
     }
 
     /// For a node that has sent no Report.

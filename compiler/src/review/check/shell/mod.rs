@@ -129,12 +129,12 @@ pub fn check_boothook(text: &str, at: &Location, found: &mut Diagnostics) {
 }
 
 pub fn check_syntax(text: &str, at: &Location, found: &mut Diagnostics) {
-    has_valid_syntax(&ShellText::whole(text, at), found);
+    report_syntax(&ShellText::whole(text, at), found);
 }
 
-fn has_valid_syntax(shell: &ShellText, found: &mut Diagnostics) -> bool {
+fn report_syntax(shell: &ShellText, found: &mut Diagnostics) {
     match shell::syntax(&shell.text) {
-        Syntax::Valid => return true,
+        Syntax::Valid => {}
         Syntax::Unread => {
             let message = "this shell has a form that we cannot read, or is past our limits, so it is not checked";
             found.warning(Code::Unchecked, &shell.place(1), message, "test it with `sh -n`; the usual cause is a `case` or a here-document inside `$(…)`");
@@ -152,7 +152,6 @@ fn has_valid_syntax(shell: &ShellText, found: &mut Diagnostics) -> bool {
             );
         }
     }
-    false
 }
 
 /// A shell reads no further than it runs. An installer keeps its archive behind an `exit`, and a
@@ -163,12 +162,9 @@ fn ends_the_shell(line: &str) -> bool {
 }
 
 fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
-    if !has_valid_syntax(shell, found) {
-        return;
-    }
     let Some(Habits { bash_only, home, tilde, downloads, last_guard }) = shell::habits(&shell.text)
     else {
-        return;
+        return report_syntax(shell, found);
     };
     // A script may ask which shell it has, or start bash on itself.
     let may_choose =
