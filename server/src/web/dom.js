@@ -45,11 +45,13 @@ export function update(parent, wanted) {
 export function updateInPlace(pane, wanted) {
   const frame = pane.getBoundingClientRect();
   const top = (part) => part.getBoundingClientRect().top;
-  const parts = pane.scrollTop > 0 ? [...pane.querySelectorAll(".row, .step, .problem, pre, dt")] : [];
+  const parts = pane.scrollTop > 0 ? [...pane.querySelectorAll("h2, .row, .step, .problem, pre, dt")] : [];
   const inView = parts.filter((part) => top(part) < frame.bottom && part.getBoundingClientRect().bottom > frame.top);
   const before = new Map(inView.map((part) => [part, top(part)]));
   update(pane, wanted);
   const shifts = inView.filter((part) => part.isConnected).map((part) => top(part) - before.get(part));
+  // Then the change is in view, and making up for it would push it out.
+  if (shifts[0] === 0) return;
   const usual = shifts.sort((one, other) => one - other)[Math.floor(shifts.length / 2)];
   if (usual) pane.scrollTop += usual;
 }

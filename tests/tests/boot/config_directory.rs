@@ -175,7 +175,7 @@ fn nameservers_work_without_systemd_resolved() {
 #[test]
 fn root_gets_its_keys_with_their_options() {
     let restricted = format!("from=\"10.0.0.0/8\",command=\"echo a b\" {}", ssh_key(2));
-    let project = Project::new(&[]);
+    let project = Project::new(&[("packages", "")]);
     project.write("home/.ssh/a.pub", ssh_key(1)).write("home/.ssh/b.pub", &restricted);
     let seen = guest_for(&project, &[]).boot(&[("keys", "grep . /root/.ssh/authorized_keys")]);
     seen.assert_cloud_init_is_clean();

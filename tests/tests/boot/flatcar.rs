@@ -235,7 +235,8 @@ fn power_state_comes_last() {
 #[test]
 fn cloud_init_fills_the_placeholders_that_we_hand_back() {
     let template = "## template: jinja\n#cloud-config\nwrite_files:\n- path: /opt/f\n  content: |\n    {{ local_hostname }} {% raw %}{{ a }} {% b %} ${#c}{% endraw %}.\n";
-    let guest = guest_for(&Project::new(&[]), &["--agent", "baked"]);
+    let guest = Guest::container();
+    guest.bake_agent("/usr/bin");
     guest.seed(
         Project::new(&[])
             .run_with_input(&["build", "-", "--agent", "baked"], template.as_bytes())

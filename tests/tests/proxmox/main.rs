@@ -50,6 +50,9 @@ struct Site {
 impl Site {
     fn new(manifests: &str) -> Self {
         let site = Self { proxmox: Proxmox::start(), project: Project::new(&[]) };
+        if manifests.contains("path: config") {
+            site.project.write("config/packages", "");
+        }
         site.want(manifests);
         site
     }

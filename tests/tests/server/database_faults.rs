@@ -62,12 +62,21 @@ fn a_full_sqlite_is_not_ready_and_has_lost_nothing() {
     limited.args(["-c", "trap '' XFSZ; ulimit -f 2000; exec \"$@\"", "sh"]);
     limited.arg(programs::pilotlight()).current_dir(project.path("."));
     let server = Server::start_as(limited, &[]);
-    let is_stored = |index: &usize| {
-        let name = format!("n{index}");
-        server.try_submit(&report(&name, "failed"), 1, &name, "").unwrap() == 204
-    };
-    let stored = (0..10_000).take_while(is_stored).count();
-    assert!((1..10_000).contains(&stored), "{stored}");
+    // After a failure, SQLite may find room by emptying its log. Then the server is ready, and has to show it.
+    let (mut stored, mut has_said_ready) = (0, true);
+    loop {
+        let name = format!("n{stored}");
+        if server.try_submit(&report(&name, "failed"), 1, &name, "").unwrap() == 204 {
+            (stored, has_said_ready) = (stored + 1, false);
+            assert!(stored < 10_000);
+            continue;
+        }
+        assert!(!has_said_ready, "it was ready, and refused report {stored}");
+        has_said_ready = server.request("GET /readyz", &[]).0 == 200;
+        if !has_said_ready {
+            break;
+        }
+    }
     assert_contains(&server.request("GET /readyz", &[]).1, "full");
     assert_contains(&server.get("/metrics"), "pilotlight_store_up 0");
     drop(server);
