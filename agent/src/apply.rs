@@ -8,7 +8,9 @@ use crate::record::{self, Record};
 use crate::state::{State, Waited};
 use crate::store::Store;
 use crate::verify::{self, Baseline};
-use crate::{absorb, entries, identity, kept_log, network, secrets, sigterm, steps, systemd};
+use crate::{
+    absorb, entries, identity, kept_log, network, secrets, sigterm, steps, systemd, unseal,
+};
 use pilotlight_protocol::plan::{Action, PLAN_PATH, Plan, RETRY_PAUSE_SECONDS, Step};
 use pilotlight_protocol::report::{Outcome, StepReport};
 use pilotlight_protocol::versioned::Versioned;
@@ -95,7 +97,7 @@ impl<'a> Progress<'a> {
         let path = store.path(PLAN_PATH);
         let json = fs::read(&path).context("read", &path)?;
         let plan = Plan::from_json(&json).map_err(|source| Error::Format { path, source })?;
-        let plan = plan.with_aliases_resolved();
+        let plan = unseal::whole_plan(plan, store)?;
         let (instance_id, boot_id, digest) =
             (record::instance_id(store), identity::boot_id(), sha256(&json));
 
@@ -197,7 +199,11 @@ impl<'a> Progress<'a> {
     /// An attempt counts from the moment that it starts. So an interrupted one has used up its turn,
     /// and a step that reboots the node cannot loop. A shutdown leaves the step pending.
     fn run(&mut self, index: usize, step: &Step, report: &mut StepReport) -> Result<(), Error> {
-        if report.outcome == Outcome::Running {
+        // Unsealing reboots nothing and can be done twice, so an attempt that was cut short does not count.
+        let is_unsealing = matches!(step.action, Action::Unseal { .. });
+        if is_unsealing {
+            report.attempts = 0;
+        } else if report.outcome == Outcome::Running {
             let recovery = self.recovery.take_if(|_| matches!(step.action, Action::Network(_)));
             let log = kept_log::read(&step.name, self.store);
             let entry = entries::script_of(step)
@@ -233,7 +239,14 @@ impl<'a> Progress<'a> {
             if report.outcome == Outcome::Succeeded {
                 self.record(index, report)?;
                 steps::tidy_up(step);
+                if is_unsealing {
+                    self.plan = unseal::whole_plan(self.plan.clone(), self.store)?;
+                    self.secrets = None;
+                }
                 return Ok(());
+            }
+            if is_unsealing && systemd::is_shutting_down() {
+                report.attempts = 0;
             }
         }
         self.record(index, report)?;

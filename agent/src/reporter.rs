@@ -5,19 +5,17 @@
 
 use crate::cloud_init::history;
 use crate::console::say;
+use crate::enrolment::{self, Enrolment, backoff};
 use crate::error::Error;
 use crate::state::{State, Waited};
 use crate::store::{Store, Stored};
 use crate::{identity, report, settings, upload};
 use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use pilotlight_protocol::fleet::{Boot, Submission};
-use pilotlight_protocol::plan::{CA_PATH, PLAN_PATH};
+use pilotlight_protocol::plan::PLAN_PATH;
 use pilotlight_protocol::report::Verdict;
 use pilotlight_protocol::versioned::Versioned;
-use pilotlight_system::digest::hex;
-use pilotlight_system::http::{self, Http, HttpError, JOIN_TOKEN};
-use serde::{Deserialize, Serialize};
-use std::path::PathBuf;
+use pilotlight_system::http::{self, HttpError};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -26,26 +24,7 @@ use std::time::Duration;
 const BETWEEN_REPORTS: Duration = Duration::from_millis(200);
 /// A long step must not make the node look silent, and an entry that hangs is soon named.
 const HEARTBEAT: Duration = Duration::from_secs(60);
-const LONGEST_BACKOFF_SECONDS: u64 = 60;
 const REPAIR_TRIES: u32 = 3;
-
-/// This instance's identity towards the server, which knows only the key's hash.
-#[derive(Serialize, Deserialize)]
-struct Enrolment {
-    version: u32,
-    instance_id: String,
-    key: String,
-    sequence: u32,
-}
-
-impl Versioned for Enrolment {
-    const NAME: &'static str = "enrolment";
-    const VERSION: u32 = 1;
-}
-
-impl Stored for Enrolment {
-    const FILE: &'static str = "enrolment.json";
-}
 
 #[derive(PartialEq, Eq)]
 enum Event {
@@ -149,7 +128,7 @@ impl Delivery {
 
     /// Returns the verdict that was delivered, if there was anything to send.
     fn send(&mut self, has_ended: bool) -> Result<Option<Verdict>, Error> {
-        let Some(url) = settings::get("PILOTLIGHT_REPORT_URL", &self.store)? else {
+        let Some(url) = settings::get(http::REPORT_URL, &self.store)? else {
             return Ok(None);
         };
         let report = report::current(&self.store)?;
@@ -176,14 +155,11 @@ impl Delivery {
         let logs = (lengths != self.delivered_logs || (has_logs && has_ended)).then_some(logs);
         let submission = Submission { version: Submission::VERSION, sequence, report, boot, logs };
 
-        let shipped = Some(self.store.path(CA_PATH)).filter(|path| path.exists());
-        let ca_file =
-            settings::get("PILOTLIGHT_CA_FILE", &self.store)?.map(PathBuf::from).or(shipped);
-        let join_token = http::token(JOIN_TOKEN, settings::get(JOIN_TOKEN, &self.store)?)?;
+        let join_token = settings::ticket_or_join_token(&self.store)?;
         if sequence == 1 && join_token.is_some() && http::is_exposed(&url) {
             say(format_args!("the join token crosses the network in the clear"));
         }
-        let http = Http::new(&url, ca_file.as_deref())?;
+        let http = enrolment::client(&url, &self.store)?;
         let post = |submission: &Submission| -> Result<(), Error> {
             let json = serde_json::to_vec(submission)?;
             http.request("POST", "/api/v1/reports", Some(&key), join_token.as_deref(), &json)?;
@@ -209,32 +185,12 @@ impl Delivery {
 
     /// A node with a full disk still has to be heard, so the enrolment also lives in memory.
     fn next_in_sequence(&mut self, instance_id: &str) -> Result<(String, u32), Error> {
+        let _lock = self.store.lock_named(enrolment::LOCK);
         // A repair may have reported in the meantime.
-        let known = [self.store.load().ok().flatten(), self.enrolment.take()].into_iter().flatten();
-        let known = known.filter(|known: &Enrolment| known.instance_id == instance_id);
-        let mut enrolment = match known.max_by_key(|known| known.sequence) {
-            Some(known) => known,
-            None => {
-                let mut key = [0; 32];
-                getrandom::fill(&mut key)
-                    .map_err(|error| HttpError::Setting(format!("cannot make a key: {error}")))?;
-                Enrolment {
-                    version: Enrolment::VERSION,
-                    instance_id: instance_id.to_owned(),
-                    key: hex(&key),
-                    sequence: 0,
-                }
-            }
-        };
+        let mut enrolment = Enrolment::of(instance_id, self.enrolment.take(), &self.store)?;
         enrolment.sequence = enrolment.sequence.saturating_add(1);
         self.store.save(&enrolment).unwrap_or_else(|error| say(format_args!("{error}")));
         let enrolment = self.enrolment.insert(enrolment);
         Ok((enrolment.key.clone(), enrolment.sequence))
     }
-}
-
-/// Between half and all of a time that doubles, so that a fleet does not come back in step.
-fn backoff(failures: u32) -> Duration {
-    let milliseconds = 2_u64.saturating_pow(failures - 1).min(LONGEST_BACKOFF_SECONDS) * 1000;
-    Duration::from_millis(milliseconds / 2 + getrandom::u64().unwrap_or(0) % (milliseconds / 2))
 }

@@ -6,6 +6,8 @@ use pilotlight_protocol::plan::SETTINGS_PATH;
 use pilotlight_source::location::Location;
 use pilotlight_source::text;
 use pilotlight_system::duration;
+use pilotlight_system::http::{self, JOIN_TOKEN};
+use pilotlight_system::seal::Ticket;
 use std::path::Path;
 use std::time::Duration;
 
@@ -20,14 +22,27 @@ pub fn get(name: &str, store: &Store) -> Result<Option<String>, Error> {
     let mut value =
         std::env::var(name).ok().or_else(|| find(&kernel_name, command_line.split_whitespace()));
     for path in [&store.path(SETTINGS_PATH), Path::new(IMAGE_PATH)] {
-        let Some(bytes) = read_if_present(path)?.filter(|_| value.is_none()) else { continue };
-        let text = text::decode(&bytes, &Location::new(path.to_string_lossy()));
-        value = find(
-            name,
-            text.map_err(|error| Error::Refused(format!("{}: {error}", error.at)))?.lines(),
-        );
+        if value.is_none() {
+            value = from_file(name, path)?;
+        }
     }
     Ok(value.filter(|value| !value.is_empty()))
+}
+
+fn from_file(name: &str, path: &Path) -> Result<Option<String>, Error> {
+    let Some(bytes) = read_if_present(path)? else { return Ok(None) };
+    let text = text::decode(&bytes, &Location::new(path.to_string_lossy()))
+        .map_err(|error| Error::Refused(format!("{}: {error}", error.at)))?;
+    Ok(find(name, text.lines()))
+}
+
+/// A sealed build has a ticket where another has the join token. No token from elsewhere can stand in for it.
+pub fn ticket_or_join_token(store: &Store) -> Result<Option<String>, Error> {
+    let built_in = from_file(JOIN_TOKEN, &store.path(SETTINGS_PATH))?;
+    match built_in.filter(|text| Ticket::parse(text).is_some()) {
+        Some(ticket) => Ok(Some(ticket)),
+        None => Ok(http::token(JOIN_TOKEN, get(JOIN_TOKEN, store)?)?),
+    }
 }
 
 /// In a container that of the kernel is the host's, so systemd and cloud-init read init's instead.
@@ -48,13 +63,12 @@ fn find<'a>(name: &str, entries: impl DoubleEndedIterator<Item = &'a str>) -> Op
 }
 
 pub fn wait_timeout(flag: Option<Duration>, store: &Store) -> Result<Duration, Error> {
-    let name = "PILOTLIGHT_WAIT_TIMEOUT";
-    match (flag, get(name, store)?) {
-        (None, Some(text)) => {
-            duration::parse(&text).map_err(|rule| Error::Refused(format!("{name}: {rule}")))
-        }
-        (flag, _) => Ok(flag.unwrap_or(USUAL_WAIT)),
-    }
+    flag.map_or_else(|| time("PILOTLIGHT_WAIT_TIMEOUT", USUAL_WAIT, store), Ok)
+}
+
+pub fn time(name: &str, usual: Duration, store: &Store) -> Result<Duration, Error> {
+    let Some(text) = get(name, store)? else { return Ok(usual) };
+    duration::parse(&text).map_err(|rule| Error::Refused(format!("{name}: {rule}")))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use crate::console::say;
 use crate::error::{Error, IoContext};
 use crate::kept_log::{self, Bounded, end_of};
 use crate::store::Store;
-use crate::{accounts, disks, entries, network};
+use crate::{accounts, disks, entries, network, unseal};
 use pilotlight_protocol::entries::{events_path, marker};
 use pilotlight_protocol::plan::{Action, Generator, Plan, Step};
 use pilotlight_protocol::report::{Outcome, StepReport};
@@ -46,6 +46,7 @@ pub fn attempt(
         Action::Network(files) => network::apply(files, store, &mut attempt),
         Action::Partition(partitioning) => disks::partition(partitioning, &mut attempt),
         Action::Format(formatting) => disks::format(formatting, &mut attempt),
+        Action::Unseal { sha256 } => unseal::run(sha256, store, &mut attempt),
     };
     (report.outcome, report.exit_code) = match result {
         Ok(()) => (Outcome::Succeeded, Some(0)),

@@ -56,7 +56,7 @@ impl Store {
     }
 
     pub fn plan(&self) -> Result<Option<Plan>, Error> {
-        Ok(self.load_from(PLAN_PATH)?.map(Plan::with_aliases_resolved))
+        self.load_from(PLAN_PATH)?.map(|plan| crate::unseal::whole_plan(plan, self)).transpose()
     }
 
     /// `None` beside a Plan from a compiler that knew no checks.

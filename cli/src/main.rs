@@ -6,7 +6,7 @@ use clap::Parser;
 use indicatif::{ProgressBar, ProgressFinish};
 use pilotlight_cli::arguments::{Arguments, Check, Command, Diff, Explain, Try};
 use pilotlight_compiler::{self as compiler, Host, Request, Servers};
-use pilotlight_guest::Payload;
+use pilotlight_guest::{ControlPlane, Payload};
 use pilotlight_protocol::terminal::printable;
 use pilotlight_proxmox::Outcome;
 use pilotlight_source::diagnostic::{Diagnostics, Severity};
@@ -50,6 +50,9 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
             fleet::logs(&node, step.as_deref(), &server).map(|()| true)?
         }
         Command::Forget { node, server } => fleet::forget(&node, &server).map(|()| true)?,
+        Command::Reinstall { nodes, cancel, server } => {
+            fleet::reinstall(&nodes, cancel, &server).map(|()| true)?
+        }
         Command::Pve(command) => {
             match pilotlight_proxmox::run(&(*command).into(), &pve_environment())? {
                 Outcome::Drift => return Ok(ExitCode::from(DIFFERS)),
@@ -129,7 +132,13 @@ fn trial(arguments: Try) -> Result<bool, pilotlight_guest::Error> {
     } else {
         Payload::UserData(config.bytes)
     };
-    pilotlight_guest::Trial { secrets: config.secrets, ..trial }.run(&payload, &config.agent)
+    let control_plane = config.control_plane.map(|wanted| ControlPlane {
+        program: std::env::current_exe().unwrap_or_default().to_string_lossy().into_owned(),
+        address: wanted.url.trim_start_matches("http://").to_owned(),
+        seal_key: wanted.seal_key.to_owned(),
+    });
+    pilotlight_guest::Trial { secrets: config.secrets, control_plane, ..trial }
+        .run(&payload, &config.agent)
 }
 
 fn host() -> Host {

@@ -17,6 +17,7 @@ mod pipeline;
 mod request;
 mod review;
 mod scaffold;
+mod seal;
 mod seeded;
 mod shell;
 mod stack;

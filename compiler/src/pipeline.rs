@@ -9,7 +9,10 @@ use crate::model::history::History;
 use crate::model::{self, Document, Node, Parsed, Platform};
 use crate::output::{self, Staging};
 use crate::request::{Request, Servers};
+use crate::seal::{self, Seal};
+use pilotlight_protocol::file::NodePath;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
+use std::collections::HashSet;
 
 /// One node at each stage of the way, for the commands that look at more than its bytes.
 pub struct Compiled {
@@ -21,6 +24,10 @@ pub struct Compiled {
     pub history: History,
     pub lowered: Lowered,
     pub artefact: Artefact,
+    /// The author's files that only the agent can read.
+    pub sealed_files: HashSet<NodePath>,
+    /// For the index, so only under `--all-servers`.
+    pub clear_secrets: Vec<String>,
 }
 
 pub struct Built {
@@ -41,7 +48,7 @@ pub fn build(
         // Each is written as soon as it is built, since a fleet's artefacts may not fit into memory.
         let stage = |loaded, found: &mut Diagnostics| {
             let compiled = compile_loaded(loaded, found).filter(|_| !found.has_errors())?;
-            found.take(staging.add(&compiled.server?, &compiled.request, &compiled.artefact))
+            found.take(staging.add(compiled.server.as_deref()?, &compiled))
         };
         let machines = input::gather(input::for_each(request, host, progress, found, stage), found);
         return has_passed(request, found).then(|| staging.commit(machines, found))?;
@@ -84,25 +91,54 @@ pub fn compile_each<T: Send>(
 pub fn compile_loaded(loaded: Loaded, found: &mut Diagnostics) -> Option<Compiled> {
     let Loaded { server, mut document, request: own_request, agent } = loaded;
     let request = &own_request;
-    let is_for_cloud_init = request.target.platform() == Platform::CloudInit;
+    let platform = request.target.platform();
+    let is_for_cloud_init = platform == Platform::CloudInit;
     let built_before = is_for_cloud_init.then(|| built_before::take(&mut document)).flatten();
     let mut agent = &*agent;
+    if request.seal && built_before.is_some() {
+        let message = "`build` wrote this user-data, so its secrets can no longer be told apart";
+        found.error(
+            Code::Unsealable,
+            &document.at,
+            message,
+            "seal the input that it was built from",
+        );
+    }
     if agent.is_present() && built_before.as_ref().is_some_and(|before| before.has_agent) {
         let message =
             "this user-data was built with the agent already, and keeps its settings for it";
         found.note(Code::Ignored, &document.at, message);
         agent = &Agent::None;
     }
-    let Parsed { node, problems, settings, history } = parse(document, agent, request, found);
-    problems.for_build(request.target.platform(), found);
-    let mut lowered = lower::lower(&node, agent, request, found)?;
+    let mut parsed = parse(document, agent, request, found);
+    std::mem::take(&mut parsed.problems).for_build(platform, found);
+    let seal = Seal::of(&parsed, agent, request, server.as_deref(), found);
+    let mut lowered = lower::lower(&parsed.node, agent, request, seal.as_ref(), found)?;
+    let sealed_files =
+        parsed.node.files.iter().filter(|file| seal.as_ref().is_some_and(|seal| seal.hides(file)));
+    let sealed_files = sealed_files.map(|file| file.path.clone()).collect();
+    let mut clear_secrets = Vec::new();
+    if request.servers == Servers::All && seal.is_none() {
+        clear_secrets = seal::clear_secrets(&parsed, agent, platform);
+    }
+    let Parsed { node, settings, history, .. } = parsed;
     if let Some(before) = built_before {
         before.put_back(&node, agent, &mut lowered);
     }
     let job =
         emit::Job { node: &node, settings: &settings, server: server.as_deref(), agent, request };
     let artefact = emit::emit(&lowered.body, &job, found)?;
-    Some(Compiled { server, request: own_request, node, settings, history, lowered, artefact })
+    Some(Compiled {
+        server,
+        request: own_request,
+        node,
+        settings,
+        history,
+        lowered,
+        artefact,
+        sealed_files,
+        clear_secrets,
+    })
 }
 
 /// Parses the document as its target and its agent need it.

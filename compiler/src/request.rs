@@ -28,6 +28,10 @@ pub struct Request {
     pub agent_binary: Option<PathBuf>,
     pub report_url: Option<WebUrl>,
     pub report_ca: Option<PathBuf>,
+    /// Encrypt the secrets, and put a ticket in the place of the join token.
+    pub seal: bool,
+    /// Overrules `seal`, for a comparison that has to see the secrets.
+    pub leaves_unsealed: bool,
     pub provider: Option<Provider>,
     /// A SOPS file.
     pub secrets: Option<PathBuf>,

@@ -20,4 +20,4 @@ pub use error::Error;
 pub use guest::{Guest, REBOOTED};
 pub use limits::Limits;
 pub use recipe::Recipe;
-pub use trial::{Payload, Trial};
+pub use trial::{ControlPlane, Payload, Trial};

@@ -1,5 +1,6 @@
 //! What every request shares.
 
+use crate::artefacts::{Artefacts, Source};
 use crate::inventory::WatchedInventory;
 use crate::limits::{self, Counter};
 use crate::listing::Listing;
@@ -12,6 +13,7 @@ use crate::webhook::Webhook;
 use crate::{Error, Options};
 use pilotlight_system::digest::sha256;
 use pilotlight_system::http::{ADMIN_TOKEN, JOIN_TOKEN, token};
+use pilotlight_system::seal::{SEAL_KEY, SealKeys};
 use std::net::IpAddr;
 use std::sync::Arc;
 use tokio::sync::Semaphore;
@@ -40,6 +42,10 @@ impl Token {
 
 pub struct App {
     pub options: Options,
+    /// Others than this machine's own users can report and read.
+    pub is_exposed: bool,
+    pub seal_keys: Option<SealKeys>,
+    pub artefacts: Option<Artefacts>,
     pub join_token: Option<Token>,
     pub admin_token: Option<Token>,
     pub inventory: Arc<WatchedInventory>,
@@ -65,9 +71,10 @@ impl App {
                 || !options.trusted_proxy.is_empty());
         let join_token = Token::from_environment(JOIN_TOKEN, is_exposed)?;
         let admin_token = Token::from_environment(ADMIN_TOKEN, is_exposed)?;
-        if is_exposed
-            && (admin_token.is_none() || (join_token.is_none() && !options.trust_inventory))
-        {
+        let seal_keys = std::env::var(SEAL_KEY).ok().filter(|text| !text.is_empty());
+        let seal_keys = seal_keys.as_deref().map(SealKeys::parse).transpose()?;
+        let can_enrol = join_token.is_some() || seal_keys.is_some() || options.trust_inventory;
+        if is_exposed && (admin_token.is_none() || !can_enrol) {
             return Err(Error::NoTokens);
         }
         if join_token.is_some() && join_token == admin_token {
@@ -89,6 +96,7 @@ impl App {
         }
 
         let inventory = Arc::new(WatchedInventory::open(options.inventory.clone())?);
+        let artefacts = open_artefacts(&options)?;
         let webhook = Webhook::configured(&options)?.map(Arc::new);
         let metrics = Metrics::new(&options.metrics_prefix);
         let mut store = None;
@@ -101,6 +109,9 @@ impl App {
         Ok(Self {
             profiles: Profiles::new(options.static_dir.as_deref()),
             options,
+            is_exposed,
+            seal_keys,
+            artefacts,
             join_token,
             admin_token,
             inventory,
@@ -115,4 +126,19 @@ impl App {
             bytes_being_stored: Semaphore::new(limits::BYTES_BEING_STORED),
         })
     }
+}
+
+fn open_artefacts(options: &Options) -> Result<Option<Artefacts>, Error> {
+    let Some(directory) = options.artefacts.clone() else { return Ok(None) };
+    let public = options.static_dir.as_ref().and_then(|public| public.canonicalize().ok());
+    let is_public = public.is_some_and(|public| {
+        directory.canonicalize().is_ok_and(|directory| directory.starts_with(public))
+    });
+    if is_public && !options.allow_clear_secrets {
+        return Err(Error::PublicArtefacts);
+    }
+    let join_token = token(JOIN_TOKEN, std::env::var(JOIN_TOKEN).ok())?;
+    let source =
+        Source { directory, allows_clear_secrets: options.allow_clear_secrets, join_token };
+    Artefacts::open(source).map(Some)
 }

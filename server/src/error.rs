@@ -2,12 +2,13 @@
 
 use crate::store::StoreError;
 use pilotlight_system::http::{ADMIN_TOKEN, JOIN_TOKEN};
+use pilotlight_system::seal::SEAL_KEY;
 use std::path::PathBuf;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "beyond loopback, anyone could read and forge reports; set {ADMIN_TOKEN} and {JOIN_TOKEN}, or pass --no-reports"
+        "beyond loopback, anyone could read and forge reports; set {ADMIN_TOKEN} and {JOIN_TOKEN} or {SEAL_KEY}, or pass --no-reports"
     )]
     NoTokens,
     #[error("every node holds {JOIN_TOKEN}, so {ADMIN_TOKEN} has to differ from it")]
@@ -16,6 +17,14 @@ pub enum Error {
     Io(String, std::io::Error),
     #[error(transparent)]
     Inventory(#[from] pilotlight_source::inventory::InventoryError),
+    #[error("--artefacts takes what `build --all-servers` wrote: {0}")]
+    Artefacts(String),
+    #[error(
+        "--artefacts lies inside --static-dir, where anyone could fetch a config that has secrets; move it out"
+    )]
+    PublicArtefacts,
+    #[error(transparent)]
+    SealKey(#[from] pilotlight_system::seal::ShortKey),
     #[error("--database takes a file's path, sqlite:PATH or postgres://…")]
     DatabaseKind,
     #[error("the URL of the database cannot be read: {0}")]

@@ -1,9 +1,8 @@
 //! Keeps the inventory at hand, and reads it again whenever its file changes.
 
+use crate::machines::Machines;
 use crate::stamp::Stamp;
-use pilotlight_source::inventory::{Inventory, InventoryError};
-use std::collections::{BTreeSet, HashMap};
-use std::net::IpAddr;
+use pilotlight_source::inventory::InventoryError;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,41 +12,6 @@ use tracing::error;
 
 /// A boot waits this long for a changed inventory to be read. After that it gets the earlier version.
 const PATIENCE: Duration = Duration::from_millis(200);
-
-/// What the server needs of a machine.
-pub struct Machine {
-    pub id: Option<Box<str>>,
-    pub hostname: Option<Arc<str>>,
-}
-
-/// One version of the inventory, arranged for looking up.
-#[derive(Default)]
-pub struct Machines {
-    by_address: HashMap<IpAddr, Arc<Machine>>,
-    pub names: BTreeSet<Arc<str>>,
-    /// Higher in each later version.
-    pub version: u64,
-}
-
-impl Machines {
-    fn read(path: &Path, version: u64) -> Result<Self, InventoryError> {
-        let mut machines = Self { version, ..Self::default() };
-        Inventory::read_each(path, &mut |listed| {
-            let hostname = listed.hostname.map(Arc::from);
-            machines.names.extend(hostname.clone());
-            let id = listed.instance_id.or(listed.interface_id).map(Box::from);
-            let machine = Arc::new(Machine { id, hostname });
-            for address in listed.addresses {
-                machines.by_address.insert(address, machine.clone());
-            }
-        })?;
-        Ok(machines)
-    }
-
-    pub fn at(&self, address: IpAddr) -> Option<&Machine> {
-        self.by_address.get(&address).map(Arc::as_ref)
-    }
-}
 
 struct Loaded {
     /// Of the last version that was tried, whether or not it could be read.

@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 pub const BYTES_BEING_READ: usize = 32 << 20;
 /// All that are being stored.
 pub const BYTES_BEING_STORED: usize = 16 << 20;
+/// One build, which is kept in memory.
+pub const ARTEFACT_BYTES: u64 = 4 << 30;
 pub const CONNECTIONS: usize = 4096;
 pub const HEADER_BYTES: usize = 16 << 10;
 /// For a TLS handshake, a request's head, or the pause between two requests.

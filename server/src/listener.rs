@@ -14,7 +14,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
@@ -43,21 +43,26 @@ async fn run(options: Options) -> Result<(), Error> {
         _ => None,
     };
     let app = Arc::new(App::new(options).await?);
-    let cannot_listen = |error| Error::Io(format!("listen on {}", app.options.listen), error);
-    let listener = listen(app.options.listen).map_err(cannot_listen)?;
+    let listener = listen(app.options.listen)?;
+    let boot_listener = app.options.boot_listen.map(listen).transpose()?;
     upkeep::start(&app).await;
     let mut terminate = signal(SignalKind::terminate()).map_err(cannot_start)?;
     let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot_start)?;
     let scheme = if certificate.is_some() { "https" } else { "http" };
-    info!(event = "listening", "{scheme}://{}", listener.local_addr().map_err(cannot_listen)?);
+    if let Some(listener) = &boot_listener {
+        info!(event = "boot_port", "http://{}", listener.local_addr().map_err(cannot_start)?);
+    }
+    info!(event = "listening", "{scheme}://{}", listener.local_addr().map_err(cannot_start)?);
     #[cfg(target_os = "linux")]
     let _ = libsystemd::daemon::notify(false, &[libsystemd::daemon::NotifyState::Ready]);
 
-    let router = routes::router(app.clone());
+    let (router, boot_router) = (routes::router(app.clone()), routes::boot_router(app.clone()));
     let graceful = GracefulShutdown::new();
     let places = Arc::new(Semaphore::new(limits::CONNECTIONS));
     loop {
-        let next = async { (places.clone().acquire_owned().await, listener.accept().await) };
+        let next = async {
+            (places.clone().acquire_owned().await, accept(&listener, boot_listener.as_ref()).await)
+        };
         let (place, (stream, peer)) = tokio::select! {
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
@@ -77,8 +82,9 @@ async fn run(options: Options) -> Result<(), Error> {
             },
         };
         let _ = stream.set_nodelay(true);
-        let tls = certificate.as_mut().map(Certificate::acceptor);
-        let (router, watcher, peer) = (router.clone(), graceful.watcher(), Peer(peer.ip()));
+        let tls = certificate.as_mut().filter(|_| !peer.is_at_boot_port).map(Certificate::acceptor);
+        let router = if peer.is_at_boot_port { boot_router.clone() } else { router.clone() };
+        let watcher = graceful.watcher();
         tokio::spawn(async move {
             match tls {
                 None => converse(stream, peer, router, watcher).await,
@@ -91,7 +97,7 @@ async fn run(options: Options) -> Result<(), Error> {
             drop(place);
         });
     }
-    drop(listener);
+    drop((listener, boot_listener));
     let _ = timeout(DRAIN_TIME, graceful.shutdown()).await;
     if let Some(store) = &app.store {
         let _ = timeout(DRAIN_TIME, store.close()).await;
@@ -101,11 +107,27 @@ async fn run(options: Options) -> Result<(), Error> {
 }
 
 /// With a backlog for a rack that powers on at once.
-fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)?;
-    socket.listen(4096)
+fn listen(address: SocketAddr) -> Result<TcpListener, Error> {
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(4096)
+    };
+    listen().map_err(|error| Error::Io(format!("listen on {address}"), error))
+}
+
+async fn accept(
+    main: &TcpListener,
+    for_boots: Option<&TcpListener>,
+) -> std::io::Result<(TcpStream, Peer)> {
+    let at_boot_port = async { Some(for_boots?.accept().await) };
+    let (accepted, is_at_boot_port) = tokio::select! {
+        accepted = main.accept() => (accepted, false),
+        Some(accepted) = at_boot_port => (accepted, true),
+    };
+    let (stream, peer) = accepted?;
+    Ok((stream, Peer { address: peer.ip(), is_at_boot_port }))
 }
 
 /// A connection that breaks or stalls is the client's concern, so it is not logged.

@@ -1,6 +1,7 @@
 //! Copies the inventory's names into the database, where the fleet is counted and filtered.
 
-use crate::inventory::{Machines, WatchedInventory};
+use crate::inventory::WatchedInventory;
+use crate::machines::Machines;
 use crate::records::Change;
 use crate::store::{Cause, Store};
 use std::collections::HashSet;
@@ -40,7 +41,7 @@ pub struct Copied {
 impl Listing {
     /// A fleet that lacks a listed machine would let the gate pass without it.
     pub async fn wait_for(&self, machines: &Machines, store: &Store) -> Result<(), Cause> {
-        let unlistings = if machines.names.is_empty() { 0 } else { store.unlistings().await? };
+        let unlistings = if machines.by_name.is_empty() { 0 } else { store.unlistings().await? };
         let is_there = |progress: &Progress| {
             progress.version >= Some(machines.version) && progress.unlistings >= unlistings
         };
@@ -107,7 +108,7 @@ async fn copy_if_needed(
 }
 
 async fn copy(machines: &Machines, removes: bool, store: &Store) -> Result<(), Cause> {
-    let mut missing: HashSet<&str> = machines.names.iter().map(AsRef::as_ref).collect();
+    let mut missing: HashSet<&str> = machines.by_name.keys().map(AsRef::as_ref).collect();
     let mut extra = Vec::new();
     let mut after = String::new();
     loop {

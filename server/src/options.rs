@@ -6,9 +6,15 @@ use std::time::Duration;
 
 pub struct Options {
     pub listen: SocketAddr,
+    /// Plain HTTP for what machines fetch as they boot, beside TLS on `listen`.
+    pub boot_listen: Option<SocketAddr>,
     /// Served to anyone under `/public/`. The snippets are in it too.
     pub static_dir: Option<PathBuf>,
     pub inventory: Option<PathBuf>,
+    /// What `build --all-servers` wrote.
+    pub artefacts: Option<PathBuf>,
+    /// Serve also those that have a secret or the join token in the clear.
+    pub allow_clear_secrets: bool,
     /// The path of an SQLite file, or a `postgres://` URL.
     pub database: String,
     /// How nodes reach this server. Without it, each request's `Host` header says.

@@ -218,6 +218,13 @@ impl UserData {
         serde_json::from_str(&self.content("/var/lib/pilotlight/plan.json")).unwrap()
     }
 
+    /// Needs `--seal`.
+    #[track_caller]
+    pub fn ticket(&self) -> String {
+        let settings = self.content("/var/lib/pilotlight/agent.conf");
+        settings.split_once("PILOTLIGHT_JOIN_TOKEN=").unwrap().1.trim().to_owned()
+    }
+
     #[track_caller]
     pub fn step_names(&self) -> Vec<String> {
         self.plan()["steps"]

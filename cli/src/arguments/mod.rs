@@ -52,7 +52,7 @@ pub enum Command {
     Diff(Box<Diff>),
     /// Boot a config in a throwaway local guest, and print its Report
     Try(Box<Try>),
-    /// Run the control plane: a NoCloud datasource, nodes' reports, and the fleet page
+    /// Run the control plane: network boot, a NoCloud datasource, nodes' reports, and the fleet page
     Serve(Box<Serve>),
     /// Show the fleet or one node, or wait for nodes as a gate in CI
     Status(Box<Status>),
@@ -67,6 +67,16 @@ pub enum Command {
     /// Drop a node's record, so that it can enrol again after a reinstall
     Forget {
         node: String,
+        #[command(flatten)]
+        server: Server,
+    },
+    /// Install machines again at their next network boot, and let the new installations enrol
+    Reinstall {
+        #[arg(value_name = "NAME", required = true)]
+        nodes: Vec<String>,
+        /// Take that back
+        #[arg(long)]
+        cancel: bool,
         #[command(flatten)]
         server: Server,
     },

@@ -101,6 +101,9 @@ pub struct Delivery {
     /// The certificate of the private authority behind an https:// --report-url
     #[arg(long, value_name = "FILE", requires = "report_url")]
     report_ca: Option<PathBuf>,
+    /// Encrypt the secrets with $PILOTLIGHT_SEAL_KEY, so that only the first node to boot the output gets them
+    #[arg(long)]
+    seal: bool,
     /// Enforce this cloud's size limit, and compress if that is needed
     #[arg(long, value_enum)]
     provider: Option<Provider>,
@@ -151,9 +154,9 @@ impl Content {
 
 impl Delivery {
     pub fn onto(self, request: Request) -> Request {
-        let Self { agent, agent_binary, report_url, report_ca, provider } = self;
+        let Self { agent, agent_binary, report_url, report_ca, seal, provider } = self;
         let provider = provider.map(Into::into);
-        Request { agent, agent_binary, report_url, report_ca, provider, ..request }
+        Request { agent, agent_binary, report_url, report_ca, seal, provider, ..request }
     }
 }
 

@@ -126,6 +126,9 @@ pub struct Try {
     /// The agent for the guest [default: the one beside this program]
     #[arg(long, value_name = "PATH")]
     agent_binary: Option<PathBuf>,
+    /// Seal the secrets, and have the guest get its key from a control plane of its own
+    #[arg(long)]
+    seal: bool,
     #[command(flatten, next_help_heading = "As for build")]
     layers: Layers,
     #[command(flatten)]
@@ -149,6 +152,7 @@ impl Try {
         let request = Request {
             input: self.input.into(),
             agent_binary: self.agent_binary,
+            seal: self.seal,
             ..Request::default()
         };
         let request = with_target(target, request);

@@ -7,18 +7,28 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// Tokens come from PILOTLIGHT_JOIN_TOKEN (nodes) and PILOTLIGHT_ADMIN_TOKEN (readers).
+/// Tokens come from PILOTLIGHT_JOIN_TOKEN (nodes) and PILOTLIGHT_ADMIN_TOKEN (readers), and the key of
+/// sealed builds from PILOTLIGHT_SEAL_KEY.
 #[derive(Args)]
 pub struct Serve {
     /// Beyond loopback, the report API needs tokens
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
+    /// Also listen here in plain HTTP, for firmware and installers that cannot use TLS; it takes no reports
+    #[arg(long, value_name = "ADDR")]
+    boot_listen: Option<SocketAddr>,
     /// Served to anyone under /public/; snippets go in blobs/internal/cloud-init.d/PROFILE/
     #[arg(long, value_name = "DIR")]
     static_dir: Option<PathBuf>,
-    /// The machines' addresses, ids and host names; read again when it changes
+    /// Who the machines are, and how each boots; read again when it changes
     #[arg(long, value_name = "FILE")]
     inventory: Option<PathBuf>,
+    /// What `build --all-servers` wrote, to give each machine its own config; read again when it changes
+    #[arg(long, value_name = "DIR", requires = "inventory")]
+    artefacts: Option<PathBuf>,
+    /// Also hand out a config that has a secret or the join token in the clear, to anyone who asks
+    #[arg(long, requires = "artefacts")]
+    allow_clear_secrets: bool,
     /// An SQLite file, or postgres://… with its password in PGPASSWORD
     #[arg(long, value_name = "URL", default_value = "pilotlight.db")]
     database: String,
@@ -70,6 +80,9 @@ impl From<Serve> for Options {
     fn from(arguments: Serve) -> Self {
         Self {
             listen: arguments.listen,
+            boot_listen: arguments.boot_listen,
+            artefacts: arguments.artefacts,
+            allow_clear_secrets: arguments.allow_clear_secrets,
             static_dir: arguments.static_dir,
             inventory: arguments.inventory,
             database: arguments.database,

@@ -47,6 +47,7 @@ impl From<Trial> for pilotlight_guest::Trial {
             json,
             verbose,
             secrets: Default::default(),
+            control_plane: None,
         }
     }
 }

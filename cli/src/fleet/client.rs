@@ -157,6 +157,11 @@ impl Client {
         Ok(())
     }
 
+    pub fn reinstall(&self, name: &str, cancels: bool) -> Result<(), Error> {
+        self.request_node(if cancels { "DELETE" } else { "PUT" }, name, "/reinstall")?;
+        Ok(())
+    }
+
     fn request_node(&self, method: &str, name: &str, part: &str) -> Result<Vec<u8>, Error> {
         // A node that has only been seen goes by its address, which may have colons.
         if !is_node_name(&name.replace(':', "-")) {

@@ -1,4 +1,4 @@
-//! Why `status`, `logs` or `forget` cannot go on.
+//! Why `status`, `logs`, `forget` or `reinstall` cannot go on.
 
 use pilotlight_protocol::versioned::FormatError;
 use pilotlight_system::http::HttpError;

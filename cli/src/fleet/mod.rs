@@ -1,4 +1,4 @@
-//! `pilotlight status`, `logs` and `forget`, which are clients of the control plane.
+//! `pilotlight status`, `logs`, `forget` and `reinstall`, which are clients of the control plane.
 
 mod client;
 mod error;
@@ -58,6 +58,21 @@ pub fn forget(name: &str, server: &Server) -> Result<(), Error> {
         }
         result => result,
     }
+}
+
+/// It stops at the first name that fails, so what it has printed is what holds.
+pub fn reinstall(names: &[String], cancels: bool, server: &Server) -> Result<(), Error> {
+    let client = Client::new(&server.url, server.ca_file.as_deref())?;
+    for name in names {
+        client.reinstall(name, cancels)?;
+        let outcome = if cancels {
+            "is not to be reinstalled"
+        } else {
+            "is to be reinstalled; boot it within 24 hours"
+        };
+        print(format!("{name} {outcome}\n"))?;
+    }
+    Ok(())
 }
 
 /// One node, or else the whole fleet.

@@ -3,7 +3,7 @@
 use super::Host;
 use crate::model::agent::{Agent, Binary, Delivery, Installation, Setting};
 use crate::model::certificates::is_pem_certificate;
-use crate::request::{AgentSource, Request, Target, WebUrl};
+use crate::request::{AgentSource, Decryption, Request, Target, WebUrl};
 use object::LittleEndian;
 use object::elf::{EM_AARCH64, EM_RISCV, EM_X86_64, FileHeader64, PT_INTERP};
 use object::read::elf::{FileHeader, ProgramHeader};
@@ -11,8 +11,12 @@ use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 use pilotlight_source::files;
 use pilotlight_source::location::Location;
 use pilotlight_system::digest::sha256;
-use pilotlight_system::http::{self, JOIN_TOKEN};
+use pilotlight_system::http::{self, JOIN_TOKEN, REPORT_URL};
+use pilotlight_system::seal::{SEAL_KEY, SealKeys};
 use std::path::Path;
+
+/// For output that is only looked at, or only boots a throwaway guest.
+pub const STAND_IN_SEAL_KEY: &str = "a-stand-in-key-that-protects-nothing";
 
 /// After an error this still gives an agent, so that the rest of the input is checked as for one.
 pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Agent {
@@ -25,8 +29,12 @@ pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Agent {
     }
     let delivery = match source {
         AgentSource::None => {
+            let fix = "add --agent baked, --agent embed or --agent URL";
+            if request.seal {
+                let message = "only the agent can open sealed secrets";
+                found.error(Code::NeedsAgent, &Location::new("--seal"), message, fix);
+            }
             if request.report_url.is_some() {
-                let fix = "add --agent baked, --agent embed or --agent URL";
                 found.error(
                     Code::NeedsAgent,
                     &Location::new("--report-url"),
@@ -45,7 +53,44 @@ pub fn load(request: &Request, host: &Host, found: &mut Diagnostics) -> Agent {
     let delivery = found.take(delivery).unwrap_or(Delivery::Baked);
     let report_ca =
         request.report_ca.as_deref().and_then(|path| found.take(certificate(path, host)));
-    Agent::Present(Installation { delivery, settings: settings(request, host, found), report_ca })
+    let (settings, seal_keys) = if request.seal {
+        (settings_for_sealing(request, found), found.take(seal_keys(request, host)).map(Box::new))
+    } else {
+        (settings(request, host, found), None)
+    };
+    Agent::Present(Installation { delivery, settings, report_ca, seal_keys })
+}
+
+/// The ticket is added once the node is known.
+fn settings_for_sealing(request: &Request, found: &mut Diagnostics) -> Vec<Setting> {
+    let at = Location::new("--seal");
+    let fix = "give it an https:// --report-url";
+    let Some(WebUrl(url)) = &request.report_url else {
+        let message = "a sealed node gets its key from the control plane, and this names none";
+        found.error(Code::MissingKey, &at, message, fix);
+        return Vec::new();
+    };
+    if http::is_exposed(url) {
+        let message = "the key to the secrets would cross the network in the clear";
+        found.error(Code::ClearText, &at, message, fix);
+    }
+    vec![Setting { variable: REPORT_URL, value: url.clone() }]
+}
+
+/// Only output that is meant for a real machine needs the real key.
+fn seal_keys(request: &Request, host: &Host) -> Result<SealKeys, Diagnostic> {
+    let refuse = |message: String| {
+        let fix = "give `build` and `serve` the same key, from `openssl rand -hex 32`";
+        Diagnostic::error(Code::BadVariable, &Location::new(SEAL_KEY), message, fix)
+    };
+    let text = match host.setting(SEAL_KEY).filter(|_| !request.is_trial) {
+        Some(text) => text.to_string_lossy(),
+        None if request.is_trial || request.decryption != Decryption::Needed => {
+            STAND_IN_SEAL_KEY.into()
+        }
+        None => return Err(refuse("a sealed build needs this key, and it is not set".to_owned())),
+    };
+    SealKeys::parse(&text).map_err(|error| refuse(error.to_string()))
 }
 
 fn settings(request: &Request, host: &Host, found: &mut Diagnostics) -> Vec<Setting> {
@@ -82,7 +127,7 @@ fn settings(request: &Request, host: &Host, found: &mut Diagnostics) -> Vec<Sett
             found.warning(Code::NoJoinToken, &at, message, "export the server's join token");
         }
     }
-    let mut settings = vec![Setting { variable: "PILOTLIGHT_REPORT_URL", value: url.clone() }];
+    let mut settings = vec![Setting { variable: REPORT_URL, value: url.clone() }];
     if let Some(token) = token {
         settings.push(Setting { variable: JOIN_TOKEN, value: token });
     }

@@ -34,6 +34,7 @@ pub struct AgentKey {
     pub binary: Option<PathBuf>,
     pub report_url: Option<WebUrl>,
     pub report_ca: Option<PathBuf>,
+    pub seal: bool,
 }
 
 impl Cache {

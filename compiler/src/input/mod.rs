@@ -20,7 +20,7 @@ mod spec;
 pub mod user_data;
 mod variables;
 
-pub use agent::binary as agent_binary;
+pub use agent::{STAND_IN_SEAL_KEY, binary as agent_binary};
 pub use cloud_config::parse as parse_yaml;
 pub use coreos_variables::mark as mark_coreos_variables;
 pub use directory::NOT_RUN;
@@ -29,9 +29,10 @@ pub use host::Host;
 pub use jinja::{has_header as has_jinja_header, render_alone};
 pub use kind::{HEADER, JINJA_HEADER, Kind, kind, without_jinja_header};
 pub use merge::keep_first_of_each;
-pub use nodes::{Loaded, Progress, for_each};
+pub use nodes::{Loaded, Progress, TRIAL_URL, for_each};
 pub use variables::fill::escape as escape_variables;
 pub use variables::is_stand_in;
+pub use variables::sending::Words;
 
 use crate::model::history::History;
 use crate::model::{Document, keys};

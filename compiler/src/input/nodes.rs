@@ -5,11 +5,14 @@ use super::choices::{Choices, Stated};
 use super::{Context, Host, Opened, agent, directory, findings, open, revision};
 use crate::model::Document;
 use crate::model::agent::Agent;
-use crate::request::{Input, Request, Revision, Servers, Target};
+use crate::request::{Input, Request, Revision, Servers, Target, WebUrl};
 use pilotlight_source::diagnostic::Diagnostics;
 use rayon::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// Where a guest of `try --seal` finds its control plane. No service is known to want this port.
+pub const TRIAL_URL: &str = "http://127.0.0.1:17917";
 
 /// Is told how many nodes are done, and how many there are.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
@@ -129,18 +132,26 @@ impl<T: Send, W: Fn(Loaded, &mut Diagnostics) -> Option<T> + Sync> Fleet<'_, W> 
         mut request: Request,
         mut found: Diagnostics,
     ) -> Outcome<T> {
+        request.seal &= !request.leaves_unsealed;
+        if request.seal && request.is_trial {
+            request.report_url = Some(WebUrl(TRIAL_URL.to_owned()));
+        }
         let key = AgentKey {
             source: request.agent.clone(),
             is_for_installimage: request.target == Target::Installimage,
             binary: request.agent_binary.clone(),
             report_url: request.report_url.clone(),
             report_ca: request.report_ca.clone(),
+            seal: request.seal,
         };
         let agent =
             self.cache.agents.get(key, &mut found, |found| agent::load(&request, self.host, found));
-        let Some(document) = document else { return Outcome { server, value: None, found } };
+        let Some(mut document) = document else { return Outcome { server, value: None, found } };
         if request.revision.is_none() && (agent.is_present() || request.servers == Servers::All) {
             request.revision = Some(Revision(revision::of(&document, &request, &agent, self.host)));
+        }
+        if request.seal {
+            document.history.digest = revision::of(&document, &request, &agent, self.host);
         }
         let hidden = findings::Hidden::of(&document);
         let value =

@@ -26,6 +26,7 @@ use crate::model::agent::Agent;
 use crate::model::template::Template;
 use crate::model::{File, Node, Platform};
 use crate::request::{Request, Target};
+use crate::seal::Seal;
 use cloud_init::UserData;
 use pilotlight_protocol::plan::Plan;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
@@ -56,6 +57,7 @@ pub fn lower(
     node: &Node,
     agent: &Agent,
     request: &Request,
+    seal: Option<&Seal<'_>>,
     found: &mut Diagnostics,
 ) -> Option<Lowered> {
     let platform = request.target.platform();
@@ -77,27 +79,30 @@ pub fn lower(
     }
     Some(match platform {
         Platform::CloudInit => {
-            let (user_data, steps) = cloud_init::lower(node, agent, request, found);
+            let (user_data, steps) = cloud_init::lower(node, agent, request, seal, found);
             let body = if request.target == Target::Installimage {
-                Body::PostInstall(user_data, post_install::lower(agent, &node.at))
+                let post_install = post_install::lower(agent, user_data.files(), &node.at);
+                Body::PostInstall(user_data, post_install)
             } else {
                 Body::CloudInit(user_data)
             };
             Lowered { body, steps }
         }
-        Platform::Flatcar => flatcar::lower(node, agent, request, found),
-        Platform::Script => script::lower(node, agent, request, found),
+        Platform::Flatcar => flatcar::lower(node, agent, request, seal, found),
+        Platform::Script => script::lower(node, agent, request, seal, found),
     })
+}
+
+/// The author's files that the target itself writes.
+fn open_files<'a>(node: &'a Node, seal: Option<&'a Seal<'_>>) -> impl Iterator<Item = &'a File> {
+    node.files.iter().filter(move |file| seal.is_none_or(|seal| !seal.hides(file)))
 }
 
 impl Body {
     /// The files that the artefact itself holds.
     pub fn files(&self) -> &[File] {
         match self {
-            Self::CloudInit(user_data) | Self::PostInstall(user_data, _) => match user_data {
-                UserData::Config(config) => &config.files,
-                UserData::Verbatim(_) => &[],
-            },
+            Self::CloudInit(user_data) | Self::PostInstall(user_data, _) => user_data.files(),
             Self::Flatcar(config) => &config.files,
             Self::Script(script) => &script.files,
         }

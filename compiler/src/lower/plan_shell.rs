@@ -180,6 +180,8 @@ fn command(step: &Step) -> Option<String> {
             let words = [generator.staged.as_str(), generator.target.as_str(), &owner, &mode];
             format!("pl_generate {} {}", shell::join(words), bounded(&generator.run))
         }
-        Action::Network(_) | Action::Partition(_) | Action::Format(_) => return None,
+        Action::Network(_) | Action::Partition(_) | Action::Format(_) | Action::Unseal { .. } => {
+            return None;
+        }
     })
 }

@@ -16,6 +16,7 @@ pub enum Phase {
     Mounts,
     System,
     Files,
+    Secrets,
     /// The node's own steps. These and the later ones wait for its services, as cloud-init's final
     /// stage does.
     Scripts,

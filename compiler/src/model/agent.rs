@@ -1,5 +1,7 @@
 //! Whether the node has the agent, and how it gets there.
 
+use pilotlight_system::seal::SealKeys;
+
 pub enum Agent {
     /// The Plan runs as shell.
     None,
@@ -10,6 +12,11 @@ impl Agent {
     pub fn is_present(&self) -> bool {
         matches!(self, Self::Present(_))
     }
+
+    pub fn has_setting(&self, variable: &str) -> bool {
+        let Self::Present(installation) = self else { return false };
+        installation.settings.iter().any(|setting| setting.variable == variable)
+    }
 }
 
 pub struct Installation {
@@ -18,6 +25,8 @@ pub struct Installation {
     pub settings: Vec<Setting>,
     /// In PEM.
     pub report_ca: Option<String>,
+    /// Only in a sealed build.
+    pub seal_keys: Option<Box<SealKeys>>,
 }
 
 pub struct Setting {

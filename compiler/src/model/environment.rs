@@ -4,6 +4,7 @@ use crate::limits;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 use pilotlight_source::location::Location;
 use pilotlight_system::redact::Secrets;
+use pilotlight_system::secret_forms::is_secret_variable;
 use std::collections::BTreeMap;
 
 pub const PREFIX: &str = "CLOUD_ENV_";
@@ -83,6 +84,11 @@ impl Variable {
             for_steps: Names::BOTH,
             for_bootcmd: Names::NONE,
         }
+    }
+
+    /// It comes from the file of secrets, or is a credential by its name or its form.
+    pub fn is_secret(&self, name: &str) -> bool {
+        self.secret.is_some() || is_secret_variable(name, &self.value)
     }
 }
 

@@ -34,6 +34,11 @@ pub struct History {
     pub stand_ins: Vec<Location>,
     /// The name of each variable whose secret went into a file, with that file's place.
     pub secrets_in_files: Vec<Located<String>>,
+    /// The name of each secret variable that was filled into a cloud-config, with the place of that value,
+    /// or of the file that it is part of.
+    pub filled_secrets: Vec<Located<String>>,
+    /// In a sealed build, the default revision, whichever one the build has.
+    pub digest: String,
     pub machine: Option<MachineHistory>,
 }
 

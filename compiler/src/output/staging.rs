@@ -3,13 +3,14 @@
 
 use super::{cannot_write, make_directory};
 use crate::emit::Artefact;
-use crate::request::Request;
+use crate::pipeline::Compiled;
 use crate::review::is_an_artefact;
 use pilotlight_protocol::file::Mode;
 use pilotlight_protocol::index::{INDEX_NAME, Index, IndexEntry};
 use pilotlight_protocol::versioned::Versioned;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 use pilotlight_source::files::{self, Disk};
+use pilotlight_system::digest::sha256;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
@@ -55,31 +56,31 @@ impl Staging {
         Ok(Self { output, directory })
     }
 
-    pub fn add(
-        &self,
-        name: &str,
-        request: &Request,
-        artefact: &Artefact,
-    ) -> Result<IndexEntry, Diagnostic> {
-        let mut files = Vec::new();
+    pub fn add(&self, name: &str, compiled: &Compiled) -> Result<IndexEntry, Diagnostic> {
+        let Compiled { request, artefact, clear_secrets, .. } = compiled;
+        let mut entry = IndexEntry {
+            name: name.to_owned(),
+            target: request.target.name().to_owned(),
+            revision: request.revision.clone().map(|revision| revision.0).unwrap_or_default(),
+            files: Vec::new(),
+            sha256: Vec::new(),
+            clear_secrets: clear_secrets.clone(),
+            report_url: request.report_url.clone().map(|url| url.0),
+        };
         match artefact {
             Artefact::File { bytes, mode, extension } => {
-                files.push(self.write(format!("{name}.{extension}"), bytes, *mode)?)
+                entry.files.push(self.write(format!("{name}.{extension}"), bytes, *mode)?);
+                entry.sha256.push(sha256(bytes));
             }
             Artefact::Directory(entries) => {
                 make_directory(&self.directory.path().join(name))?;
                 for (file, bytes) in entries {
-                    files.push(self.write(format!("{name}/{file}"), bytes, Mode::PRIVATE)?);
+                    entry.files.push(self.write(format!("{name}/{file}"), bytes, Mode::PRIVATE)?);
+                    entry.sha256.push(sha256(bytes));
                 }
             }
         }
-        let revision = request.revision.clone().map(|revision| revision.0).unwrap_or_default();
-        Ok(IndexEntry {
-            name: name.to_owned(),
-            target: request.target.name().to_owned(),
-            revision,
-            files,
-        })
+        Ok(entry)
     }
 
     fn write(&self, name: String, bytes: &[u8], mode: Mode) -> Result<String, Diagnostic> {

@@ -14,6 +14,14 @@ pub struct GuestConfig {
     /// The agent that the guest is to have.
     pub agent: Vec<u8>,
     pub secrets: Secrets,
+    /// If the config is sealed.
+    pub control_plane: Option<GuestControlPlane>,
+}
+
+/// The server that a sealed guest asks for its key.
+pub struct GuestControlPlane {
+    pub url: &'static str,
+    pub seal_key: &'static str,
 }
 
 pub fn for_guest(request: &Request, host: &Host, found: &mut Diagnostics) -> Option<GuestConfig> {
@@ -32,5 +40,9 @@ pub fn for_guest(request: &Request, host: &Host, found: &mut Diagnostics) -> Opt
         is_ignition: compiled.request.target == Target::Ignition,
         secrets: super::mask::of_node(&compiled.node, &compiled.lowered),
         agent: agent?.bytes,
+        control_plane: compiled.request.seal.then_some(GuestControlPlane {
+            url: input::TRIAL_URL,
+            seal_key: input::STAND_IN_SEAL_KEY,
+        }),
     })
 }

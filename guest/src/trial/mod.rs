@@ -1,8 +1,11 @@
 //! `pilotlight try`.
 
+mod control_plane;
 mod exchange;
 mod network;
 mod running;
+
+pub use control_plane::ControlPlane;
 
 use crate::{Cache, Error, Guest, Limits, REBOOTED, host, recipe};
 use exchange::Exchange;
@@ -42,6 +45,8 @@ pub struct Trial {
     pub verbose: bool,
     /// cloud-init's own output, and that of the assertions, does not pass through the agent's masking.
     pub secrets: Secrets,
+    /// For a sealed config.
+    pub control_plane: Option<ControlPlane>,
 }
 
 /// Built for an image that has the agent.
@@ -153,8 +158,12 @@ impl Trial {
             ["log", "report", "asserted", "assert-status"]
                 .iter()
                 .try_for_each(|name| exchange.write(name, ""))?;
-            let mut command =
-                guest.boot(seconds, if self.network { network::WRAPPER } else { &[] });
+            let mut wrapper =
+                self.control_plane.as_ref().map(ControlPlane::wrapper).unwrap_or_default();
+            if self.network {
+                wrapper.extend(network::WRAPPER);
+            }
+            let mut command = guest.boot(seconds, &wrapper);
             command.arg("--setenv=SYSTEMD_COLORS=0").arg(Exchange::bind_argument());
             let mut running = Running::start(command, guest, &exchange.path("log"), self)?;
             let status =

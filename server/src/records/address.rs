@@ -4,7 +4,7 @@
 //! the fetches are counted, and each report of a boot takes one off. Where only one node is known, its
 //! report answers for them all, since a machine may well boot twice before it reports.
 
-use super::Fetch;
+use super::{Fetch, Stage};
 use serde::{Deserialize, Serialize};
 
 /// Two show that an address is shared. A few more keep that known when some are forgotten.
@@ -47,7 +47,7 @@ impl Address {
         }
         let answered = self.fetch.take();
         if self.is_shared() && self.unanswered_boots > 0 {
-            self.fetch = Some(Fetch { at: now, is_boot: true, unknown_profile: None });
+            self.fetch = Some(Fetch::boot(now, Stage::Seed));
         }
         answered
     }

@@ -1,6 +1,6 @@
 //! The events that change the records, and their answers.
 
-use super::Brief;
+use super::{Brief, Newcomer, TicketUse};
 use pilotlight_protocol::fleet::Boot;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,14 @@ pub enum Change {
         name: Option<String>,
         fetch: Fetch,
     },
+    /// A node asks for the key to its secrets.
+    Enrol(TicketUse),
+    /// The operator wants this name's machine to be installed again.
+    Reinstall(String),
+    CancelReinstall(String),
+    /// An installer says that it has written this name's disk.
+    Installed(String),
+    Newcomer(Box<Newcomer>),
     /// A node's name, or the address of a machine that has only been seen.
     Forget(String),
     /// These names have entered the inventory.
@@ -33,7 +41,9 @@ pub struct Arrival {
     /// The profile that it says it has booted from, if the server has no snippets to give for that.
     pub unknown_profile: Option<String>,
     pub has_repairs: bool,
+    /// Without its ticket.
     pub right: Right,
+    pub ticket: Option<TicketUse>,
     pub brief: Brief,
     /// Of the sequence number and the Report, to know a repeat by.
     pub digest: String,
@@ -72,9 +82,46 @@ pub struct Fetch {
     pub is_boot: bool,
     /// The profile that it asked for, if its snippets could not be had.
     pub unknown_profile: Option<String>,
+    pub stage: Stage,
+}
+
+/// What was fetched.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// That of a profile.
+    Seed,
+    /// A script that boots from the network.
+    Script,
+    Kernel,
+    /// The machine's own.
+    Config,
+    /// A script that boots from the disk.
+    Disk,
+    /// The same, for this reason, although the machine was to boot from the network.
+    HeldBack(String),
 }
 
 impl Fetch {
+    pub fn boot(at: i64, stage: Stage) -> Self {
+        Self { at, is_boot: true, unknown_profile: None, stage }
+    }
+
+    /// For a machine that has sent no report since.
+    pub fn detail(&self) -> String {
+        let what = match &self.stage {
+            Stage::Seed => "fetched its seed",
+            Stage::Script => "fetched its boot script",
+            Stage::Kernel => "fetched its kernel",
+            Stage::Config => "fetched its config",
+            Stage::Disk => "was told to boot from its disk",
+            Stage::HeldBack(reason) => {
+                return format!("was not booted from the network, since {reason}");
+            }
+        };
+        format!("{what}, and has not reported since")
+    }
+
     /// The first boot keeps its time, so that a machine that reboots in a loop still falls silent.
     pub fn after(&self, earlier: Option<&Self>) -> Self {
         let Some(earlier) = earlier else { return self.clone() };
@@ -83,7 +130,7 @@ impl Fetch {
             return Self { at, ..self.clone() };
         }
         let unknown_profile = self.unknown_profile.clone().or(earlier.unknown_profile.clone());
-        Self { unknown_profile, ..earlier.clone() }
+        Self { unknown_profile, stage: self.stage.clone(), ..earlier.clone() }
     }
 }
 
@@ -95,5 +142,7 @@ pub enum Answer {
     NotEnrolled,
     /// The report is on record as a twin's.
     NameTaken,
-    NothingToForget,
+    /// Another node key has used the ticket.
+    TicketSpent,
+    UnknownNode,
 }

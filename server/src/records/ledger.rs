@@ -1,7 +1,10 @@
 //! The records that some changes touch, and what those changes have made of them.
 
 use super::notification::Notification;
-use super::{Address, Answer, Change, Fetch, Installation, Line, Node, Standing};
+use super::{
+    Address, Answer, Change, Fetch, Installation, Line, MachineRecord, Newcomer, Node, SpentTicket,
+    Standing,
+};
 use pilotlight_protocol::report::Verdict;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -27,6 +30,9 @@ pub struct Ledger<'a> {
     pub nodes: BTreeMap<String, Node>,
     pub installations: BTreeMap<i64, Installation>,
     pub addresses: BTreeMap<String, Address>,
+    pub machines: BTreeMap<String, MachineRecord>,
+    /// By the build's id.
+    pub tickets: BTreeMap<String, SpentTicket>,
     pub changed: Changed<'a>,
 }
 
@@ -37,6 +43,10 @@ pub struct Changed<'a> {
     pub lines: BTreeMap<String, Option<Line>>,
     pub installations: BTreeSet<i64>,
     pub addresses: BTreeSet<String>,
+    pub machines: BTreeSet<String>,
+    pub tickets: BTreeSet<String>,
+    /// By their ids.
+    pub newcomers: BTreeMap<&'a str, &'a Newcomer>,
     /// As JSON, by installation.
     pub reports: BTreeMap<i64, &'a str>,
     /// The same.
@@ -63,6 +73,8 @@ impl<'a> Ledger<'a> {
             nodes: BTreeMap::new(),
             installations: BTreeMap::new(),
             addresses: BTreeMap::new(),
+            machines: BTreeMap::new(),
+            tickets: BTreeMap::new(),
             changed: Changed::default(),
         }
     }
@@ -71,6 +83,16 @@ impl<'a> Ledger<'a> {
         match change {
             Change::Report(arrival) => return self.report(arrival),
             Change::Forget(name) => return self.forget(name),
+            Change::Enrol(used) => return self.enrol(used),
+            Change::Reinstall(name) => return self.reinstall(name),
+            Change::CancelReinstall(name) => return self.cancel_reinstall(name),
+            Change::Installed(name) => {
+                let now = self.now;
+                self.change_machine(name, |machine| machine.installed_at = Some(now));
+            }
+            Change::Newcomer(newcomer) => {
+                self.changed.newcomers.insert(newcomer.id(), newcomer);
+            }
             Change::Fetch { address, name, fetch } => self.fetch(address, name.as_deref(), fetch),
             Change::List(names) => {
                 let now = self.now;
@@ -101,12 +123,38 @@ impl<'a> Ledger<'a> {
         };
         let node = self.node(name);
         node.fetch = Some(fetch.after(node.fetch.as_ref()));
+        self.change_machine(name, |machine| machine.progress.note(&fetch.stage, fetch.at));
         self.review(name);
+    }
+
+    fn reinstall(&mut self, name: &str) -> Answer {
+        if self.node(name).verdict.is_none() && self.machine(name) == MachineRecord::default() {
+            return Answer::UnknownNode;
+        }
+        let (now, last_id) = (self.now, self.last_id);
+        self.change_machine(name, |machine| machine.ask_for_reinstall(now, last_id));
+        self.node(name).fetch = None;
+        self.review(name);
+        Answer::Stored
+    }
+
+    fn cancel_reinstall(&mut self, name: &str) -> Answer {
+        let (now, is_known) = (self.now, self.node(name).verdict.is_some());
+        self.change_machine(name, |machine| machine.cancel_reinstall(now));
+        self.review(name);
+        if is_known { Answer::Stored } else { Answer::UnknownNode }
     }
 
     fn forget(&mut self, name: &str) -> Answer {
         let live = self.live_ids(name);
         let had_fetch = self.node(name).fetch.take().is_some();
+        // Its machine stays as installed as it is.
+        let had_news = self.change_machine(name, |machine| {
+            let reinstall = machine.reinstall.as_mut();
+            let was_awaited =
+                reinstall.is_some_and(|reinstall| std::mem::take(&mut reinstall.is_awaited));
+            machine.misuse.take().is_some() || was_awaited
+        });
         let now = self.now;
         for id in &live {
             let Some(installation) = self.change_installation(*id) else { continue };
@@ -122,7 +170,7 @@ impl<'a> Ledger<'a> {
             });
         }
         self.review(name);
-        if had_fetch || !live.is_empty() { Answer::Stored } else { Answer::NothingToForget }
+        if had_fetch || had_news || !live.is_empty() { Answer::Stored } else { Answer::UnknownNode }
     }
 
     pub fn next_id(&mut self) -> i64 {
@@ -132,6 +180,24 @@ impl<'a> Ledger<'a> {
 
     pub(super) fn node(&mut self, name: &str) -> &mut Node {
         self.nodes.entry(name.to_owned()).or_default()
+    }
+
+    pub(super) fn machine(&self, name: &str) -> MachineRecord {
+        self.machines.get(name).cloned().unwrap_or_default()
+    }
+
+    pub fn change_machine<T>(
+        &mut self,
+        name: &str,
+        change: impl FnOnce(&mut MachineRecord) -> T,
+    ) -> T {
+        let machine = self.machines.entry(name.to_owned()).or_default();
+        let before = machine.clone();
+        let result = change(machine);
+        if *machine != before {
+            self.changed.machines.insert(name.to_owned());
+        }
+        result
     }
 
     pub(super) fn live_ids(&self, name: &str) -> Vec<i64> {
@@ -179,7 +245,7 @@ impl<'a> Ledger<'a> {
     pub fn review(&mut self, name: &str) {
         let overdue_before = self.rules.overdue_before(self.now);
         let node = self.node(name).clone();
-        let line = node.judge(name, &self.live(name), overdue_before);
+        let line = node.judge(name, &self.live(name), &self.machine(name), overdue_before);
         self.node(name).verdict = line.as_ref().map(|line| line.summary.verdict);
         if let Some(Line { summary, .. }) = &line {
             // That a machine is listed, or has begun to boot, is no verdict yet.

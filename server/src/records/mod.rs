@@ -3,6 +3,7 @@
 //! - An [`Installation`] is one system on one machine, from its first report on.
 //! - A [`Node`] is a name. Its verdict follows from the installations that live under it.
 //! - An [`Address`] counts the boots that nobody has answered for yet.
+//! - A [`MachineRecord`] says whether a name's machine is installed, and a [`SpentTicket`] whose a build is.
 //!
 //! The store loads the records that some [`Change`]s touch into a [`Ledger`], applies them, and saves
 //! what differs.
@@ -13,13 +14,19 @@ mod brief;
 mod change;
 mod installation;
 mod ledger;
+mod machine;
+mod newcomer;
 mod node;
 mod notification;
 mod reporting;
+mod tickets;
 
 pub use address::Address;
 pub use brief::Brief;
-pub use change::{Answer, Arrival, Change, Fetch, Right};
+pub use change::{Answer, Arrival, Change, Fetch, Right, Stage};
 pub use installation::{Installation, Standing};
 pub use ledger::{Ledger, Rules};
+pub use machine::{MachineRecord, NextBoot, Progress};
+pub use newcomer::Newcomer;
 pub use node::{Line, NAME_TAKEN, Node, as_served};
+pub use tickets::{SpentTicket, TicketUse};

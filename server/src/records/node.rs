@@ -1,6 +1,6 @@
 //! A name, and the verdict that follows from all that is known under it.
 
-use super::{Fetch, Installation, Standing};
+use super::{Fetch, Installation, MachineRecord, Standing};
 use pilotlight_protocol::fleet::Summary;
 use pilotlight_protocol::report::{Report, Verdict};
 use serde::{Deserialize, Serialize};
@@ -29,33 +29,36 @@ pub struct Line {
 
 impl Node {
     /// `None` if nothing is known of it. What has been due since before `overdue_before` is silent.
-    pub fn judge(&self, name: &str, live: &[&Installation], overdue_before: i64) -> Option<Line> {
-        let failed = live.iter().find(|installation| installation.verdict() == Verdict::Failed);
-        let current = live.iter().find(|installation| installation.standing == Standing::Current);
+    pub fn judge(
+        &self,
+        name: &str,
+        live: &[&Installation],
+        machine: &MachineRecord,
+        overdue_before: i64,
+    ) -> Option<Line> {
+        // The operator has given up on what is there.
+        let counting = if machine.awaited_since().is_some() { &[] } else { live };
+        let failed = counting.iter().find(|installation| installation.verdict() == Verdict::Failed);
+        let current =
+            counting.iter().find(|installation| installation.standing == Standing::Current);
         // A new boot outdates the last one's verdict. A fetch needs no token, so it hides no trouble.
         let is_outdated = self.fetch.as_ref().is_some_and(|fetch| fetch.is_boot)
             && failed.is_none()
-            && live.len() == 1;
-        let mut line = match (failed.or(current), &self.fetch, self.listed_at) {
-            (Some(installation), _, _) if !is_outdated => Line::of(installation),
-            (_, Some(fetch), _) => {
-                let mut line =
-                    Line::awaited(name, fetch.at, "fetched its seed, and has not reported since");
-                line.summary.warning = fetch.unknown_profile.as_deref().map(profile_warning);
-                line
-            }
-            (_, _, Some(since)) => {
-                Line::awaited(name, since, "is in the inventory, and has never reported")
-            }
-            _ => return None,
+            && counting.len() == 1;
+        let mut line = match failed.or(current).filter(|_| !is_outdated) {
+            Some(installation) => Line::of(installation),
+            None => self.awaited(name, machine)?,
         };
+        if let Some(misuse) = &machine.misuse {
+            line.warn(misuse.warning());
+        }
         // A pattern with a domain has to find it, also while its Report is not the one that is shown.
         let mut fqdns =
             live.iter().filter_map(|installation| installation.brief.summary.fqdn.clone());
         if live.len() == 1 {
             line.summary.fqdn = fqdns.next();
         }
-        if live.len() > 1 {
+        if counting.len() > 1 {
             line.summary.twin_fqdns = fqdns.collect();
             line.contest();
         } else if line.summary.waiting_since.is_some_and(|since| since < overdue_before) {
@@ -71,6 +74,21 @@ impl Node {
         }
         line.search = words.join("\n").to_lowercase();
         Some(line)
+    }
+
+    /// For a name that has no Report to show, if one is due.
+    fn awaited(&self, name: &str, machine: &MachineRecord) -> Option<Line> {
+        if let Some(fetch) = &self.fetch {
+            let mut line = Line::awaited(name, fetch.at, &fetch.detail());
+            line.summary.warning = fetch.unknown_profile.as_deref().map(profile_warning);
+            Some(line)
+        } else if let Some(since) = machine.awaited_since() {
+            Some(Line::awaited(name, since, "is to be reinstalled, and has not booted since"))
+        } else if let Some(since) = self.listed_at {
+            Some(Line::awaited(name, since, "is in the inventory, and has never reported"))
+        } else {
+            Some(Line::awaited(name, machine.misuse.as_ref()?.at, "has no Report on record"))
+        }
     }
 }
 
@@ -88,19 +106,29 @@ impl Line {
                 reported_at: Some(installation.reported_at),
                 address: Some(installation.address.clone()),
                 installation: Some(installation.id),
-                warning: installation.profile_warning.clone(),
                 ..brief.summary.clone()
             },
             cause: brief.cause.clone(),
             search: String::new(),
             report_bytes: brief.report_bytes,
         };
-        match (line.summary.verdict, line.summary.warning.clone()) {
-            (Verdict::Running, _) => line.summary.waiting_since = Some(installation.reported_at),
-            (Verdict::Succeeded, Some(warning)) => line.replace(Verdict::Degraded, &warning),
-            _ => {}
+        if line.summary.verdict == Verdict::Running {
+            line.summary.waiting_since = Some(installation.reported_at);
+        }
+        if let Some(warning) = &installation.profile_warning {
+            line.warn(warning.clone());
         }
         line
+    }
+
+    fn warn(&mut self, warning: String) {
+        if self.summary.verdict == Verdict::Succeeded {
+            self.replace(Verdict::Degraded, &warning);
+        }
+        self.summary.warning = Some(match self.summary.warning.take() {
+            Some(earlier) => format!("{earlier}. It also {warning}"),
+            None => warning,
+        });
     }
 
     fn awaited(name: &str, since: i64, detail: &str) -> Self {

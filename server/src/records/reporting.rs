@@ -27,8 +27,13 @@ impl<'a> Ledger<'a> {
             !matches!(known.standing, Standing::Twin | Standing::Forgotten { .. })
                 && known.name() == arrival.name()
         });
-        if !is_enrolled && arrival.right == Right::Nothing {
-            return Answer::NotEnrolled;
+        let right = self.right(arrival, is_enrolled, known.is_none());
+        if !is_enrolled && right == Right::Nothing {
+            return if arrival.ticket.is_some() {
+                Answer::TicketSpent
+            } else {
+                Answer::NotEnrolled
+            };
         }
 
         let standing = match (&sender, &known) {
@@ -36,10 +41,10 @@ impl<'a> Ledger<'a> {
                 return Answer::NameTaken;
             }
             (Sender::Late(_), _) => return Answer::Superseded,
-            (Sender::Known(_), Some(known)) => self.go_on(known, arrival),
+            (Sender::Known(_), Some(known)) => self.go_on(known, arrival, right),
             (Sender::Snapshot(_), Some(original)) => self.restore(original, arrival),
             (Sender::Clone(_), _) => self.beside_others(arrival),
-            _ => self.claim(arrival),
+            _ => self.claim(arrival, right),
         };
         let continued = known.as_ref().filter(|_| matches!(sender, Sender::Known(_)));
         let is_crowded = self.live_ids(arrival.name()).len() >= INSTALLATIONS_UNDER_ONE_NAME;
@@ -61,10 +66,19 @@ impl<'a> Ledger<'a> {
         if standing == Standing::Twin { Answer::NameTaken } else { Answer::Stored }
     }
 
+    fn right(&mut self, arrival: &Arrival, is_enrolled: bool, is_new: bool) -> Right {
+        let ticket = arrival.ticket.as_ref();
+        let by_ticket = ticket.and_then(|used| self.right_by_ticket(used, arrival, is_enrolled));
+        let right = arrival.right.max(by_ticket.unwrap_or(Right::Nothing));
+        let machine = self.machine(arrival.name());
+        let is_awaited = machine.open_reinstall(self.now).is_some_and(|open| open.is_awaited);
+        if right == Right::Enrol && is_new && is_awaited { Right::Replace } else { right }
+    }
+
     /// The standing of an installation that comes to a name.
-    fn claim(&mut self, arrival: &Arrival) -> Standing {
+    fn claim(&mut self, arrival: &Arrival, right: Right) -> Standing {
         let holders = self.live_ids(arrival.name());
-        if !holders.is_empty() && arrival.right != Right::Replace {
+        if !holders.is_empty() && right != Right::Replace {
             return Standing::Twin;
         }
         for id in holders {
@@ -74,12 +88,12 @@ impl<'a> Ledger<'a> {
     }
 
     /// The standing of an installation that has more to say.
-    fn go_on(&mut self, known: &Installation, arrival: &Arrival) -> Standing {
+    fn go_on(&mut self, known: &Installation, arrival: &Arrival, right: Right) -> Standing {
         let has_trouble = trouble(arrival.brief.summary.verdict) > 0;
         match known.standing {
-            Standing::Forgotten { .. } => self.claim(arrival),
+            Standing::Forgotten { .. } => self.claim(arrival, right),
             Standing::Current | Standing::Twin if known.name() != arrival.name() => {
-                self.claim(arrival)
+                self.claim(arrival, right)
             }
             Standing::Current | Standing::Twin => known.standing,
             // This may be the last word of the machine's previous boot.
@@ -111,6 +125,8 @@ impl<'a> Ledger<'a> {
         let is_first = installation.address.is_empty();
         if installation.standing.is_live() {
             self.answer_fetches(&mut installation, arrival);
+            let (id, has_verdict) = (installation.id, arrival.brief.is_settled);
+            self.change_machine(name, |machine| machine.hear_from(id, has_verdict, now));
         }
         let is_new_boot = arrival.boot.is_some() && !installation.has_had_boot_of(arrival);
         let of_last_boot = (is_new_boot && installation.has_logs).then_some(NO_LOGS);

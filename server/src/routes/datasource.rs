@@ -3,8 +3,8 @@
 use super::caller::Caller;
 use super::{Refusal, Shared};
 use crate::app::App;
-use crate::inventory::Machine;
-use crate::records::{Change, Fetch};
+use crate::machines::Machine;
+use crate::records::{Change, Fetch, Stage};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use pilotlight_protocol::snippet;
@@ -50,18 +50,18 @@ pub async fn user_data(
     let got_none = is_unknown || (has_directory && snippets.is_err());
     if app.store.is_some() && app.user_data_fetches.add((caller.address, got_none)) == 1 {
         let unknown_profile = got_none.then(|| profile.clone());
-        let fetch = Fetch { at: now(), is_boot: false, unknown_profile };
+        let fetch = Fetch { at: now(), is_boot: false, unknown_profile, stage: Stage::Seed };
         note(fetch, &caller, app.inventory.soon().await.at(caller.address), &app);
     }
 
     let Some(names) = snippets.ok().filter(|names| !names.is_empty()) else {
         return Ok(NO_OP.to_owned());
     };
-    let [scheme, host] = base_url(&caller, &app)?;
+    let base = caller.base_url(&app)?;
     let mut list = String::with_capacity(1024);
     list.push_str("#include\n");
     for name in names.iter() {
-        list.extend([scheme, host, "/public/", snippet::DIRECTORY, "/", &profile, "/", name, "\n"]);
+        list.extend([&base, "/public/", snippet::DIRECTORY, "/", &profile, "/", name, "\n"]);
     }
     Ok(list)
 }
@@ -89,14 +89,18 @@ pub async fn meta_data(
         return Err(Refusal(StatusCode::FORBIDDEN, "this address is not in the inventory"));
     }
     let unknown_profile = app.profiles.is_unknown(&profile).then(|| profile.clone());
-    note(Fetch { at: now(), is_boot: true, unknown_profile }, &caller, machine, &app);
+    note(Fetch { unknown_profile, ..Fetch::boot(now(), Stage::Seed) }, &caller, machine, &app);
     let has_directory =
         app.profiles.directory(&profile).is_some_and(|directory| directory.is_dir());
     app.metrics.count_boot(&profile, has_directory, "ok");
 
     let id = machine.and_then(|machine| machine.id.as_deref()).unwrap_or(FALLBACK_ID);
+    write_meta_data(id, machine.and_then(|machine| machine.hostname.as_deref()))
+}
+
+pub fn write_meta_data(id: &str, hostname: Option<&str>) -> Result<String, Refusal> {
     let mut fields = vec![("instance-id", id.into())];
-    if let Some(name) = machine.and_then(|machine| machine.hostname.as_deref()) {
+    if let Some(name) = hostname {
         fields.push(("local-hostname", name.into()));
     }
     yaml::write(&Yaml::map(fields, &Location::new("meta-data")), Charset::Utf8)
@@ -131,20 +135,6 @@ fn check_name(profile: &str) -> Result<(), Refusal> {
     } else {
         Err(Refusal::NOT_FOUND)
     }
-}
-
-/// In two parts, to be written one after the other.
-fn base_url<'a>(caller: &'a Caller, app: &'a App) -> Result<[&'a str; 2], Refusal> {
-    if let Some(url) = &app.options.public_url {
-        return Ok(["", url.trim_end_matches('/')]);
-    }
-    let host = caller.header("host").filter(|host| {
-        !host.is_empty()
-            && host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-:[]".contains(&byte))
-    });
-    let host =
-        host.ok_or(Refusal(StatusCode::BAD_REQUEST, "the Host header is missing or invalid"))?;
-    Ok([if caller.is_https { "https://" } else { "http://" }, host])
 }
 
 /// From now on, this machine is due to report.

@@ -3,7 +3,7 @@
 use super::caller::Caller;
 use super::{Refusal, Shared};
 use crate::records::{Answer, Change};
-use crate::store::Details;
+use crate::store::{Details, Store};
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
@@ -122,9 +122,63 @@ pub async fn forget(
     caller: Caller,
 ) -> Result<StatusCode, Refusal> {
     let store = caller.store_for_admin(&app)?;
-    if store.apply(Change::Forget(node.clone())).await? != Answer::Stored {
+    carry_out(Change::Forget(node.clone()), "forgotten", &node, &caller, store).await
+}
+
+/// Install a node's machine again at its next network boot, and let the new installation enrol
+// Any web page can make a browser POST to a server on loopback, which needs no token. It cannot PUT.
+#[utoipa::path(
+    put,
+    path = "/api/v1/nodes/{name}/reinstall",
+    params(("name" = String, Path)),
+    security(("admin" = [])),
+    responses(
+        (status = 204, description = "This holds for 24 hours"),
+        (status = 401, description = "No valid admin token"),
+        (status = 404, description = "No such node"),
+    ),
+)]
+pub async fn reinstall(
+    State(app): Shared,
+    Path(node): Path<String>,
+    caller: Caller,
+) -> Result<StatusCode, Refusal> {
+    let store = caller.fleet_for_admin(&app).await?;
+    carry_out(Change::Reinstall(node.clone()), "reinstall_asked", &node, &caller, store).await
+}
+
+/// Take that back
+#[utoipa::path(
+    delete,
+    path = "/api/v1/nodes/{name}/reinstall",
+    params(("name" = String, Path)),
+    security(("admin" = [])),
+    responses(
+        (status = 204, description = "No reinstall is due"),
+        (status = 401, description = "No valid admin token"),
+        (status = 404, description = "No such node"),
+    ),
+)]
+pub async fn cancel_reinstall(
+    State(app): Shared,
+    Path(node): Path<String>,
+    caller: Caller,
+) -> Result<StatusCode, Refusal> {
+    let store = caller.fleet_for_admin(&app).await?;
+    carry_out(Change::CancelReinstall(node.clone()), "reinstall_cancelled", &node, &caller, store)
+        .await
+}
+
+async fn carry_out(
+    change: Change,
+    event: &str,
+    node: &str,
+    caller: &Caller,
+    store: &Store,
+) -> Result<StatusCode, Refusal> {
+    if store.apply(change).await? != Answer::Stored {
         return Err(Refusal::NOT_FOUND);
     }
-    info!(event = "forgotten", node, address = %caller.address, "{node}, by {}", caller.address);
+    info!(event, node, address = %caller.address, "{node}, by {}", caller.address);
     Ok(StatusCode::NO_CONTENT)
 }

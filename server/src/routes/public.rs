@@ -1,16 +1,22 @@
 //! The static directory, for anyone. Nothing but the operator's own symlinks leads out of it.
 
 use super::caller::Caller;
-use super::{Refusal, Shared, datasource};
-use crate::records::Fetch;
+use super::{Refusal, Shared, boot, datasource};
+use crate::records::{Fetch, Stage};
 use axum::body::Body;
-use axum::extract::{Path, State};
-use axum::http::header;
+use axum::extract::{Path, RawQuery, State};
+use axum::http::{HeaderName, header};
 use axum::response::{IntoResponse, Response};
 use pilotlight_system::clock::now;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 use tracing::warn;
+
+/// Never a type that a browser would run beside the page and its token.
+pub const AS_DATA: [(HeaderName, &str); 2] = [
+    (header::CONTENT_TYPE, "application/octet-stream"),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+];
 
 /// A file of the static directory
 #[utoipa::path(get, path = "/public/{path}", params(("path" = String, Path)), responses(
@@ -20,6 +26,7 @@ use tracing::warn;
 pub async fn file(
     State(app): Shared,
     Path(path): Path<String>,
+    RawQuery(query): RawQuery,
     caller: Caller,
 ) -> Result<Response, Refusal> {
     // The path has been percent-decoded, so this covers `..` in any spelling.
@@ -41,18 +48,18 @@ pub async fn file(
     let (length, file) =
         tokio::task::spawn_blocking(open).await.ok().flatten().ok_or(Refusal::NOT_FOUND)?;
     if path.ends_with(".ign") {
-        let fetch = Fetch { at: now(), is_boot: true, unknown_profile: None };
+        let fetch = Fetch::boot(now(), Stage::Seed);
         datasource::note(fetch, &caller, app.inventory.soon().await.at(caller.address), &app);
     }
-    // Never a type that a browser would run beside the page and its token.
-    let headers = [
-        (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
-        (header::CONTENT_LENGTH, length.to_string()),
-    ];
+    // A boot script adds this to its kernel's URL.
+    if let Some(name) = query.as_deref().and_then(|query| query.strip_prefix("machine=")) {
+        let is_listed = app.inventory.soon().await.named(name).is_some();
+        boot::note(is_listed.then_some(name), Stage::Kernel, false, &caller, &app);
+    }
     let capacity = usize::try_from(length.clamp(1, 64 << 10)).unwrap_or(4096);
     Ok((
-        headers,
+        AS_DATA,
+        [(header::CONTENT_LENGTH, length.to_string())],
         Body::from_stream(ReaderStream::with_capacity(
             tokio::fs::File::from_std(file).take(length),
             capacity,

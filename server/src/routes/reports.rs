@@ -1,10 +1,11 @@
 //! Takes nodes' reports.
 
 use super::caller::Caller;
+use super::enrolment::{self, Genuine};
 use super::{Refusal, Shared};
 use crate::app::App;
-use crate::inventory::{Machine, Machines};
 use crate::limits;
+use crate::machines::{Machine, Machines};
 use crate::records::{Answer, Arrival, Brief, Change, NAME_TAKEN, Right};
 use axum::body::Body;
 use axum::extract::State;
@@ -16,10 +17,9 @@ use pilotlight_system::digest::sha256;
 use tokio::sync::SemaphorePermit;
 use tracing::warn;
 
-const SHORTEST_KEY: usize = 32;
 /// A Kubernetes node has an address for each pod, and its own come first.
 const OTHER_ADDRESSES: usize = 8;
-const NOT_ENROLLED: &str = "this node is not enrolled, and has no valid join token";
+const NOT_ENROLLED: &str = "this node is not enrolled, and has no valid join token or ticket";
 const MALFORMED: Refusal = Refusal(StatusCode::BAD_REQUEST, "this is no report");
 
 /// Store a node's report
@@ -32,6 +32,7 @@ const MALFORMED: Refusal = Refusal(StatusCode::BAD_REQUEST, "this is no report")
         (status = 204, description = "It is on disk, or a newer one is"),
         (status = 400, description = "Malformed, or of a newer version"),
         (status = 401, description = "Not enrolled, and no right to enrol"),
+        (status = 403, description = "Another node key has spent its ticket"),
         (status = 408, description = "The body was too slow"),
         (status = 409, description = "Another installation owns this name"),
         (status = 411, description = "No Content-Length"),
@@ -51,13 +52,7 @@ pub async fn submit(State(app): Shared, caller: Caller, body: Body) -> Result<St
 }
 
 async fn receive(caller: &Caller, body: Body, app: &App) -> Result<Answer, Refusal> {
-    let Some(key) = caller.bearer().filter(|key| key.len() >= SHORTEST_KEY) else {
-        return Err(caller.turn_away("this needs the node's key, of 32 characters or more", app));
-    };
-    let key_hash = sha256(key.as_bytes());
-    if app.reports.add(key_hash.clone()) > limits::REPORTS_FROM_ONE_NODE {
-        return Err(Refusal::TOO_FAST);
-    }
+    let key_hash = caller.node_key_hash(app)?;
     let (json, _room) = read(caller, body, app).await?;
     let machines = app.inventory.soon().await;
     let arrival = arrival(parse(&json)?, key_hash, caller, &machines, app)?;
@@ -68,6 +63,7 @@ async fn receive(caller: &Caller, body: Body, app: &App) -> Result<Answer, Refus
     let refusal = match store.apply(Change::Report(Box::new(arrival))).await? {
         Answer::NotEnrolled => caller.turn_away(NOT_ENROLLED, app),
         Answer::NameTaken => Refusal(StatusCode::CONFLICT, NAME_TAKEN),
+        Answer::TicketSpent => enrolment::SPENT,
         answer => return Ok(answer),
     };
     if refusal.0 != StatusCode::TOO_MANY_REQUESTS {
@@ -126,10 +122,14 @@ fn arrival(
     app: &App,
 ) -> Result<Arrival, Refusal> {
     let machine = machines.at(caller.address);
-    if let Some(name) = listed_name(&report, machine, machines) {
+    // A name gives no right, so the node keeps its ticket's name after the seal key has been retired.
+    let by_ticket = enrolment::offered_ticket(caller).and_then(|ticket| ticket.name);
+    if let Some(name) = by_ticket.or_else(|| listed_name(&report, machine, machines)) {
         report.node = name;
     }
-    let mut right = right_by_token(caller, app);
+    let ticket =
+        Genuine::of(caller, app).map(|genuine| genuine.used_by(&report.node, &key_hash, caller));
+    let mut right = if ticket.is_some() { Right::Nothing } else { right_by_token(caller, app) };
     if let Some(trusted) = machine.filter(|_| app.options.trust_inventory) {
         right = right.max(right_by_address(trusted, &report.node, machines));
     }
@@ -149,6 +149,7 @@ fn arrival(
         unknown_profile,
         has_repairs: !report.repaired.is_empty(),
         right,
+        ticket,
         brief: Brief::of(&report, json.len()),
         report: json,
         logs: logs.transpose().map_err(|_| MALFORMED)?,
@@ -167,7 +168,7 @@ fn listed_name(
     machines: &Machines,
 ) -> Option<String> {
     let fqdn = report.facts.fqdn.as_deref().filter(|fqdn| is_same_host(fqdn, &report.node));
-    if let Some(fqdn) = fqdn.filter(|fqdn| machines.names.contains(*fqdn)) {
+    if let Some(fqdn) = fqdn.filter(|fqdn| machines.named(fqdn).is_some()) {
         return Some(fqdn.to_owned());
     }
     let listed = at_address?.hostname.as_deref()?;
@@ -179,7 +180,7 @@ fn listed_name(
 fn right_by_address(trusted: &Machine, name: &str, machines: &Machines) -> Right {
     match trusted.hostname.as_deref() {
         Some(hostname) if hostname == name => Right::Replace,
-        None if !machines.names.contains(name) => Right::Enrol,
+        None if machines.named(name).is_none() => Right::Enrol,
         _ => Right::Nothing,
     }
 }
@@ -187,7 +188,9 @@ fn right_by_address(trusted: &Machine, name: &str, machines: &Machines) -> Right
 fn right_by_token(caller: &Caller, app: &App) -> Right {
     match &app.join_token {
         Some(token) if token.matches(caller.header(JOIN_HEADER)) => Right::Enrol,
-        None if !app.options.trust_inventory && caller.is_local() => Right::Replace,
+        None if !app.is_exposed && !app.options.trust_inventory && caller.is_local() => {
+            Right::Replace
+        }
         _ => Right::Nothing,
     }
 }

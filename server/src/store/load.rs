@@ -5,12 +5,14 @@ use super::query::Query;
 use super::{StoreError, migrate};
 use crate::records::{Change, Installation, Ledger, Rules};
 use pilotlight_system::clock::now;
-use std::collections::BTreeSet;
+use serde::de::DeserializeOwned;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub struct Wanted {
     keys: BTreeSet<String>,
     names: BTreeSet<String>,
+    build_ids: BTreeSet<String>,
     pub addresses: BTreeSet<String>,
 }
 
@@ -24,8 +26,19 @@ impl Wanted {
                     wanted.names.insert(arrival.name().to_owned());
                     wanted.addresses.insert(arrival.address.clone());
                     wanted.addresses.extend(arrival.other_addresses.iter().cloned());
+                    wanted
+                        .build_ids
+                        .extend(arrival.ticket.iter().map(|used| used.build_id.clone()));
                 }
-                Change::Fetch { name: Some(name), .. } => drop(wanted.names.insert(name.clone())),
+                Change::Enrol(used) => {
+                    wanted.names.insert(used.name.clone());
+                    wanted.build_ids.insert(used.build_id.clone());
+                }
+                Change::Newcomer(_) => {}
+                Change::Fetch { name: Some(name), .. }
+                | Change::Reinstall(name)
+                | Change::CancelReinstall(name)
+                | Change::Installed(name) => drop(wanted.names.insert(name.clone())),
                 Change::Fetch { address, .. } => drop(wanted.addresses.insert(address.clone())),
                 Change::Forget(name) => {
                     wanted.names.insert(name.clone());
@@ -59,6 +72,9 @@ pub async fn ledger<'a>(
 ) -> Result<Ledger<'a>, StoreError> {
     let last_id = lock(database).await?;
     let mut ledger = Ledger::new(rules, now(), last_id);
+    let tickets = "SELECT build_id AS key, state FROM tickets WHERE build_id IN";
+    ledger.tickets = states(database, tickets, &wanted.build_ids).await?;
+    wanted.names.extend(ledger.tickets.values().map(|spent| spent.name.clone()));
     // A report may rename its installation, and so touch the name that it leaves.
     let by_key = "SELECT state FROM installations WHERE key_hash IN";
     for installation in installations(database, by_key, &wanted.keys).await? {
@@ -75,19 +91,27 @@ pub async fn ledger<'a>(
     }
     wanted.names.extend(wanted.addresses.iter().cloned());
 
-    if !wanted.names.is_empty() {
-        let query = Query::new("SELECT name, state FROM fleet WHERE name IN");
-        for row in database.run(query.list(wanted.names.iter().map(String::as_str))).await? {
-            ledger.nodes.insert(row.text("name")?.to_owned(), row.json("state")?);
-        }
-    }
-    if !wanted.addresses.is_empty() {
-        let query = Query::new("SELECT address, state FROM addresses WHERE address IN");
-        for row in database.run(query.list(wanted.addresses.iter().map(String::as_str))).await? {
-            ledger.addresses.insert(row.text("address")?.to_owned(), row.json("state")?);
-        }
-    }
+    let nodes = "SELECT name AS key, state FROM fleet WHERE name IN";
+    ledger.nodes = states(database, nodes, &wanted.names).await?;
+    let machines = "SELECT name AS key, state FROM machines WHERE name IN";
+    ledger.machines = states(database, machines, &wanted.names).await?;
+    let addresses = "SELECT address AS key, state FROM addresses WHERE address IN";
+    ledger.addresses = states(database, addresses, &wanted.addresses).await?;
     Ok(ledger)
+}
+
+async fn states<T: DeserializeOwned>(
+    database: &mut Connection,
+    select: &'static str,
+    keys: &BTreeSet<String>,
+) -> Result<BTreeMap<String, T>, StoreError> {
+    let mut states = BTreeMap::new();
+    if !keys.is_empty() {
+        for row in database.run(Query::new(select).list(keys.iter().map(String::as_str))).await? {
+            states.insert(row.text("key")?.to_owned(), row.json("state")?);
+        }
+    }
+    Ok(states)
 }
 
 async fn installations(

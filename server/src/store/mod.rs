@@ -4,6 +4,7 @@ mod connection;
 mod error;
 mod list;
 mod load;
+mod machines;
 mod migrate;
 mod node;
 mod outbox;

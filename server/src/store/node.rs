@@ -3,8 +3,8 @@
 use super::connection::{Connection, Purpose};
 use super::list::{self, SELECT_SUMMARY};
 use super::query::Query;
-use super::{Cause, Store, StoreError};
-use crate::records::{Installation, Standing};
+use super::{Cause, Store, StoreError, machines};
+use crate::records::{Installation, MachineRecord, Progress, Standing};
 use pilotlight_protocol::fleet::{History, HistoryEntry, Logs, Summary};
 use pilotlight_protocol::report::{Report, Verdict};
 use serde::Serialize;
@@ -23,6 +23,12 @@ pub struct Details {
     same_machine_id: Vec<String>,
     /// The latest 20, the newest first.
     installations: Vec<InstallationLine>,
+    /// How far its last network boot has come.
+    progress: Progress,
+    /// Since when a boot with `once` has led to its disk.
+    installed_at: Option<i64>,
+    /// When `reinstall` was asked for, until the new installation has its verdict.
+    reinstall_at: Option<i64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -145,7 +151,17 @@ async fn details(database: &mut Connection, name: &str) -> Result<Option<Details
     if summary.is_none() && installations.is_empty() {
         return Ok(None);
     }
-    Ok(Some(Details { summary, same_machine_id, installations }))
+    let MachineRecord { progress, installed_at, reinstall, .. } =
+        machines::machine(database, name).await?;
+    let reinstall_at = reinstall.map(|reinstall| reinstall.at);
+    Ok(Some(Details {
+        summary,
+        same_machine_id,
+        installations,
+        progress,
+        installed_at,
+        reinstall_at,
+    }))
 }
 
 async fn history(database: &mut Connection, name: Option<&str>) -> Result<History, StoreError> {

@@ -7,10 +7,14 @@ use crate::records::{Address, Ledger, Line};
 use pilotlight_protocol::fleet::short_name;
 use serde::Serialize;
 
+const NEWCOMERS: i64 = 1000;
+
 pub async fn ledger(database: &mut Connection, ledger: &Ledger<'_>) -> Result<(), StoreError> {
     installations(database, ledger).await?;
     lines(database, ledger).await?;
     addresses(database, ledger).await?;
+    machines_and_tickets(database, ledger).await?;
+    newcomers(database, ledger).await?;
 
     let changed = &ledger.changed;
     let mut rows = Vec::new();
@@ -108,6 +112,43 @@ async fn addresses(database: &mut Connection, ledger: &Ledger<'_>) -> Result<(),
         booting_node = excluded.booting_node, state = excluded.state";
     insert(database, "INSERT INTO addresses", rows, or_update).await?;
     delete(database, "DELETE FROM addresses WHERE address IN", gone).await
+}
+
+async fn machines_and_tickets(
+    database: &mut Connection,
+    ledger: &Ledger<'_>,
+) -> Result<(), StoreError> {
+    let mut rows = Vec::new();
+    for name in &ledger.changed.machines {
+        rows.push([name.as_str().into(), json(&ledger.machines.get(name))?]);
+    }
+    let or_update = "ON CONFLICT (name) DO UPDATE SET state = excluded.state";
+    insert(database, "INSERT INTO machines", rows, or_update).await?;
+
+    let mut rows = Vec::new();
+    for build_id in &ledger.changed.tickets {
+        rows.push([build_id.as_str().into(), json(&ledger.tickets.get(build_id))?]);
+    }
+    let or_update = "ON CONFLICT (build_id) DO UPDATE SET state = excluded.state";
+    insert(database, "INSERT INTO tickets", rows, or_update).await
+}
+
+/// Anyone can make one up, so only the latest are kept.
+async fn newcomers(database: &mut Connection, ledger: &Ledger<'_>) -> Result<(), StoreError> {
+    if ledger.changed.newcomers.is_empty() {
+        return Ok(());
+    }
+    let mut rows = Vec::new();
+    for (id, newcomer) in &ledger.changed.newcomers {
+        rows.push([(*id).into(), newcomer.seen_at.into(), json(newcomer)?]);
+    }
+    let or_update =
+        "ON CONFLICT (id) DO UPDATE SET seen_at = excluded.seen_at, state = excluded.state";
+    insert(database, "INSERT INTO newcomers", rows, or_update).await?;
+    let older = Query::new(
+        "DELETE FROM newcomers WHERE id NOT IN (SELECT id FROM newcomers ORDER BY seen_at DESC LIMIT ?)",
+    );
+    database.run(older.with(NEWCOMERS)).await.map(drop)
 }
 
 fn json(value: &impl Serialize) -> Result<Value, StoreError> {

@@ -3,7 +3,7 @@
 use super::connection::{Connection, Row};
 use super::query::Query;
 use super::{StoreError, load, save};
-use crate::records::{Brief, Change, Fetch, Installation, Ledger, Rules, Standing};
+use crate::records::{Brief, Change, Fetch, Installation, Ledger, Rules, Stage, Standing};
 use pilotlight_protocol::fleet::Summary;
 use pilotlight_protocol::report::{Report, Verdict};
 use pilotlight_protocol::versioned::Versioned;
@@ -72,6 +72,7 @@ fn add_node<'a>(row: &'a Row, ledger: &mut Ledger<'a>) -> Result<(), StoreError>
         ledger.add(Installation::new(id, "", Standing::Twin, Brief::of(&unknown, 0), at));
     }
     ledger.change_address(address, |address| address.answer(name, 0, at));
+    ledger.change_machine(name, |machine| machine.installed_at = Some(at));
     ledger.review(name);
     Ok(())
 }
@@ -95,6 +96,7 @@ async fn import_sightings(database: &mut Connection, rules: Rules) -> Result<(),
                     at: row.integer("seen_at")?,
                     is_boot: row.integer("is_boot")? != 0,
                     unknown_profile: None,
+                    stage: Stage::Seed,
                 },
             });
         }

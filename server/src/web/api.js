@@ -52,6 +52,14 @@ export function nodePath(name) {
   return `nodes/${encodeURIComponent(name)}`;
 }
 
+export function reinstall(name) {
+  return call("PUT", `${nodePath(name)}/reinstall`);
+}
+
+export function cancelReinstall(name) {
+  return call("DELETE", `${nodePath(name)}/reinstall`);
+}
+
 export function forget(name) {
   return call("DELETE", nodePath(name));
 }

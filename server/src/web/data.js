@@ -21,6 +21,7 @@ export function knownFor(view) {
   const asked = questions(view);
   return {
     overview: known.overview,
+    newcomers: known.newcomers,
     // By this browser's clock.
     loadedAt: known.loadedAt,
     list: known.asked?.list === asked.list ? known.list : undefined,
@@ -31,11 +32,11 @@ export function knownFor(view) {
 /** Returns false if a later load has begun in the meantime, and this one does not count. */
 export async function load(view) {
   const number = ++latestLoad;
-  const loading = [get("overview"), loadList(view), view.node && loadNode(view, knownFor(view).node)];
+  const loading = [get("overview"), get("newcomers"), loadList(view), view.node && loadNode(view, knownFor(view).node)];
   try {
-    const [overview, list, node] = await Promise.all(loading);
-    if (!overview || !list) throw new Error("the server has no fleet to show");
-    if (number === latestLoad) known = { overview, list, node, asked: questions(view), loadedAt: Date.now() };
+    const [overview, newcomers, list, node] = await Promise.all(loading);
+    if (!overview || !newcomers || !list) throw new Error("the server has no fleet to show");
+    if (number === latestLoad) known = { overview, newcomers, list, node, asked: questions(view), loadedAt: Date.now() };
   } catch (error) {
     if (number === latestLoad) throw error;
   }

@@ -1,6 +1,7 @@
 // The fleet: its counts, its problems by cause, its revisions, and a page of its nodes.
 
 import { element, titled } from "./dom.js";
+import { newcomersPart } from "./netboot.js";
 import { withoutEscapes } from "./terminal.js";
 import { ROWS, link, nodeLink, pageNumber } from "./view.js";
 import { ago, count, verdictName } from "./words.js";
@@ -8,14 +9,15 @@ import { ago, count, verdictName } from "./words.js";
 const UNFILTERED = { verdict: "", cause: "", revision: "", filter: "", page: "" };
 
 /** `list` is missing until the server has answered for this very view. */
-export function fleetParts(overview, list, view, now) {
-  if (total(overview.verdicts) === 0) return [firstStep()];
+export function fleetParts({ overview, newcomers, list }, view, now) {
+  if (total(overview.verdicts) === 0) return [newcomersPart(newcomers, now) || firstStep()];
   return [
     element("nav", { class: "counts", "aria-label": "Nodes by verdict" }, overview.verdicts.map((counted) => countLink(counted, view))),
     shares(overview.verdicts),
     !view.filter && titled("Problems", problemRows(overview, view)),
     !view.filter && titled("Revisions", rolloutRows(overview, view)),
     titled("Nodes", list ? listParts(list, view, now) : [element("p", "faint", "Loading…")]),
+    !view.filter && newcomersPart(newcomers, now),
   ];
 }
 

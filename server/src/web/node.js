@@ -1,6 +1,7 @@
 // One node: its verdict in words, its Report, and its installations.
 
 import { element, titled } from "./dom.js";
+import { progressPart } from "./netboot.js";
 import { reportParts } from "./report.js";
 import { withoutEscapes } from "./terminal.js";
 import { installationId, link, nodeLink } from "./view.js";
@@ -20,7 +21,10 @@ export function nodeParts(node, view, now, silentAfter) {
   const canForget = summary && (summary.reported_at !== null || !summary.is_listed);
   const actions = element("div", "actions",
     element("a", { href: nodeLink(""), id: "close" }, "← All nodes"),
-    canForget && element("button", { "data-action": "forget" }, "Forget…"));
+    summary && (node.details.reinstall_at
+      ? element("button", { "data-action": "cancel-reinstall", "data-key": "cancel" }, "Cancel the reinstall…")
+      : element("button", { "data-action": "reinstall", "data-key": "reinstall" }, "Reinstall…")),
+    canForget && element("button", { "data-action": "forget", "data-key": "forget" }, "Forget…"));
   const body = node ? knownParts(node, view, now, silentAfter) : [heading(view.node), element("p", "faint", "Not loaded yet.")];
   // With the key, nothing of one node's pane is used again for another.
   return [element("div", { "data-key": `${view.node} ${view.installation ?? ""}` }, actions, body)];
@@ -40,7 +44,7 @@ function knownParts({ details, report, logs }, view, now, silentAfter) {
     const which = shown ? `This is not the Report behind the node's verdict. ${standing(shown)}. ` : "The server has no such installation of this node. ";
     parts.push(heading(view.node), note("unknown", which, element("a", { href: nodeLink(view.node) }, "Show the node as it is now")));
   } else if (summary) {
-    parts.push(heading(view.node, summary.verdict), heardFrom(summary, now), explanations(details, now, silentAfter));
+    parts.push(heading(view.node, summary.verdict), heardFrom(summary, now), explanations(details, now, silentAfter), progressPart(details, now));
   } else {
     const forgotten = installations.find((installation) => installation.standing.forgotten);
     const what = forgotten ? ["This node was forgotten ", ago(forgotten.standing.forgotten.at, now), "."] : "This name is no longer in the fleet.";
@@ -69,6 +73,7 @@ function explanations({ summary, same_machine_id }, now, silentAfter) {
   } else if (summary.reported_at === null) {
     const hint = summary.verdict === "silent" ? " It may be off, stuck early in its boot, unable to reach this server, or without the agent. Look at its console." : "";
     notes.push(note(summary.verdict, `This machine ${summary.detail}. A report has been due for ${roughly(now - summary.waiting_since)}.${hint}`));
+    if (summary.warning) notes.push(note("degraded", `It ${summary.warning}.`));
   } else if (summary.verdict === "silent") {
     notes.push(note("silent", `Silent means that it said it was still at work, and then nothing for over ${roughly(silentAfter)}. It may be off, frozen or cut off from the network. Below is its last report.`));
   }

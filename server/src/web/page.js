@@ -12,6 +12,29 @@ const REFRESH_MS = 3000;
 // Past this, the page says that it is stale, even while a request is still under way.
 const STALE_MS = 10000;
 const TYPING_MS = 200;
+const QUESTIONS = {
+  forget: {
+    title: "Forget",
+    consequence: "Its verdict leaves the fleet, and the next machine that reports under its name gets that name. Its history stays.",
+    button: "Forget",
+    doubt: "It may not have been forgotten",
+    act: api.forget,
+  },
+  reinstall: {
+    title: "Reinstall",
+    consequence: "If it boots from the network within 24 hours, it runs its installer again, which may wipe its disks. Its verdict no longer counts, and the new installation may take its name and its ticket. This does not reboot it.",
+    button: "Reinstall",
+    doubt: "The server may not have taken this",
+    act: api.reinstall,
+  },
+  "cancel-reinstall": {
+    title: "Cancel the reinstall of",
+    consequence: "It boots from its disk from now on. An installer that has started is not stopped.",
+    button: "Do not reinstall",
+    doubt: "It may still be reinstalled",
+    act: api.cancelReinstall,
+  },
+};
 
 const byId = (id) => document.getElementById(id);
 const main = document.querySelector("main");
@@ -39,7 +62,8 @@ async function refresh() {
 
 function draw() {
   const view = currentView();
-  const { overview, loadedAt, list, node } = data.knownFor(view);
+  const known = data.knownFor(view);
+  const { overview, loadedAt, node } = known;
   byId("login").hidden = !needsSignIn;
   main.hidden = byId("filter").hidden = !overview;
   byId("sign-out").hidden = !overview || !api.hasToken();
@@ -48,7 +72,7 @@ function draw() {
   if (isPointerDown) return;
 
   const now = overview && overview.now + Date.now() - loadedAt;
-  updateInPlace(byId("fleet"), overview ? fleetParts(overview, list, view, now) : []);
+  updateInPlace(byId("fleet"), overview ? fleetParts(known, view, now) : []);
   byId("node").hidden = !view.node;
   updateInPlace(byId("node"), overview && view.node ? nodeParts(node, view, now, overview.silent_after_ms) : []);
   // The error is at a log's end. Once it is there, its position is the reader's.
@@ -105,16 +129,18 @@ function search() {
   else location.assign(address);
 }
 
-function askToForget() {
+function askFirst({ title, consequence, button, doubt, act }) {
   const name = currentView().node;
-  byId("confirm-title").textContent = `Forget ${name}?`;
+  byId("confirm-title").textContent = `${title} ${name}?`;
+  byId("confirm-consequence").textContent = consequence;
   byId("confirm-error").textContent = "";
-  byId("confirm-forget").onclick = async () => {
+  byId("confirm-yes").textContent = button;
+  byId("confirm-yes").onclick = async () => {
     try {
-      await api.forget(name);
+      await act(name);
       byId("confirm").close();
     } catch (error) {
-      byId("confirm-error").textContent = `It may not have been forgotten: ${error.message}.`;
+      byId("confirm-error").textContent = `${doubt}: ${error.message}.`;
     }
     refresh();
   };
@@ -143,7 +169,7 @@ byId("sign-out").onclick = () => signOut("");
 byId("confirm-cancel").onclick = () => byId("confirm").close();
 main.onclick = (event) => {
   const action = event.target.closest("[data-action]")?.dataset.action;
-  if (action === "forget") askToForget();
+  if (action in QUESTIONS) askFirst(QUESTIONS[action]);
   if (action === "copy") copyCommand();
 };
 main.onpointerdown = () => (isPointerDown = true);

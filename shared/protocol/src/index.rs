@@ -18,6 +18,15 @@ pub struct IndexEntry {
     pub revision: String,
     /// Relative to the index.
     pub files: Vec<String>,
+    /// Of each of those files. They let a server tell a whole build from one that is still being copied.
+    #[serde(default)]
+    pub sha256: Vec<String>,
+    /// What anyone could read in them, such as "the join token".
+    #[serde(default)]
+    pub clear_secrets: Vec<String>,
+    /// Where its agent has been told to report.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report_url: Option<String>,
 }
 
 impl Versioned for Index {

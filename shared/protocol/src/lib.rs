@@ -14,6 +14,7 @@ pub mod index;
 pub mod plan;
 pub mod prefix;
 pub mod report;
+pub mod sealed;
 pub mod secrets;
 pub mod snippet;
 pub mod table;

@@ -44,10 +44,18 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The oldest version that can hold it, so that a Plan without checks and aliases suits every agent.
+    /// The oldest version that can hold it, so that a Plan that uses nothing newer suits every agent.
     pub fn with_oldest_version(self) -> Self {
-        let version = if self.checks.is_empty() && self.aliases.is_empty() { 1 } else { 2 };
-        Self { version, ..self }
+        let is_plain = self.checks.is_empty() && self.aliases.is_empty() && self.sealed().is_none();
+        Self { version: if is_plain { 1 } else { 2 }, ..self }
+    }
+
+    /// The digest of the sealed data, if a step opens any.
+    pub fn sealed(&self) -> Option<&str> {
+        self.steps.iter().find_map(|step| match &step.action {
+            Action::Unseal { sha256 } => Some(sha256.as_str()),
+            _ => None,
+        })
     }
 
     /// Gives `environment` each variable under its further names too.
@@ -96,6 +104,10 @@ pub enum Action {
     Network(Vec<NetworkFile>),
     Partition(Partitioning),
     Format(Formatting),
+    /// Since version 2. Gets the key to the sealed data with this digest, and puts its secrets in place.
+    Unseal {
+        sha256: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -121,6 +121,7 @@ codes! {
     UnknownServer = "unknown-server",
     Unmanaged = "unmanaged",
     Unreadable = "unreadable",
+    Unsealable = "unsealable",
     UnsetVariable = "unset-variable",
     Unsupported = "unsupported",
     UnwritablePath = "unwritable-path",

@@ -4,6 +4,7 @@
 use crate::diagnostic::nearest;
 use crate::fields::{self, Field, Fields};
 use crate::location::Location;
+use crate::netboot::{self, Choice, Site};
 use crate::yaml::{self, Yaml, YamlError};
 use crate::{limits, text};
 use pilotlight_protocol::fleet::is_node_name;
@@ -16,7 +17,8 @@ use std::{fs, io};
 #[rustfmt::skip]
 pub const BUILD_FIELDS: &[&str] = &[
     "config", "library", "modules", "vars", "secrets", "target", "provider", "skip", "agent", "agent_binary",
-    "report_url", "report_ca", "user", "group", "ssh_pub_path", "fail_fast", "first_boot_run_files", "instance_data", "boot",
+    "report_url", "report_ca", "user", "group", "ssh_pub_path", "fail_fast", "first_boot_run_files", "instance_data",
+    "seal", "boot", "profile",
 ];
 
 #[derive(Debug, Default)]
@@ -36,6 +38,8 @@ pub struct Machine {
     /// In lower case.
     pub uuid: Option<String>,
     pub serial: Option<String>,
+    pub groups: Vec<String>,
+    pub choice: Choice,
 }
 
 /// What the machines so far are known by, each with its place.
@@ -76,7 +80,7 @@ fn invalid(at: &Location, message: impl Into<String>) -> InventoryError {
 
 impl Inventory {
     /// Hands over one machine at a time, so that a large inventory is never in memory as a whole.
-    pub fn read_each(path: &Path, take: &mut dyn FnMut(Machine)) -> Result<(), InventoryError> {
+    pub fn read_each(path: &Path, take: &mut dyn FnMut(Machine)) -> Result<Site, InventoryError> {
         let file = Location::new(path.to_string_lossy());
         // Opening a pipe could block for ever.
         if let Ok(metadata) = fs::metadata(path)
@@ -104,7 +108,7 @@ impl Inventory {
         bytes: &[u8],
         file: &Location,
         take: &mut dyn FnMut(Machine),
-    ) -> Result<(), InventoryError> {
+    ) -> Result<Site, InventoryError> {
         let text =
             text::decode(bytes, file).map_err(|error| invalid(&error.at, error.to_string()))?;
         let mut taken = Taken::default();
@@ -126,7 +130,7 @@ impl Inventory {
         for entry in entries {
             take_entry(entry.clone());
         }
-        result
+        result.map(|()| Site::of(&document.root))
     }
 }
 
@@ -141,6 +145,8 @@ pub fn machine(entry: &Yaml, taken: &mut Taken) -> Result<Machine, InventoryErro
         hostname: text_of(&fields, "hostname"),
         uuid: text_of(&fields, "uuid").map(|uuid| uuid.trim().to_ascii_lowercase()),
         serial: text_of(&fields, "serial"),
+        groups: netboot::groups_of(entry),
+        choice: Choice::of(entry),
         ..Machine::default()
     };
     for field in fields.all() {
@@ -218,13 +224,15 @@ fn parse_address(item: &Yaml) -> Result<IpAddr, InventoryError> {
 
 /// It is read as it was written, since YAML takes `52:54:00:12:34:01` for a number.
 fn parse_mac(item: &Yaml) -> Result<String, InventoryError> {
-    let mac = item.spelling().unwrap_or_default().trim().replace('-', ":").to_ascii_lowercase();
+    mac(item.spelling().unwrap_or_default())
+        .ok_or_else(|| invalid(&item.at, "this is no MAC, such as 52:54:00:12:34:01"))
+}
+
+/// In lower case, with colons.
+pub fn mac(text: &str) -> Option<String> {
+    let mac = text.trim().replace('-', ":").to_ascii_lowercase();
     let is_byte = |part: &str| part.len() == 2 && part.chars().all(|c| c.is_ascii_hexdigit());
-    if mac.split(':').count() == 6 && mac.split(':').all(is_byte) {
-        Ok(mac)
-    } else {
-        Err(invalid(&item.at, "this is no MAC, such as 52:54:00:12:34:01"))
-    }
+    (mac.split(':').count() == 6 && mac.split(':').all(is_byte)).then_some(mac)
 }
 
 #[cfg(test)]

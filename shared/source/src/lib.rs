@@ -4,6 +4,7 @@
 //! versioned JSON formats.
 #![doc(hidden)]
 
+pub mod boots;
 pub mod diagnostic;
 pub mod excerpt;
 pub mod fields;
@@ -11,6 +12,7 @@ pub mod files;
 pub mod inventory;
 pub mod limits;
 pub mod location;
+pub mod netboot;
 pub mod netplan;
 pub mod ssh_key;
 pub mod text;

@@ -11,6 +11,7 @@ use ureq::http::{Request, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig, TlsConfigBuilder};
 use ureq::typestate::AgentScope;
 
+pub const REPORT_URL: &str = "PILOTLIGHT_REPORT_URL";
 pub const JOIN_TOKEN: &str = "PILOTLIGHT_JOIN_TOKEN";
 pub const ADMIN_TOKEN: &str = "PILOTLIGHT_ADMIN_TOKEN";
 const SYSTEM_ROOTS: [&str; 2] =

@@ -1,4 +1,5 @@
-//! What our programs need of the system that they run on: processes, atomic files, HTTP, masking.
+//! What our programs need of the system that they run on: processes, atomic files, HTTP, masking,
+//! sealing.
 //!
 //! This crate is internal to the workspace. The stable interfaces are the binaries and the
 //! versioned JSON formats.
@@ -13,5 +14,6 @@ pub mod http;
 pub mod log;
 pub mod process;
 pub mod redact;
+pub mod seal;
 pub mod secret_forms;
 pub mod stdout;

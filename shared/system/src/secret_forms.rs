@@ -30,6 +30,19 @@ pub fn holds_secret(name: &str) -> bool {
     names_a_credential(&name) || (!is_directory && name.split('_').any(is_short_form))
 }
 
+/// Whether a variable is a credential by its name or its form, and not plainly public by its value.
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    let is_named_so = holds_secret(name)
+        && !name.to_ascii_uppercase().contains("PUB")
+        && value.len() >= crate::redact::SHORTEST_SECRET
+        && !is_plainly_public(value);
+    is_named_so || has_private_key(value) || value.lines().any(|line| !find(line).is_empty())
+}
+
+pub fn has_private_key(text: &str) -> bool {
+    text.contains("PRIVATE KEY-----") || text.contains("AGE-SECRET-KEY-")
+}
+
 /// The secrets in one line, in order and without overlaps.
 pub fn find(line: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();

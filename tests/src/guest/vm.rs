@@ -2,7 +2,7 @@
 
 use super::{Guest, Observed, probes, recipes};
 use crate::programs::output_of;
-use crate::project::Run;
+use crate::project::{Project, Run};
 use pilotlight_guest::{Limits, output};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -98,6 +98,32 @@ impl Vm {
         );
         unpack(&work.join("results.img"), &work.join("out"));
         Observed::read(&work.join("out"), console)
+    }
+}
+
+/// A machine that boots from the network, in a rack that `guest/rack.sh` sets up.
+impl Vm {
+    /// Its first disk is blank. The system that its kernel finds is on the second, as on an installer's medium.
+    pub fn bare() -> Self {
+        let mut vm = Self::default();
+        let netplan =
+            "network: {version: 2, ethernets: {wan: {match: {name: 'en*'}, dhcp4: true}}}";
+        vm.guest.put("/etc/netplan/50-guest.yaml", netplan, 0o600).bake_agent("/usr/bin");
+        vm.guest.link("/etc/systemd/system/probe.service", "/dev/null");
+        vm.add_disk("blank", GIB / 16);
+        vm
+    }
+
+    /// Switches it on, and off again once the shell line `until` has ended. Returns the console and the logs.
+    #[track_caller]
+    pub fn boot_from_network(&self, project: &Project, firmware: &str, until: &str) -> String {
+        let mut rack = self.guest.inner.with_root(900);
+        rack.args(["bash", "-c", include_str!("../../guest/rack.sh"), "rack", firmware]);
+        rack.args([project.path("."), crate::repository("packaging/dnsmasq.conf")]);
+        let finished = self.guest.run(rack.arg(project.as_reader()).arg(until));
+        let said = finished.said.replace('\r', "");
+        assert_eq!(finished.code, Some(0), "{said}");
+        said
     }
 }
 

@@ -26,6 +26,7 @@ use tempfile::NamedTempFile;
 
 pub const JOIN: &str = "join-secret";
 pub const ADMIN: &str = "admin-secret";
+pub const SEAL_KEY: &str = "a-seal-key-for-the-tests-0123456789";
 
 pub fn with_tokens() -> Project {
     Project::new(&[]).env("PILOTLIGHT_JOIN_TOKEN", JOIN).env("PILOTLIGHT_ADMIN_TOKEN", ADMIN)
@@ -218,6 +219,32 @@ impl Server {
         self.request(&format!("DELETE /api/v1/nodes/{name}"), &[&token]).0
     }
 
+    /// The status, and the key or the reason.
+    pub fn enrol(&self, ticket: &str, key: &str) -> (u16, String) {
+        let headers = [
+            format!("Authorization: Bearer {key:.<32}"),
+            format!("Pilotlight-Join-Token: {ticket}"),
+        ];
+        let headers = headers.each_ref().map(String::as_str);
+        self.try_request("POST /api/v1/enrol", &headers, r#"{"node": "node-1"}"#).unwrap()
+    }
+
+    /// What iPXE gets from `/ipxe` with this query.
+    #[track_caller]
+    pub fn boot_script(&self, query: &str) -> String {
+        let (status, script) =
+            self.request(&format!("GET /ipxe?{query}"), &["User-Agent: iPXE/1.21.1"]);
+        assert_eq!(status, 200, "{script}");
+        // A fetch is not waited for, but changes keep their order.
+        self.forget("nobody");
+        script
+    }
+
+    /// Runs a command of `pilotlight` against this server.
+    pub fn run(&self, project: &Project, arguments: &[&str]) -> Run {
+        project.run(&[arguments, &["--url", &self.url]].concat())
+    }
+
     pub fn status(&self, project: &Project, arguments: &[&str]) -> Run {
         project.run(&[&["status", "--url", &self.url], arguments].concat())
     }
@@ -312,12 +339,12 @@ pub fn storm(
     acknowledged.into_inner().unwrap()
 }
 
-/// Makes `ca.pem`, and under it `server.pem` and `server.key` for 127.0.0.1.
+/// Makes `ca.pem`, and under it `server.pem` and `server.key` for 127.0.0.1 and 192.0.2.1.
 pub fn make_certificates(project: &Project) {
     let script =
         "new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
         $new -subj /CN=ca -keyout ca.key -out ca.pem &&
         $new -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
-          -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+          -addext subjectAltName=IP:127.0.0.1,IP:192.0.2.1 -addext basicConstraints=CA:FALSE";
     output_of(Command::new("sh").args(["-c", script]).current_dir(project.path(".")));
 }

@@ -23,6 +23,7 @@ mod parts;
 mod progress;
 mod proxmox;
 mod repair;
+mod sealing;
 mod trial;
 mod user_data_forms;
 mod validators;

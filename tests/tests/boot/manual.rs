@@ -47,10 +47,11 @@ fn prepare(walk: &str, by_hand: &str) -> Project {
 }
 
 /// The control plane runs in the guest's network, and the reader looks at it afterwards.
+/// `serve` may set `arguments` for the guest's kernel.
 fn finish(walk: &str, project: &Project, guest: &Guest, serve: &str) {
     let script = format!(
         "{}{FLEET}ip link set lo up; ip address add 192.0.2.1/32 dev lo\n{serve}
-        until ss -ltn | grep -q :8; do sleep 0.1; done\n(cd \"$OLDPWD\"; \"$@\")\nexec >seen 2>&1\n{}",
+        until ss -ltn | grep -q :8; do sleep 0.1; done\n(cd \"$OLDPWD\"; \"$@\" $arguments)\nexec >seen 2>&1\n{}",
         project.as_reader(),
         section(walk, "Watch")
     );
@@ -106,16 +107,16 @@ fn the_walk_to_flatcar_with_cluster_api() {
 }
 
 #[test]
-fn the_walk_to_a_pxe_boot() {
+fn the_walk_to_a_rack() {
     let walk = "docs/walks/pxe.md";
-    let (project, mut guest) =
-        (prepare(walk, "export NODE_IP=192.0.2.1\n"), super::with_agent_unit(Guest::container()));
-    let page =
-        fs::read_to_string(repository(walk)).unwrap().replace("FLEET_IP:", "192.0.2.1:").leak();
-    guest.kernel_arguments =
-        page.lines().find(|line| line.starts_with("ds=nocloud")).unwrap().split(' ').collect();
-    finish(walk, &project, &guest, &section(walk, "Serve"));
+    let project = prepare(walk, "mkdir static; touch static/vmlinuz static/initrd.img\n");
+    let guest = Guest::container();
+    guest.bake_agent("/usr/bin");
+    let as_ipxe = "arguments=$(curl -fs --retry 20 --retry-all-errors --retry-delay 1 --noproxy '*' \
+        \"http://$FLEET_IP:8080/ipxe?mac=52-54-00-12-34-01\" | sed -n 's/^kernel [^ ]* //p')\n";
+    finish(walk, &project, &guest, &(section(walk, "Serve") + as_ipxe));
     assert_provisioned(&guest);
+    assert_eq!(guest.text("/etc/web.token").len(), "token=\n".len() + 32);
 }
 
 #[test]

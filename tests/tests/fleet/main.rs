@@ -5,6 +5,7 @@ mod edition;
 mod inventory;
 mod output;
 mod scaffold;
+mod sealing;
 mod sops;
 
 use pilotlight_tests::project::{Project, Run, UserData};

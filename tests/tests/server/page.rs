@@ -208,7 +208,7 @@ fn chromium_explains_silence_twins_and_a_forgotten_node() {
     assert_eq!(server.json("/api/v1/nodes/clone")["verdict"], "succeeded");
     page.click("[data-action=forget]");
     page.wait_for("#confirm", "Forget clone?");
-    page.click("#confirm-forget");
+    page.click("#confirm-yes");
     assert_lacks(&page.wait_for("#node", "This node was forgotten"), "never reported");
     assert_eq!(server.verdicts(), ["off=silent", "stuck=silent"]);
 }

@@ -95,7 +95,7 @@ fn chromium_works_by_keyboard_alone() {
     page.wait_for("#node", "on fire");
     tab_to("[data-action=forget]");
     page.type_keys(keys::ENTER);
-    tab_to("#confirm-forget");
+    tab_to("#confirm-yes");
     page.type_keys(keys::ENTER);
     page.wait_for("#node", "This node was forgotten");
 }

@@ -2,5 +2,6 @@
 
 mod ceph_osd;
 mod flatcar_disks;
+mod netboot;
 mod unified_cgroups;
 mod vlan;

@@ -1,6 +1,5 @@
 //! An inventory as an input: which machines there are, and how each is built.
 
-mod boots;
 mod options;
 mod place;
 
@@ -11,6 +10,7 @@ use super::nodes::{Member, without_input};
 use crate::request::Servers;
 use indexmap::IndexMap;
 use options::Options;
+use pilotlight_source::boots;
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
 use pilotlight_source::fields::{self, Fields};
 use pilotlight_source::inventory::{self, BUILD_FIELDS, InventoryError, Machine, Taken};
@@ -31,6 +31,14 @@ struct Entry<'a> {
     own: Options,
     /// In order. `None` if one of them is unknown.
     groups: Option<Vec<&'a Options>>,
+}
+
+impl Entry<'_> {
+    /// Strongest first.
+    fn chain<'e>(&'e self, common: &'e Options) -> Option<Vec<&'e Options>> {
+        let groups = self.groups.as_ref()?.iter().copied();
+        Some([&self.own].into_iter().chain(groups).chain([common]).collect())
+    }
 }
 
 pub(super) fn members(root: &Yaml, base: &Path, context: &mut Context<'_>) -> Vec<Member> {
@@ -59,10 +67,8 @@ pub(super) fn members(root: &Yaml, base: &Path, context: &mut Context<'_>) -> Ve
     }
     refuse_same_names(&entries, true, context.found);
     let (mut members, request) = (Vec::new(), without_input(context.request));
-    for (name, entry) in choose(&entries, &root.at.start(), context) {
-        let Some(groups) = &entry.groups else { continue };
-        let chain: Vec<&Options> =
-            [&entry.own].into_iter().chain(groups.iter().copied()).chain([&common]).collect();
+    for (name, entry) in choose(&entries, &common, &root.at.start(), context) {
+        let Some(chain) = entry.chain(&common) else { continue };
         let name = Located::new(name, entry.name_at);
         let identity = identity(&entry.identity);
         members.extend(options::member(name, &chain, identity, &boots, &request, context.found));
@@ -180,11 +186,24 @@ fn refuse_same_names(entries: &[Entry<'_>], is_error: bool, found: &mut Diagnost
 
 fn choose<'e, 'a>(
     entries: &'e [Entry<'a>],
+    common: &Options,
     at: &Location,
     context: &mut Context<'_>,
 ) -> Vec<(&'e str, &'e Entry<'a>)> {
     let (servers, mut named) = (&context.request.servers, Vec::new());
     for entry in entries {
+        if entry.chain(common).is_some_and(|chain| options::names_a_profile(&chain)) {
+            if entry.identity.hostname.clone().map(Servers::Named).as_ref() == Some(servers) {
+                let message = "this machine boots from a profile, so nothing is built for it";
+                context.found.error(
+                    Code::UnknownServer,
+                    entry.name_at,
+                    message,
+                    "give it a `config`",
+                );
+            }
+            continue;
+        }
         match &entry.identity.hostname {
             Some(name) => named.push((name.as_str(), entry)),
             None if matches!(servers, Servers::Named(_)) => {}
@@ -202,7 +221,7 @@ fn choose<'e, 'a>(
             named.retain(|(name, _)| name == wanted);
             return named;
         }
-        // A machine that could not be read may be the one.
+        // A machine that could not be read, or has a profile, may be the one.
         _ if context.found.has_errors() && !matches!(servers, Servers::All | Servers::Any) => {
             return Vec::new();
         }
@@ -228,7 +247,7 @@ fn choose<'e, 'a>(
 }
 
 fn identity(machine: &Machine) -> BTreeMap<&'static str, String> {
-    let Machine { addresses, instance_id, interface_id, hostname: _, macs, uuid, serial } = machine;
+    let Machine { addresses, instance_id, interface_id, macs, uuid, serial, .. } = machine;
     let addresses: Vec<String> = addresses.iter().map(ToString::to_string).collect();
     let mut identity =
         BTreeMap::from([("addresses", addresses.join(", ")), ("macs", macs.join(", "))]);

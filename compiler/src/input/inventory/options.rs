@@ -1,6 +1,5 @@
 //! The options of `build` that a machine, a group or a whole inventory may have.
 
-use super::boots::Boots;
 use crate::input::Context;
 use crate::input::choices::Stated;
 use crate::input::directives::{module_names, one_of, split_modules};
@@ -10,6 +9,7 @@ use crate::model::history::MachineHistory;
 use crate::model::{Platform, keys};
 use crate::request::{AgentSource, Provider, Request, Target, WebUrl};
 use indexmap::IndexMap;
+use pilotlight_source::boots::{self, Boots};
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, suggest};
 use pilotlight_source::fields::{self, Fields};
 use pilotlight_source::inventory::BUILD_FIELDS;
@@ -33,6 +33,7 @@ pub struct Options {
     report_url: Option<WebUrl>,
     fail_fast: Option<bool>,
     first_boot_run_files: Option<bool>,
+    seal: Option<bool>,
 }
 
 const PATHS: [&str; 7] =
@@ -61,6 +62,14 @@ impl Options {
                 paths.insert(name, Located::new(path, &value.at));
             }
             written.insert(name, Located::new(text, &value.at));
+        }
+        if let Some(profile) = map.get("profile")
+            && boots::profile(profile, found).is_some()
+            && written.contains_key("config")
+        {
+            let message =
+                "a machine boots from its `config` or from a `profile`, and this has both";
+            found.error(Code::BadValue, &profile.at, message, "remove one of the two");
         }
         let skipped = map.get("skip").map(fields::one_or_many).unwrap_or_default();
         for key in skipped {
@@ -111,6 +120,7 @@ impl Options {
             first_boot_run_files: map
                 .get("first_boot_run_files")
                 .and_then(|flag| fields::boolean(flag, "first-boot-run-files", found)),
+            seal: map.get("seal").and_then(|flag| fields::boolean(flag, "seal", found)),
             written,
             paths,
         }
@@ -123,13 +133,13 @@ impl Options {
     pub fn check_references(
         &self,
         groups: &IndexMap<&str, Self>,
-        boots: &Boots<'_>,
+        boots: &Boots,
         found: &mut Diagnostics,
     ) {
         if let Some(boot) =
             self.written.get("boot").filter(|boot| !boots.contains_key(boot.value.as_str()))
         {
-            let fix = suggest(&boot.value, &Vec::from_iter(boots.keys().copied()));
+            let fix = suggest(&boot.value, &Vec::from_iter(boots.keys().map(String::as_str)));
             found.error(Code::BadValue, &boot.at, format!("`boots` has no `{}`", boot.value), fix);
         }
         if let Some(group) =
@@ -158,12 +168,18 @@ fn as_flag<T: FromStr<Err = &'static str>>(
     }))
 }
 
+/// Of a `config` and a `profile`, the stronger counts.
+pub fn names_a_profile(chain: &[&Options]) -> bool {
+    let mut until_a_config = chain.iter().take_while(|options| !options.has_config());
+    until_a_config.any(|options| options.written.contains_key("profile"))
+}
+
 /// `chain` is strongest first, and the flags are stronger still. Modules and `skip` add up.
 pub fn member(
     name: Located<String>,
     chain: &[&Options],
     mut identity: BTreeMap<&'static str, String>,
-    boots: &Boots<'_>,
+    boots: &Boots,
     flags: &Request,
     found: &mut Diagnostics,
 ) -> Option<Member> {
@@ -179,11 +195,13 @@ pub fn member(
         options.extend(own.written.clone());
         variables.extend(own.variables.clone());
     }
-    if let Some(boot) = options.get("boot").and_then(|boot| boots.get(boot.value.as_str())) {
-        identity.insert("boot", boot.clone());
+    options.remove("profile");
+    if let Some(Some(boot)) = options.get("boot").and_then(|boot| boots.get(&boot.value)) {
+        identity.insert("boot", boot.to_string());
     }
     let request = request(chain, flags);
     identity.insert("target", request.target.name().to_owned());
+    identity.extend(request.seal.then(|| ("seal", true.to_string())));
     identity.extend(request.provider.map(|provider| ("provider", provider.name().to_owned())));
 
     let flag = Located::new(flags.modules.clone().unwrap_or_default(), &Location::new("--modules"));
@@ -220,6 +238,7 @@ fn request(chain: &[&Options], flags: &Request) -> Request {
             || chain.iter().find_map(|options| options.fail_fast) == Some(true),
         first_boot_run_files: flags.first_boot_run_files
             || chain.iter().find_map(|options| options.first_boot_run_files) == Some(true),
+        seal: flags.seal || chain.iter().find_map(|options| options.seal) == Some(true),
         ..flags.clone()
     };
     request.skip.extend(chain.iter().flat_map(|options| options.skip.clone()));

@@ -113,7 +113,11 @@ impl<'a, 'c> Filler<'a, 'c> {
     /// Returns whether the file has got a secret.
     pub fn whole_file(&mut self, value: &mut Yaml, at: &Location) -> bool {
         self.secrets.clear();
+        let earlier = self.context.history.filled_secrets.len();
         self.value(value);
+        for filled in self.context.history.filled_secrets.iter_mut().skip(earlier) {
+            filled.at = at.clone();
+        }
         for name in &self.secrets {
             self.context.history.secrets_in_files.push(Located::new(*name, at));
         }
@@ -197,6 +201,9 @@ impl<'a, 'c> Filler<'a, 'c> {
         };
         if variable.secret.is_some() {
             self.secrets.insert(name);
+        }
+        if variable.is_secret(name) {
+            self.context.history.filled_secrets.push(Located::new(name, at));
         }
         if is_stand_in(&variable.value) {
             self.context.history.stand_ins.push(at.start());

@@ -7,11 +7,12 @@ use super::agent_files::{self, Wait};
 use super::deferral::CreatedAccounts;
 use super::plan_shell::{self, Memory, PlanScript};
 use super::work::Work;
-use super::{Steps, declared, implied, plan, secret_list};
+use super::{Steps, declared, implied, open_files, plan, secret_list};
 use crate::model::agent::Agent;
 use crate::model::template::{Placeholder, Template};
 use crate::model::{File, Node};
 use crate::request::{Request, Target};
+use crate::seal::Seal;
 use crate::shell;
 use pilotlight_protocol::file::{Mode, NodePath};
 use pilotlight_protocol::plan::Action;
@@ -23,6 +24,15 @@ pub enum UserData {
     Config(CloudConfig),
     /// A template that only cloud-init can render.
     Verbatim(String),
+}
+
+impl UserData {
+    pub fn files(&self) -> &[File] {
+        match self {
+            Self::Config(config) => &config.files,
+            Self::Verbatim(_) => &[],
+        }
+    }
 }
 
 pub struct CloudConfig {
@@ -62,6 +72,7 @@ pub fn lower(
     node: &Node,
     agent: &Agent,
     request: &Request,
+    seal: Option<&Seal<'_>>,
     found: &mut Diagnostics,
 ) -> (UserData, Steps) {
     let Node {
@@ -144,8 +155,15 @@ pub fn lower(
                 edits.push(Edit::Remove { key: "runcmd" });
             }
             work.add_late_scripts(files);
+            if let Some(seal) = seal {
+                seal.add_step(&mut work);
+            }
             steps.plan = work.complete(steps.plan);
             own_files.extend(agent_files::support(installation, at));
+            own_files.extend(work.files);
+            if let Some(seal) = seal {
+                seal.close(&mut steps.plan, &mut own_files, found);
+            }
             own_files.push(agent_files::unit_file(installation, Wait::ForProvisioning, at));
             // The post-install has put the binary there itself.
             if request.target != Target::Installimage {
@@ -153,7 +171,6 @@ pub fn lower(
             }
             own_files.push(agent_files::plan(&steps.plan, at));
             own_files.push(implied::file(node, request, found));
-            own_files.extend(work.files);
             commands::add_agent(&mut edits);
         }
     }
@@ -163,7 +180,8 @@ pub fn lower(
     }
 
     // Ours come first: cloud-init gives up on the list at the first entry that fails.
-    let files = CreatedAccounts::of(users, groups).defer(own_files.iter().chain(files));
+    let files = own_files.iter().chain(open_files(node, seal));
+    let files = CreatedAccounts::of(users, groups).defer(files);
     check_late_files(&files, found);
     (UserData::Config(CloudConfig { files, edits, placeholders }), steps)
 }

@@ -25,6 +25,14 @@ pub fn lower(accounts: &Accounts, mount_points: &[NodePath], lowering: &mut Lowe
     let mut directories: BTreeMap<String, Owner> = BTreeMap::new();
     let homes: HashSet<&str> = accounts.homes().map(|home| home.path).collect();
     let mount_points: HashSet<&str> = mount_points.iter().map(NodePath::as_str).collect();
+    for file in lowering.authors_files {
+        if lowering.is_sealed(file)
+            && paths::is_writable(&file.as_written(), &homes, lowering.found)
+            && !file.append
+        {
+            lowering.late.push(Located::new(file.written_path().clone(), &file.at));
+        }
+    }
     for writes in by_path(lowering).into_values() {
         let Some(first) = writes.first() else { continue };
         if !paths::is_writable(first, &homes, lowering.found) {
@@ -80,6 +88,9 @@ fn needs_booted_node(writes: &[File], accounts: &Accounts, mount_points: &HashSe
 fn by_path(lowering: &mut Lowering<'_>) -> IndexMap<NodePath, Vec<File>> {
     let mut writes: IndexMap<NodePath, Vec<File>> = IndexMap::new();
     for file in lowering.authors_files {
+        if lowering.is_sealed(file) {
+            continue;
+        }
         let mut file = file.as_written();
         if let Some(rest) = file.path.as_str().strip_prefix("/var/run/")
             && let Ok(in_run) = NodePath::try_from(format!("/run/{rest}"))

@@ -6,6 +6,7 @@ use crate::model::Platform;
 use crate::model::agent::Agent;
 use crate::model::files::{File, parse_path};
 use crate::request::Request;
+use crate::seal::Seal;
 use pilotlight_protocol::file::{Mode, NodePath};
 use pilotlight_source::diagnostic::Diagnostics;
 use pilotlight_source::location::{Located, Location};
@@ -18,6 +19,7 @@ pub struct Lowering<'a> {
     pub has_placeholders: bool,
     pub agent: &'a Agent,
     pub request: &'a Request,
+    pub seal: Option<&'a Seal<'a>>,
     pub found: &'a mut Diagnostics,
     pub config: Config,
     /// Our own steps and files. The author's files may not collide with those.
@@ -38,6 +40,10 @@ impl Lowering<'_> {
         if let Some(path) = self.path(path, at) {
             self.work.files.push(File::plain(path, content, mode, at));
         }
+    }
+
+    pub fn is_sealed(&self, file: &File) -> bool {
+        self.seal.is_some_and(|seal| seal.hides(file))
     }
 
     pub fn authors_file(&self, path: &str) -> Option<&File> {

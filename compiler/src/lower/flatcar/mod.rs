@@ -26,10 +26,17 @@ use super::{Body, Lowered};
 use crate::model::Node;
 use crate::model::agent::Agent;
 use crate::request::Request;
+use crate::seal::Seal;
 use lowering::Lowering;
 use pilotlight_source::diagnostic::Diagnostics;
 
-pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnostics) -> Lowered {
+pub fn lower(
+    node: &Node,
+    agent: &Agent,
+    request: &Request,
+    seal: Option<&Seal<'_>>,
+    found: &mut Diagnostics,
+) -> Lowered {
     let Node {
         at,
         files,
@@ -65,6 +72,7 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         has_placeholders: template.has_placeholders(),
         agent,
         request,
+        seal,
         found,
         config: Config::default(),
         work: Work::default(),

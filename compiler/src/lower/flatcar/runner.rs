@@ -1,20 +1,24 @@
 //! The Plan, and the two units that run it at each boot.
 
 use super::Lowering;
-use super::config::Unit;
+use super::config::{UNIT_DIRECTORY, Unit};
 use crate::lower::agent_files::{self, Wait};
 use crate::lower::plan_shell::{self, Memory, PlanScript};
 use crate::lower::work::Phase;
 use crate::lower::{Steps, implied, plan, secret_list};
-use crate::model::Node;
 use crate::model::agent::Agent;
+use crate::model::{File, Node};
 use pilotlight_protocol::plan::MAIN_UNIT;
+use std::collections::{BTreeMap, BTreeSet};
 
 const EARLY_UNIT: &str = "pilotlight-early.service";
 
 pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
     let at = lowering.at;
     let own = plan::plan(node, lowering.agent, lowering.request.fail_fast);
+    if let Some(seal) = lowering.seal {
+        seal.add_step(&mut lowering.work);
+    }
     let mut steps = Steps { plan: lowering.work.complete(own), as_shell: None };
 
     lowering.work.files.extend(secret_list::file(node));
@@ -27,9 +31,12 @@ pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
             (format!("{} early", plan_shell::SCRIPT_PATH), plan_shell::SCRIPT_PATH.to_owned())
         }
         Agent::Present(agent) => {
+            lowering.work.files.extend(agent_files::support(agent, at));
+            if let Some(seal) = lowering.seal {
+                seal.close(&mut steps.plan, &mut lowering.work.files, lowering.found);
+            }
             lowering.work.files.push(agent_files::plan(&steps.plan, at));
             lowering.work.files.push(implied::file(node, lowering.request, lowering.found));
-            lowering.work.files.extend(agent_files::support(agent, at));
             lowering.work.files.extend(agent_files::binary(agent, at));
             let contents = agent_files::unit(agent, Wait::ForProvisioning);
             lowering.config.units.push(Unit {
@@ -41,13 +48,11 @@ pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
         }
     };
     if steps.plan.steps.iter().any(|step| step.early) {
-        add_unit(
-            EARLY_UNIT,
-            "pilotlight early steps",
-            "systemd-tmpfiles-setup.service",
-            &early,
-            lowering,
-        );
+        let mut after = "systemd-tmpfiles-setup.service".to_owned();
+        for unit in units_that_need_secrets(lowering) {
+            after += &format!("\nBefore={unit}");
+        }
+        add_unit(EARLY_UNIT, "pilotlight early steps", &after, &early, lowering);
     }
     add_unit(
         MAIN_UNIT,
@@ -57,6 +62,35 @@ pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
         lowering,
     );
     steps
+}
+
+/// The author's services that name a sealed file, or have one as a drop-in. One that orders itself before
+/// others could close a cycle, and is left alone.
+fn units_that_need_secrets(lowering: &Lowering<'_>) -> BTreeSet<String> {
+    let sealed: Vec<&File> =
+        lowering.authors_files.iter().filter(|file| lowering.is_sealed(file)).collect();
+    let mut texts: BTreeMap<String, String> = BTreeMap::new();
+    let mut add = |path: &str, text: &str| {
+        if let Some(rest) =
+            path.strip_prefix(UNIT_DIRECTORY).and_then(|rest| rest.strip_prefix('/'))
+        {
+            let unit = rest.split(".d/").next().unwrap_or(rest);
+            *texts.entry(unit.to_owned()).or_default() += &format!("{path}\n{text}\n");
+        }
+    };
+    for file in lowering.authors_files.iter().filter(|_| !sealed.is_empty()) {
+        add(file.path.as_str(), &String::from_utf8_lossy(&file.content));
+    }
+    for file in lowering.config.units.iter().flat_map(|unit| unit.files(UNIT_DIRECTORY)) {
+        add(&file.path, file.contents);
+    }
+    texts.retain(|unit, text| {
+        let is_plain = unit.ends_with(".service") && !unit.contains(['@', '/', ' ', '%']);
+        let is_early = unit.starts_with("systemd-")
+            || ["Before=", "DefaultDependencies="].iter().any(|key| text.contains(key));
+        is_plain && !is_early && sealed.iter().any(|file| text.contains(file.path.as_str()))
+    });
+    texts.into_keys().collect()
 }
 
 fn add_unit(name: &str, description: &str, after: &str, script: &str, lowering: &mut Lowering<'_>) {

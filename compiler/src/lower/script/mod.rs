@@ -9,10 +9,11 @@ use super::deferral::CreatedAccounts;
 use super::late_files::{self, LateFile};
 use super::plan_shell::{self, Memory, PlanScript};
 use super::work::{Phase, Work};
-use super::{Body, Lowered, Steps, commands, plan};
+use super::{Body, Lowered, Steps, commands, open_files, plan};
 use crate::model::agent::Agent;
 use crate::model::{File, Node, Platform};
 use crate::request::Request;
+use crate::seal::Seal;
 use pilotlight_protocol::plan::Plan;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
@@ -28,7 +29,13 @@ pub struct Script {
 }
 
 /// The steps follow cloud-init's order.
-pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnostics) -> Lowered {
+pub fn lower(
+    node: &Node,
+    agent: &Agent,
+    request: &Request,
+    seal: Option<&Seal<'_>>,
+    found: &mut Diagnostics,
+) -> Lowered {
     let Node {
         at,
         files,
@@ -79,7 +86,7 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
     work.add_late_scripts(files);
     super::declared::add_step(node, agent, work, found);
     let (mut early, mut deferred) = (Vec::new(), Vec::new());
-    for file in CreatedAccounts::of(users, groups).defer(files) {
+    for file in CreatedAccounts::of(users, groups).defer(open_files(node, seal)) {
         let batch = if file.defer { &mut deferred } else { &mut early };
         batch.push(LateFile { file, keep_copy: false });
     }
@@ -96,6 +103,9 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
         plan_shell::note_netplan(files, found);
     }
 
+    if let Some(seal) = seal {
+        seal.add_step(work);
+    }
     let mut plan = work.complete(plan::plan(node, agent, request.fail_fast));
     // The host's services are up already.
     for step in &mut plan.steps {
@@ -103,8 +113,12 @@ pub fn lower(node: &Node, agent: &Agent, request: &Request, found: &mut Diagnost
     }
     stored.append(&mut work.files);
     stored.extend(super::secret_list::file(node));
-    if agent.is_present() {
+    if let Agent::Present(installation) = agent {
         stored.push(super::implied::file(node, request, found));
+        stored.extend(agent_files::support(installation, at));
+    }
+    if let Some(seal) = seal {
+        seal.close(&mut plan, &mut stored, found);
     }
     with_runner(plan, stored, agent, at, found)
 }
@@ -142,7 +156,6 @@ fn with_runner(
             format!("sh {}\n", plan_shell::SCRIPT_PATH)
         }
         Agent::Present(agent) => {
-            files.extend(agent_files::support(agent, at));
             files.extend(agent_files::binary(agent, at));
             files.push(agent_files::plan(&plan, at));
             files.push(agent_files::unit_file(agent, Wait::ForNothing, at));

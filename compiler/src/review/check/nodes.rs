@@ -12,6 +12,7 @@ use crate::model::own::Edition;
 use crate::model::problems::ForCheck;
 use crate::model::{Document, Parsed, Platform};
 use crate::request::{Decryption, Request, Servers};
+use crate::seal::Seal;
 use crate::{emit, lower, pipeline};
 use pilotlight_protocol::file::OWN_DIRECTORY;
 use pilotlight_source::diagnostic::Diagnostics;
@@ -73,7 +74,8 @@ pub fn check_document(
     lint_values(&parsed, job, &mut linted);
     lint_meaning(&parsed, job, checker, found);
     let Parsed { node, settings, .. } = &parsed;
-    if let Some(lowered) = lower::lower(node, agent, request, &mut built) {
+    let seal = Seal::of(&parsed, agent, request, server, &mut built);
+    if let Some(lowered) = lower::lower(node, agent, request, seal.as_ref(), &mut built) {
         emit::emit(
             &lowered.body,
             &emit::Job { node, settings, server, agent, request },

@@ -84,6 +84,10 @@ impl Side {
         host: &Host,
         found: &mut Diagnostics,
     ) -> Nodes {
+        // Of sealed data, one could only say that it differs.
+        let is_other_built =
+            matches!(other.form, Form::Output(_) | Form::Built(_) | Form::CloudConfig(_));
+        let request = &Request { leaves_unsealed: !is_other_built, ..request.clone() };
         let alone = |unfolded| Nodes::from([(None, unfolded)]);
         match &self.form {
             Form::Directory => build(Input::Path(self.path.clone()), request, host, found),

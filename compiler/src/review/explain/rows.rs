@@ -122,12 +122,12 @@ impl Table<'_> {
         let Compiled { node, history, .. } = self.compiled;
         for file in &node.files {
             let written = self.written.get(file.written_path().as_str()).copied();
-            let row = self.add(
-                "file",
-                file.path.as_str(),
-                &file.at,
-                timing::of_file(file, written, self.platform),
-            );
+            let when = if self.compiled.sealed_files.contains(&file.path) {
+                "by the step `unseal`"
+            } else {
+                timing::of_file(file, written, self.platform)
+            };
+            let row = self.add("file", file.path.as_str(), &file.at, when);
             row.detail = format!("{} {}", file.mode, file.owner);
             row.bytes = file.content.len();
             if file.append {

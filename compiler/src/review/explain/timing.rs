@@ -26,6 +26,7 @@ pub fn of_file(file: &File, written: Option<&File>, platform: Platform) -> &'sta
 pub fn of_step(step: &Step, platform: Platform) -> &'static str {
     match (step.early, step.every_boot) {
         _ if platform == Platform::Script => BY_SCRIPT,
+        _ if platform == Platform::CloudInit && step.early => "once, before the other steps",
         (true, true) => "at each boot, before the services",
         (true, false) => "once, before the services",
         (false, true) => "at each boot, in this order",

@@ -61,3 +61,9 @@ CREATE INDEX notifications_by_time ON notifications (due_at, id);
 CREATE INDEX notifications_by_name ON notifications (name, id);
 
 CREATE INDEX history_by_time ON history (reported_at);
+
+-- Neither of these is ever pruned: that could reinstall a machine, or make a spent ticket fresh.
+CREATE TABLE machines (name TEXT PRIMARY KEY, state TEXT NOT NULL);
+CREATE TABLE tickets (build_id TEXT PRIMARY KEY, state TEXT NOT NULL);
+
+CREATE TABLE newcomers (id TEXT PRIMARY KEY, seen_at BIGINT NOT NULL, state TEXT NOT NULL);

@@ -3,10 +3,12 @@
 //! Times are milliseconds since 1970, by the server's clock.
 
 mod answers;
+mod enrolment;
 mod submission;
 mod summary;
 
 pub use answers::{Fleet, History, HistoryEntry, Logs};
+pub use enrolment::{KeyAnswer, KeyRequest};
 pub use submission::{Boot, JOIN_HEADER, Log, Submission};
 pub use summary::Summary;
 

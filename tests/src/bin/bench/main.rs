@@ -2,6 +2,8 @@
 //! `tests/bench` builds and runs this.
 
 mod fleet;
+mod netboot;
+mod nginx;
 mod proxmox;
 mod review;
 mod scale;
@@ -202,6 +204,7 @@ fn main() -> ExitCode {
         ("fleet", fleet::figures),
         ("agent", agent),
         ("server", server::figures),
+        ("netboot", netboot::figures),
         ("scale", scale::figures),
         ("proxmox", proxmox::figures),
         ("review", review::figures),

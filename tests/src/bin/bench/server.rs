@@ -1,9 +1,10 @@
 //! The control plane beside nginx and beside a bare SQLite loop, on loopback.
 
+use super::nginx::Nginx;
 use super::{Figure, race, ratio};
 use pilotlight_tests::programs::output_of;
 use pilotlight_tests::project::Project;
-use pilotlight_tests::server::{JOIN, Server, eventually, free_port, report, storm, with_tokens};
+use pilotlight_tests::server::{JOIN, Server, report, storm, with_tokens};
 use std::process::Command;
 use std::time::Duration;
 
@@ -62,30 +63,14 @@ fn project() -> Project {
 }
 
 fn user_data() -> Figure {
-    let (project, port) = (project(), free_port());
+    let project = project();
     let server = Server::start(&project, &[]);
     // A directory that has only just changed is read again at each request.
     std::thread::sleep(Duration::from_secs(2));
-    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|kind| format!("{kind}_temp_path tmp; "))
-        .concat();
-    let user = if nix::unistd::geteuid().is_root() { "user root;" } else { "" };
-    let config = format!(
-        "{user} daemon off; pid pid; worker_processes auto; error_log stderr; events {{}}
-        http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port}; root www; }} }}"
-    );
-    project.write("nginx.conf", config).write("www/user-data", server.get(USER_DATA));
-    let mut nginx = Command::new("/usr/sbin/nginx")
-        .args(["-c", "nginx.conf", "-p"])
-        .arg(project.path("."))
-        .spawn()
-        .unwrap();
-    eventually(|| std::net::TcpStream::connect(("127.0.0.1", port)).ok());
-    let (ours, theirs) =
-        (format!("{}{USER_DATA}", server.url), format!("http://127.0.0.1:{port}/user-data"));
+    project.write("www/user-data", server.get(USER_DATA));
+    let nginx = Nginx::start(&project, "www");
+    let (ours, theirs) = (format!("{}{USER_DATA}", server.url), format!("{}/user-data", nginx.url));
     let times = race(3, [&mut || wrk(&project, &[&ours]), &mut || wrk(&project, &[&theirs])]);
-    output_of(Command::new("kill").arg(nginx.id().to_string()));
-    nginx.wait().unwrap();
     ratio("user-data : nginx, per request", times, 1.0 / 0.9)
 }
 

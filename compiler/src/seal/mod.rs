@@ -1,0 +1,181 @@
+//! `build --seal`: takes a node's secrets out of what its target delivers, and encrypts them for the agent.
+
+mod early;
+mod survey;
+
+use crate::lower::work::{Phase, Work};
+use crate::model::agent::Agent;
+use crate::model::environment::PREFIX;
+use crate::model::template::is_placeholder;
+use crate::model::{File, Node, Parsed, Platform};
+use crate::request::Request;
+use pilotlight_protocol::file::{Mode, NodePath};
+use pilotlight_protocol::fleet::{is_node_name, is_same_host};
+use pilotlight_protocol::plan::{Action, Plan, SETTINGS_PATH};
+use pilotlight_protocol::sealed::{Contents, SEALED_PATH, STEP_NAME, SealedFile};
+use pilotlight_protocol::secrets::SECRETS_PATH;
+use pilotlight_protocol::versioned::Versioned;
+use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
+use pilotlight_system::digest::sha256;
+use pilotlight_system::http::JOIN_TOKEN;
+use pilotlight_system::seal::{SealKeys, Sealed};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use survey::{Place, Sighting};
+
+/// What is to be sealed of one node.
+pub struct Seal<'a> {
+    node: &'a Node,
+    keys: &'a SealKeys,
+    /// Of the machine that the ticket is for.
+    name: Option<&'a str>,
+    /// Changes with anything in the build that is not sealed.
+    context: String,
+    /// The author's files and ours, as they are first written.
+    paths: HashSet<NodePath>,
+    variables: Vec<String>,
+    /// If not, the node gets only a ticket, and its Plan suits any agent.
+    has_secrets: bool,
+}
+
+impl<'a> Seal<'a> {
+    /// `None` unless the build is sealed.
+    pub fn of(
+        parsed: &'a Parsed,
+        agent: &'a Agent,
+        request: &Request,
+        server: Option<&'a str>,
+        found: &mut Diagnostics,
+    ) -> Option<Self> {
+        let Agent::Present(installation) = agent else { return None };
+        let revision = request.revision.as_ref().map_or("", |revision| &revision.0);
+        let mut seal = Self {
+            node: &parsed.node,
+            keys: installation.seal_keys.as_deref()?,
+            name: name(&parsed.node, server),
+            context: format!("{} {} {revision}", parsed.history.digest, server.unwrap_or_default()),
+            paths: HashSet::from([NodePath::fixed(SECRETS_PATH)]),
+            variables: Vec::new(),
+            has_secrets: false,
+        };
+        for sighting in survey::of(parsed, request.target.platform()) {
+            seal.add(sighting, request, found);
+        }
+        if seal.name.is_none() && !request.is_trial {
+            let message = "this node has no `hostname`, so its ticket can take any free name, and replaces no earlier installation";
+            found.note(Code::Ignored, &Location::new("--seal"), message);
+        }
+        Some(seal)
+    }
+
+    fn add(&mut self, sighting: Sighting, request: &Request, found: &mut Diagnostics) {
+        let Sighting { what, is_certain, place, at } = sighting;
+        match place {
+            Place::Variable(name) => self.variables.extend([format!("{PREFIX}{name}"), name]),
+            Place::File(path) => {
+                let is_rewritten = request.target.platform() == Platform::Flatcar
+                    && !request.first_boot_run_files
+                    && (path.is_within("/run") || path.is_within("/var/run"));
+                if is_rewritten {
+                    let message =
+                        format!("{path} is sealed, so it is written in the first boot only");
+                    let fix =
+                        "move it out of /run, or pass --first-boot-run-files if that is right";
+                    found.warning(Code::Differs, &at, message, fix);
+                }
+                self.paths.insert(path);
+            }
+            Place::Runcmd => drop(self.paths.insert(Work::script_path("runcmd"))),
+            Place::Checks => {}
+            Place::OutOfReach(place) => {
+                let message = format!("{what} cannot be sealed, since it is in {place}");
+                let fix = "put it into a file of its own, or use it from `runcmd`";
+                return found.finding(is_certain, Code::Unsealable, &at, message, fix);
+            }
+        }
+        self.has_secrets = true;
+    }
+
+    /// Whether the agent writes this file of the author's, so that the target must not.
+    pub fn hides(&self, file: &File) -> bool {
+        self.paths.contains(file.written_path())
+    }
+
+    /// The step comes as early as every file's owner and mount point are there.
+    pub fn add_step(&self, work: &mut Work) {
+        if self.has_secrets {
+            let action = Action::Unseal { sha256: String::new() };
+            work.action(Phase::Secrets, STEP_NAME.to_owned(), STEP_NAME, action).required = true;
+        }
+    }
+
+    /// Takes the secrets out of the Plan and of our own files. Those get the sealed data, and the ticket
+    /// among the agent's settings.
+    pub fn close(&self, plan: &mut Plan, own_files: &mut Vec<File>, found: &mut Diagnostics) {
+        let data =
+            if self.has_secrets { self.take(plan, own_files).to_bytes() } else { Vec::new() };
+        let Some(Sealed { ticket, bytes }) = self.keys.seal(self.name, &self.context, data) else {
+            let fix = "make the files that hold them smaller";
+            return found.error(Code::Limit, &self.node.at, "the secrets cannot be encrypted", fix);
+        };
+        for file in own_files.iter_mut().filter(|file| file.path.as_str() == SETTINGS_PATH) {
+            let line = format!("{JOIN_TOKEN}={ticket}\n");
+            file.content = [&file.content, line.as_bytes()].concat().into();
+        }
+        for step in &mut plan.steps {
+            if let Action::Unseal { sha256: digest } = &mut step.action {
+                *digest = sha256(&bytes);
+            }
+        }
+        if self.has_secrets {
+            let path = NodePath::fixed(SEALED_PATH);
+            own_files.push(File::plain(path, bytes, Mode::PRIVATE, &self.node.at));
+        }
+        *plan = plan.clone().with_oldest_version();
+    }
+
+    fn take(&self, plan: &mut Plan, own_files: &mut Vec<File>) -> Contents {
+        let mut contents = Contents { version: Contents::VERSION, ..Contents::default() };
+        for name in &self.variables {
+            contents.plan.environment.extend(plan.environment.remove_entry(name));
+        }
+        // Any of them may need a secret, and none should run without.
+        contents.plan.checks = std::mem::take(&mut plan.checks);
+
+        let ours = own_files.extract_if(.., |file| self.paths.contains(&file.path));
+        let authors = self.node.files.iter().filter(|file| self.hides(file)).map(File::as_written);
+        // One write for each path can be repeated without harm.
+        let mut writes: BTreeMap<NodePath, SealedFile> = BTreeMap::new();
+        for File { path, content, mode, owner, append, .. } in ours.chain(authors) {
+            let (append, content) = match writes.remove(&path).filter(|_| append) {
+                Some(earlier) => (earlier.append, [&earlier.content, &*content].concat()),
+                None => (append, content.to_vec()),
+            };
+            let bytes = content.len();
+            writes.insert(path.clone(), SealedFile { path, mode, owner, append, bytes, content });
+        }
+        contents.files = writes.into_values().collect();
+        contents
+    }
+}
+
+/// The name that its inventory or spec has for the machine, unless the config gives it quite another.
+fn name<'a>(node: &'a Node, server: Option<&'a str>) -> Option<&'a str> {
+    let host = node.names.host.as_ref().map(|host| host.full_name.trim_end_matches('.'));
+    let host = host.filter(|host| !is_placeholder(host));
+    let server = server.filter(|server| host.is_none_or(|host| is_same_host(server, host)));
+    server.or(host).filter(|name| is_node_name(name))
+}
+
+/// What a build that is not sealed shows to whoever has it.
+pub fn clear_secrets(parsed: &Parsed, agent: &Agent, platform: Platform) -> Vec<String> {
+    let mut secrets = BTreeSet::new();
+    for Sighting { what, is_certain, place, .. } in survey::of(parsed, platform) {
+        // A guess counts only where sealing would help.
+        if is_certain || !matches!(place, Place::OutOfReach(_)) {
+            secrets.insert(what);
+        }
+    }
+    secrets.extend(agent.has_setting(JOIN_TOKEN).then(|| "the join token".to_owned()));
+    secrets.into_iter().collect()
+}
