@@ -24,7 +24,7 @@ fn unpacked(text: &str) -> String {
     let joined = text.replace('\n', "");
     let is_outside = |c: char| !(c.is_ascii_alphanumeric() || "+/=".contains(c));
     for word in
-        text.split(is_outside).chain(joined.split(is_outside)).filter(|word| word.len() > 15)
+        all.clone().split(is_outside).chain(joined.split(is_outside)).filter(|word| word.len() > 15)
     {
         let Ok(mut bytes) = BASE64_STANDARD.decode(word) else { continue };
         if bytes.starts_with(b"\x1f\x8b") {

@@ -64,7 +64,7 @@ fn an_installer_may_say_that_it_is_done() {
     let project = rack("once: true", "");
     let server = serve(&project, &[]);
     server.run(&project, &["reinstall", "w1", "w2"]).bytes();
-    assert_eq!(server.request("GET /api/v1/machines/w1/installed", &[]).0, 404);
+    assert_eq!(server.request("GET /api/v1/machines/w1/installed", &[]).0, 405);
     assert_eq!(next(&server), Next::Installer);
     assert_eq!(server.request("POST /api/v1/machines/w1/installed", &[]).0, 204);
     assert_eq!(next(&server), Next::Disk);
