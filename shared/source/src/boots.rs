@@ -26,7 +26,7 @@ pub type Boots = BTreeMap<String, Option<Boot>>;
 pub struct Boot {
     pub kernel: Image,
     pub initrds: Vec<Image>,
-    /// None has a control character or `${`.
+    /// Printable ASCII, without `${`.
     pub arguments: Vec<String>,
     /// It installs the machine, which boots from its disk after that.
     pub once: bool,
@@ -117,6 +117,10 @@ fn text<'a>(value: &'a Yaml, name: &str, found: &mut Diagnostics) -> Option<&'a 
 
 fn argument(value: &Yaml, found: &mut Diagnostics) -> Option<String> {
     let text = text(value, "args", found)?;
+    if !text.is_ascii() {
+        let message = "under UEFI, iPXE garbles what is not ASCII";
+        found.error(Code::BadValue, &value.at, message, "move this setting into the config");
+    }
     for word in text.split('@').filter(|word| word.to_ascii_uppercase().ends_with("_URL")) {
         let written = format!("@{word}@");
         if text.contains(&written) && !PLACEHOLDERS.contains(&written.as_str()) {

@@ -110,6 +110,8 @@ impl Vm {
             "network: {version: 2, ethernets: {wan: {match: {name: 'en*'}, dhcp4: true}}}";
         vm.guest.put("/etc/netplan/50-guest.yaml", netplan, 0o600).bake_agent("/usr/bin");
         vm.guest.link("/etc/systemd/system/probe.service", "/dev/null");
+        // Under emulation, an RSA host key can take minutes.
+        vm.guest.put("/etc/cloud/cloud.cfg.d/keys.cfg", "ssh_genkeytypes: [ed25519]\n", 0o644);
         vm.add_disk("blank", GIB / 16);
         vm
     }

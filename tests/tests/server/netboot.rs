@@ -173,6 +173,7 @@ fn inventory_text_is_no_command_to_ipxe() {
         ("args: ['a=${net0/mac}']", "iPXE would take this"),
         (r#"args: ["a\nshell"]"#, "has a line break"),
         ("args: ['@SEDE_URL@']", "did you mean `@SEED_URL@`?"),
+        ("args: [name=é]", "iPXE garbles what is not ASCII"),
         ("profile: ../a", "no profile can have this name"),
     ] {
         let inventory = fs::read(rack(fields, "").path("inventory.yaml")).unwrap();

@@ -6,7 +6,7 @@ use pilotlight_tests::server::{ADMIN, SEAL_KEY, Server, make_certificates};
 use pilotlight_tests::{assert_contains, assert_lacks};
 use std::fs;
 
-const AWKWARD: &str = r"a && shell || b ; #c d\ e=é";
+const AWKWARD: &str = r"a && shell || b ; #c d\ e=f";
 /// Stands in for an installed system: it writes `ON DISK` to the serial port, and halts.
 const BOOT_SECTOR: &[u8] =
     b"\xba\xf8\x03\xb0O\xee\xb0N\xee\xb0 \xee\xb0D\xee\xb0I\xee\xb0S\xee\xb0K\xee\xf4\xeb\xfd";
@@ -68,14 +68,14 @@ fn under_bios_a_blank_machine_is_installed_once_and_again_on_request() {
         &said,
         &format!("{AWKWARD} ds=nocloud;s=http://192.0.2.1:8080/api/v1/machines/w1/ "),
     );
-    assert_contains(&said, "w1  succeeded");
+    assert_contains(&said, "\n1 succeeded\n");
     assert_contains(&vm.boot_from_network(&project, "bios", &either), "ON DISK");
 
     // The same build, so the same ticket.
     reinstall(&project);
     let said = vm.boot_from_network(&project, "bios", &gate);
     assert_contains(&said, "key_handed_out: w1");
-    assert_contains(&said, "w1  succeeded");
+    assert_contains(&said, "\n1 succeeded\n");
 
     for file in ["pilotlight.db", "pilotlight.db-wal", "pilotlight.db-shm"] {
         let _ = fs::remove_file(project.path(file));
