@@ -24,6 +24,7 @@ use std::time::Duration;
 const USUAL_PATIENCE: Duration = Duration::from_secs(300);
 /// The pauses stop growing after so many failures, since the whole boot is waiting.
 const LONGEST_PAUSE_AFTER: u32 = 3;
+const MOST_LINKS: usize = 40;
 
 /// What later boots and repairs need of the sealed data, without asking for the key again.
 #[derive(Serialize, Deserialize)]
@@ -67,10 +68,10 @@ pub fn run(sha256: &str, store: &Store, attempt: &mut Attempt<'_>) -> Result<(),
     let bytes = seal::open(&fetch_key(store, attempt)?, sealed).ok_or_else(|| {
         Error::Refused("the key for this node's ticket does not open its secrets".to_owned())
     })?;
-    let Contents { plan, files, .. } =
+    let Contents { plan, files, follows_links, .. } =
         Contents::from_bytes(&bytes).map_err(|source| Error::Format { path, source })?;
     for file in &files {
-        place(file)?;
+        place(file, follows_links)?;
         attempt.say(&format!("wrote {}", file.path));
     }
     reload_what_reads(&files, attempt);
@@ -119,7 +120,7 @@ fn stored_node_key(store: &Store) -> Result<String, Error> {
 }
 
 /// As in cloud-init, the directories that are made for a file get its owner.
-fn place(file: &SealedFile) -> Result<(), Error> {
+fn place(file: &SealedFile, follows_links: bool) -> Result<(), Error> {
     let (path, (user, group)) = (&file.path, accounts::ids(&file.owner)?);
     let missing: Vec<&str> =
         path.parents().take_while(|parent| !Path::new(parent).exists()).collect();
@@ -127,12 +128,19 @@ fn place(file: &SealedFile) -> Result<(), Error> {
         fs::create_dir(directory).context("create", directory)?;
         chown(directory, Some(user), Some(group)).context("set the owner of", directory)?;
     }
-    let earlier = if file.append { read_if_present(path.as_ref())? } else { None };
+    let mut path = Path::new(path.as_str()).to_owned();
+    for _ in 0..MOST_LINKS {
+        let Some(target) = fs::read_link(&path).ok().filter(|_| follows_links) else { break };
+        path.pop();
+        path.push(target);
+    }
+    let path = &path;
+    let earlier = if file.append { read_if_present(path)? } else { None };
     let mut content = earlier.unwrap_or_default();
     if !content.ends_with(&file.content) {
         content.extend(&file.content);
     }
-    let mut draft = Draft::new(path.as_ref()).context("write", path)?;
+    let mut draft = Draft::new(path).context("write", path)?;
     draft.file().write_all(&content).context("write", path)?;
     fchown(draft.file(), Some(user), Some(group)).context("set the owner of", path)?;
     draft.commit(file.mode).context("write", path)

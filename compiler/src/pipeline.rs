@@ -9,10 +9,8 @@ use crate::model::history::History;
 use crate::model::{self, Document, Node, Parsed, Platform};
 use crate::output::{self, Staging};
 use crate::request::{Request, Servers};
-use crate::seal::{self, Seal};
-use pilotlight_protocol::file::NodePath;
+use crate::seal::{Seal, Secrecy};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
-use std::collections::HashSet;
 
 /// One node at each stage of the way, for the commands that look at more than its bytes.
 pub struct Compiled {
@@ -24,10 +22,7 @@ pub struct Compiled {
     pub history: History,
     pub lowered: Lowered,
     pub artefact: Artefact,
-    /// The author's files that only the agent can read.
-    pub sealed_files: HashSet<NodePath>,
-    /// For the index, so only under `--all-servers`.
-    pub clear_secrets: Vec<String>,
+    pub secrecy: Secrecy,
 }
 
 pub struct Built {
@@ -114,13 +109,12 @@ pub fn compile_loaded(loaded: Loaded, found: &mut Diagnostics) -> Option<Compile
     std::mem::take(&mut parsed.problems).for_build(platform, found);
     let seal = Seal::of(&parsed, agent, request, server.as_deref(), found);
     let mut lowered = lower::lower(&parsed.node, agent, request, seal.as_ref(), found)?;
-    let sealed_files =
-        parsed.node.files.iter().filter(|file| seal.as_ref().is_some_and(|seal| seal.hides(file)));
-    let sealed_files = sealed_files.map(|file| file.path.clone()).collect();
-    let mut clear_secrets = Vec::new();
-    if request.servers == Servers::All && seal.is_none() {
-        clear_secrets = seal::clear_secrets(&parsed, agent, platform);
-    }
+    let secrecy = match seal {
+        Some(seal) => seal.secrecy(),
+        // Only the index has a use for it.
+        None if request.servers == Servers::All => Secrecy::unsealed(&parsed, agent, platform),
+        None => Secrecy::default(),
+    };
     let Parsed { node, settings, history, .. } = parsed;
     if let Some(before) = built_before {
         before.put_back(&node, agent, &mut lowered);
@@ -136,8 +130,7 @@ pub fn compile_loaded(loaded: Loaded, found: &mut Diagnostics) -> Option<Compile
         history,
         lowered,
         artefact,
-        sealed_files,
-        clear_secrets,
+        secrecy,
     })
 }
 

@@ -23,6 +23,7 @@ pub struct Artefact {
     /// As `build --target` names it.
     pub target: String,
     pub report_url: Option<String>,
+    pub seal_key_id: Option<String>,
     /// Its one file, or a seed's `user-data`.
     pub config: Bytes,
     /// The other files of a seed, by name.
@@ -141,6 +142,7 @@ impl Source {
         }
         Ok(Artefact {
             target: entry.target.clone(),
+            seal_key_id: entry.seal_key_id.clone(),
             report_url: entry.report_url.clone(),
             config: files
                 .remove("user-data")

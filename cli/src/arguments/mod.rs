@@ -25,7 +25,9 @@ pub struct Arguments {
     pub command: Command,
 }
 
+// Setting up every command's arguments would take a tenth of a `check`.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write a small project to start from: an inventory, a role and a check
     Init {

@@ -1,6 +1,8 @@
 //! The environment of a build. The compiler is given it, and never looks at its own process.
 
+use crate::model::environment::PREFIX;
 use pilotlight_source::files::{Disk, Unsaved};
+use pilotlight_system::secret_forms::{is_reserved_variable, is_secret_variable};
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -50,6 +52,20 @@ impl Host {
 
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &OsStr)> {
         self.script_variables().filter(|(name, _)| !self.ignored.contains(name))
+    }
+
+    /// Those that are no variables of the node.
+    pub(crate) fn secrets(&self) -> BTreeMap<String, String> {
+        let mut secrets = BTreeMap::new();
+        for (name, value) in self.variables().filter(|(name, _)| !name.starts_with(PREFIX)) {
+            // Our own variables count as credentials by their names, although most are settings.
+            let is_setting =
+                is_reserved_variable(name) && !name.ends_with("TOKEN") && !name.ends_with("KEY");
+            let value =
+                value.to_str().filter(|value| !is_setting && is_secret_variable(name, value));
+            secrets.extend(value.map(|value| (name.to_owned(), value.to_owned())));
+        }
+        secrets
     }
 
     pub(crate) fn script_variables(&self) -> impl Iterator<Item = (&str, &OsStr)> {

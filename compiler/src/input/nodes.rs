@@ -153,6 +153,9 @@ impl<T: Send, W: Fn(Loaded, &mut Diagnostics) -> Option<T> + Sync> Fleet<'_, W> 
         if request.seal {
             document.history.digest = revision::of(&document, &request, &agent, self.host);
         }
+        if request.seal || request.servers == Servers::All {
+            document.history.outside_secrets = self.host.secrets();
+        }
         let hidden = findings::Hidden::of(&document);
         let value =
             (self.work)(Loaded { server: server.clone(), document, request, agent }, &mut found);

@@ -37,6 +37,9 @@ pub struct History {
     /// The name of each secret variable that was filled into a cloud-config, with the place of that value,
     /// or of the file that it is part of.
     pub filled_secrets: Vec<Located<String>>,
+    /// The credentials in the build's own environment, which envsubst and local scripts can see. Only for
+    /// sealing, and for the index.
+    pub outside_secrets: BTreeMap<String, String>,
     /// In a sealed build, the default revision, whichever one the build has.
     pub digest: String,
     pub machine: Option<MachineHistory>,

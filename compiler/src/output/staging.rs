@@ -57,14 +57,15 @@ impl Staging {
     }
 
     pub fn add(&self, name: &str, compiled: &Compiled) -> Result<IndexEntry, Diagnostic> {
-        let Compiled { request, artefact, clear_secrets, .. } = compiled;
+        let Compiled { request, artefact, secrecy, .. } = compiled;
         let mut entry = IndexEntry {
             name: name.to_owned(),
             target: request.target.name().to_owned(),
             revision: request.revision.clone().map(|revision| revision.0).unwrap_or_default(),
             files: Vec::new(),
             sha256: Vec::new(),
-            clear_secrets: clear_secrets.clone(),
+            clear_secrets: secrecy.clear_secrets.clone(),
+            seal_key_id: secrecy.seal_key_id.clone(),
             report_url: request.report_url.clone().map(|url| url.0),
         };
         match artefact {

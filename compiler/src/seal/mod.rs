@@ -1,6 +1,7 @@
 //! `build --seal`: takes a node's secrets out of what its target delivers, and encrypts them for the agent.
 
 mod early;
+mod secret;
 mod survey;
 
 use crate::lower::work::{Phase, Work};
@@ -20,6 +21,7 @@ use pilotlight_source::location::Location;
 use pilotlight_system::digest::sha256;
 use pilotlight_system::http::JOIN_TOKEN;
 use pilotlight_system::seal::{SealKeys, Sealed};
+use secret::Secret;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use survey::{Place, Sighting};
 
@@ -36,6 +38,9 @@ pub struct Seal<'a> {
     variables: Vec<String>,
     /// If not, the node gets only a ticket, and its Plan suits any agent.
     has_secrets: bool,
+    /// What may be a secret, and cannot be sealed.
+    clear_secrets: BTreeSet<String>,
+    platform: Platform,
 }
 
 impl<'a> Seal<'a> {
@@ -57,8 +62,10 @@ impl<'a> Seal<'a> {
             paths: HashSet::from([NodePath::fixed(SECRETS_PATH)]),
             variables: Vec::new(),
             has_secrets: false,
+            clear_secrets: BTreeSet::new(),
+            platform: request.target.platform(),
         };
-        for sighting in survey::of(parsed, request.target.platform()) {
+        for sighting in survey::of(parsed, seal.platform) {
             seal.add(sighting, request, found);
         }
         if seal.name.is_none() && !request.is_trial {
@@ -69,11 +76,11 @@ impl<'a> Seal<'a> {
     }
 
     fn add(&mut self, sighting: Sighting, request: &Request, found: &mut Diagnostics) {
-        let Sighting { what, is_certain, place, at } = sighting;
+        let Sighting { secret, place, at } = sighting;
         match place {
             Place::Variable(name) => self.variables.extend([format!("{PREFIX}{name}"), name]),
             Place::File(path) => {
-                let is_rewritten = request.target.platform() == Platform::Flatcar
+                let is_rewritten = self.platform == Platform::Flatcar
                     && !request.first_boot_run_files
                     && (path.is_within("/run") || path.is_within("/var/run"));
                 if is_rewritten {
@@ -87,10 +94,18 @@ impl<'a> Seal<'a> {
             }
             Place::Runcmd => drop(self.paths.insert(Work::script_path("runcmd"))),
             Place::Checks => {}
+            Place::OutOfReach(_) if matches!(secret, Secret::PrivateFile) => return,
             Place::OutOfReach(place) => {
-                let message = format!("{what} cannot be sealed, since it is in {place}");
+                self.clear_secrets.extend(secret.is_dangerous().then(|| secret.to_string()));
+                let message = format!("{secret} cannot be sealed, since it is in {place}");
                 let fix = "put it into a file of its own, or use it from `runcmd`";
-                return found.finding(is_certain, Code::Unsealable, &at, message, fix);
+                return found.finding(
+                    matches!(secret, Secret::Certain(_)),
+                    Code::Unsealable,
+                    &at,
+                    message,
+                    fix,
+                );
             }
         }
         self.has_secrets = true;
@@ -99,6 +114,15 @@ impl<'a> Seal<'a> {
     /// Whether the agent writes this file of the author's, so that the target must not.
     pub fn hides(&self, file: &File) -> bool {
         self.paths.contains(file.written_path())
+    }
+
+    pub fn secrecy(self) -> Secrecy {
+        let sealed_files = self.node.files.iter().filter(|file| self.hides(file));
+        Secrecy {
+            sealed_files: sealed_files.map(|file| file.path.clone()).collect(),
+            seal_key_id: self.keys.ids().next(),
+            clear_secrets: self.clear_secrets.into_iter().collect(),
+        }
     }
 
     /// The step comes as early as every file's owner and mount point are there.
@@ -135,7 +159,9 @@ impl<'a> Seal<'a> {
     }
 
     fn take(&self, plan: &mut Plan, own_files: &mut Vec<File>) -> Contents {
-        let mut contents = Contents { version: Contents::VERSION, ..Contents::default() };
+        let follows_links = self.platform == Platform::CloudInit;
+        let mut contents =
+            Contents { version: Contents::VERSION, follows_links, ..Contents::default() };
         for name in &self.variables {
             contents.plan.environment.extend(plan.environment.remove_entry(name));
         }
@@ -167,15 +193,23 @@ fn name<'a>(node: &'a Node, server: Option<&'a str>) -> Option<&'a str> {
     server.or(host).filter(|name| is_node_name(name))
 }
 
-/// What a build that is not sealed shows to whoever has it.
-pub fn clear_secrets(parsed: &Parsed, agent: &Agent, platform: Platform) -> Vec<String> {
-    let mut secrets = BTreeSet::new();
-    for Sighting { what, is_certain, place, .. } in survey::of(parsed, platform) {
-        // A guess counts only where sealing would help.
-        if is_certain || !matches!(place, Place::OutOfReach(_)) {
-            secrets.insert(what);
+/// What an artefact hides, and what it shows.
+#[derive(Default)]
+pub struct Secrecy {
+    /// The author's files that only the agent can read.
+    pub sealed_files: HashSet<NodePath>,
+    pub seal_key_id: Option<String>,
+    /// What anyone who has the artefact can read.
+    pub clear_secrets: Vec<String>,
+}
+
+impl Secrecy {
+    pub fn unsealed(parsed: &Parsed, agent: &Agent, platform: Platform) -> Self {
+        let mut secrets = BTreeSet::new();
+        for Sighting { secret, .. } in survey::of(parsed, platform) {
+            secrets.extend(secret.is_dangerous().then(|| secret.to_string()));
         }
+        secrets.extend(agent.has_setting(JOIN_TOKEN).then(|| "the join token".to_owned()));
+        Self { clear_secrets: secrets.into_iter().collect(), ..Self::default() }
     }
-    secrets.extend(agent.has_setting(JOIN_TOKEN).then(|| "the join token".to_owned()));
-    secrets.into_iter().collect()
 }

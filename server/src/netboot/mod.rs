@@ -6,6 +6,7 @@ pub mod ipxe;
 pub use arguments::Urls;
 
 use crate::app::App;
+use crate::artefacts::Artefact;
 use crate::machines::{Machine, Machines};
 use crate::records::NextBoot;
 use arguments::{Provisioning, network_boot};
@@ -14,6 +15,7 @@ use pilotlight_protocol::snippet::is_valid_name;
 use pilotlight_source::boots::{self, Boot, Image};
 use pilotlight_source::netboot::Seed;
 use pilotlight_system::clock::now;
+use pilotlight_system::seal::SealKeys;
 
 pub enum Decision {
     Network(NetworkBoot),
@@ -56,6 +58,9 @@ pub async fn for_machine(
         (_, Some(artefact)) if artefact.is_withheld => {
             return Err("its config has a secret in the clear, and is not served".to_owned());
         }
+        (_, Some(artefact)) if lacks_seal_key(artefact, app) => {
+            return Err("its config is sealed with a key that PILOTLIGHT_SEAL_KEY lacks".to_owned());
+        }
         (_, Some(artefact)) => Provisioning::Artefact(artefact),
         (Some(Seed::Config), None) => {
             return Err("--artefacts has no build of its config".to_owned());
@@ -70,6 +75,13 @@ pub async fn for_machine(
     } else {
         Decision::NetworkIfBlank(network)
     })
+}
+
+/// Under `--no-reports`, another server hands out the keys.
+fn lacks_seal_key(artefact: &Artefact, app: &App) -> bool {
+    let mut known = app.seal_keys.iter().flat_map(SealKeys::ids);
+    app.store.is_some()
+        && artefact.seal_key_id.as_ref().is_some_and(|id| known.all(|own| own != *id))
 }
 
 fn boot_named<'a>(name: &str, machines: &'a Machines) -> Result<&'a Boot, Obstacle> {

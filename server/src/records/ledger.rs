@@ -139,8 +139,8 @@ impl<'a> Ledger<'a> {
     }
 
     fn cancel_reinstall(&mut self, name: &str) -> Answer {
-        let (now, is_known) = (self.now, self.node(name).verdict.is_some());
-        self.change_machine(name, |machine| machine.cancel_reinstall(now));
+        let is_known = self.node(name).verdict.is_some();
+        self.change_machine(name, MachineRecord::cancel_reinstall);
         self.review(name);
         if is_known { Answer::Stored } else { Answer::UnknownNode }
     }
@@ -148,12 +148,9 @@ impl<'a> Ledger<'a> {
     fn forget(&mut self, name: &str) -> Answer {
         let live = self.live_ids(name);
         let had_fetch = self.node(name).fetch.take().is_some();
-        // Its machine stays as installed as it is.
+        // Its machine stays as installed as it is. A reinstall stays due, and so in view.
         let had_news = self.change_machine(name, |machine| {
-            let reinstall = machine.reinstall.as_mut();
-            let was_awaited =
-                reinstall.is_some_and(|reinstall| std::mem::take(&mut reinstall.is_awaited));
-            machine.misuse.take().is_some() || was_awaited
+            machine.misuse.take().is_some() || machine.awaited_since().is_some()
         });
         let now = self.now;
         for id in &live {

@@ -27,6 +27,10 @@ pub struct Reinstall {
     /// No new installation has reported yet.
     pub is_awaited: bool,
     pub may_reuse_ticket: bool,
+    /// What holds again if the request is cancelled, or runs out.
+    earlier_installed_at: Option<i64>,
+    /// Those that were refused before. Their agents keep trying until the machine is rebooted.
+    earlier_keys: Vec<String>,
 }
 
 /// Somebody has come with a spent ticket.
@@ -62,6 +66,8 @@ impl MachineRecord {
             NextBoot::Disk
         } else if self.open_reinstall(now).is_some() {
             NextBoot::Network
+        } else if self.reinstall.as_ref().is_some_and(|old| old.earlier_installed_at.is_some()) {
+            NextBoot::Disk
         } else {
             NextBoot::DiskIfItBoots
         }
@@ -79,15 +85,22 @@ impl MachineRecord {
     }
 
     pub fn ask_for_reinstall(&mut self, now: i64, last_earlier_id: i64) {
-        let reinstall =
-            Reinstall { at: now, last_earlier_id, is_awaited: true, may_reuse_ticket: true };
+        self.cancel_reinstall();
+        let reinstall = Reinstall {
+            at: now,
+            last_earlier_id,
+            is_awaited: true,
+            may_reuse_ticket: true,
+            earlier_installed_at: self.installed_at,
+            earlier_keys: self.refused_keys.clone(),
+        };
         let refused_keys = std::mem::take(&mut self.refused_keys);
         *self = Self { reinstall: Some(reinstall), refused_keys, ..Self::default() };
     }
 
-    pub fn cancel_reinstall(&mut self, now: i64) {
-        if self.reinstall.take().is_some() {
-            self.installed_at.get_or_insert(now);
+    pub fn cancel_reinstall(&mut self) {
+        if let Some(reinstall) = self.reinstall.take() {
+            self.installed_at = self.installed_at.or(reinstall.earlier_installed_at);
         }
     }
 
@@ -105,15 +118,25 @@ impl MachineRecord {
         }
     }
 
-    pub fn refuse(&mut self, key_hash: &str, misuse: Misuse) {
-        if self.refused_keys.iter().all(|known| known != key_hash) {
+    pub fn refuse(&mut self, key_hash: &str, has_verdict: bool, misuse: Misuse) {
+        let is_it = |known: &String| known == key_hash;
+        if self
+            .reinstall
+            .as_ref()
+            .is_some_and(|open| open.is_awaited && open.earlier_keys.iter().any(is_it))
+        {
+            return;
+        }
+        if !self.refused_keys.iter().any(is_it) {
             self.refused_keys.insert(0, key_hash.to_owned());
             self.refused_keys.truncate(REFUSED_KEYS);
         }
-        // The installation that a reinstall is about to end keeps trying until then.
-        if self.awaited_since().is_none() {
-            self.misuse.get_or_insert(misuse);
+        // This may be the machine itself, whose installation was cut short and begun again. It would be
+        // refused each time, so it must not go round once more.
+        if has_verdict {
+            self.installed_at.get_or_insert(misuse.at);
         }
+        self.misuse.get_or_insert(misuse);
     }
 }
 

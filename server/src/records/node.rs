@@ -124,6 +124,8 @@ impl Line {
     fn warn(&mut self, warning: String) {
         if self.summary.verdict == Verdict::Succeeded {
             self.replace(Verdict::Degraded, &warning);
+        } else if self.summary.reported_at.is_none() {
+            self.replace(self.summary.verdict, &warning);
         }
         self.summary.warning = Some(match self.summary.warning.take() {
             Some(earlier) => format!("{earlier}. It also {warning}"),

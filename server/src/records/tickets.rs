@@ -26,7 +26,7 @@ pub struct SpentTicket {
 impl Ledger<'_> {
     /// A node asks for the key to its secrets.
     pub(super) fn enrol(&mut self, used: &TicketUse) -> Answer {
-        let Some(spent) = self.spend(used, true) else { return self.refuse(used) };
+        let Some(spent) = self.spend(used, true) else { return self.refuse(used, false) };
         // From here on, an earlier installation's verdict must not pass for this one's.
         if used.is_named && !spent.has_reported {
             let fetch = Fetch::boot(self.now, Stage::Config);
@@ -47,7 +47,7 @@ impl Ledger<'_> {
         let was_refused = self.machine(&used.name).refused_keys.contains(&arrival.key_hash);
         let Some(spent) = self.spend(used, !was_refused && !is_enrolled) else {
             if !is_enrolled {
-                self.refuse(used);
+                self.refuse(used, arrival.brief.is_settled);
             }
             return None;
         };
@@ -92,12 +92,12 @@ impl Ledger<'_> {
         spent
     }
 
-    fn refuse(&mut self, used: &TicketUse) -> Answer {
+    fn refuse(&mut self, used: &TicketUse, has_verdict: bool) -> Answer {
         let owner =
             self.tickets.get(&used.build_id).map_or(&used.name, |spent| &spent.name).clone();
         let misuse =
             Misuse { at: self.now, address: used.address.clone(), build_id: used.build_id.clone() };
-        self.change_machine(&owner, |machine| machine.refuse(&used.key_hash, misuse));
+        self.change_machine(&owner, |machine| machine.refuse(&used.key_hash, has_verdict, misuse));
         self.review(&owner);
         Answer::TicketSpent
     }

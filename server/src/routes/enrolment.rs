@@ -84,6 +84,9 @@ async fn hand_out_key(caller: &Caller, body: Body, app: &App) -> Result<KeyAnswe
     if !caller.is_https && !caller.address.is_loopback() {
         return Err(Refusal(StatusCode::BAD_REQUEST, "keys are handed out only over TLS"));
     }
+    if app.seal_keys.is_none() {
+        return Err(caller.turn_away("the server has no PILOTLIGHT_SEAL_KEY", app));
+    }
     let Some(genuine) = Genuine::of(caller, app) else {
         return Err(
             caller.turn_away("this ticket was not made with the server's PILOTLIGHT_SEAL_KEY", app)

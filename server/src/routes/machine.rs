@@ -54,7 +54,7 @@ pub async fn file(
             artefact.config.clone()
         }
         "meta-data" => {
-            note(true);
+            note(caller.is_program("Cloud-Init"));
             // With the same id in each build, a new one does not provision a running machine again.
             let id = machine.id.as_deref();
             match built.filter(|_| id.is_none()) {

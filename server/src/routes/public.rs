@@ -7,10 +7,15 @@ use axum::body::Body;
 use axum::extract::{Path, RawQuery, State};
 use axum::http::{HeaderName, header};
 use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
 use pilotlight_system::clock::now;
-use tokio::io::AsyncReadExt;
-use tokio_util::io::ReaderStream;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
 use tracing::warn;
+
+/// Each download holds about three of these.
+const PIECE_BYTES: usize = 256 << 10;
 
 /// Never a type that a browser would run beside the page and its token.
 pub const AS_DATA: [(HeaderName, &str); 2] = [
@@ -37,7 +42,7 @@ pub async fn file(
         // Opening a FIFO would never return.
         let file =
             std::fs::metadata(&file).ok().filter(|metadata| metadata.is_file()).and_then(|_| {
-                std::fs::File::open(&file)
+                File::open(&file)
                     .inspect_err(|error| {
                         warn!(event = "static_file_unreadable", "{}: {error}", file.display());
                     })
@@ -56,14 +61,21 @@ pub async fn file(
         let is_listed = app.inventory.soon().await.named(name).is_some();
         boot::note(is_listed.then_some(name), Stage::Kernel, false, &caller, &app);
     }
-    let capacity = usize::try_from(length.clamp(1, 64 << 10)).unwrap_or(4096);
-    Ok((
-        AS_DATA,
-        [(header::CONTENT_LENGTH, length.to_string())],
-        Body::from_stream(ReaderStream::with_capacity(
-            tokio::fs::File::from_std(file).take(length),
-            capacity,
-        )),
-    )
+    Ok((AS_DATA, [(header::CONTENT_LENGTH, length.to_string())], body(file, length))
         .into_response())
+}
+
+/// The next piece is read while one is sent. A file that has become shorter cuts the connection.
+fn body(file: File, length: u64) -> Body {
+    let file = Arc::new(file);
+    let read = move |start: u64| {
+        let file = file.clone();
+        let piece = tokio::task::spawn_blocking(move || {
+            let mut bytes =
+                vec![0; usize::try_from(length - start).unwrap_or(PIECE_BYTES).min(PIECE_BYTES)];
+            file.read_exact_at(&mut bytes, start).map(|()| bytes)
+        });
+        async { piece.await? }
+    };
+    Body::from_stream(stream::iter((0..length).step_by(PIECE_BYTES)).map(read).buffered(2))
 }

@@ -73,7 +73,7 @@ function explanations({ summary, same_machine_id }, now, silentAfter) {
   } else if (summary.reported_at === null) {
     const hint = summary.verdict === "silent" ? " It may be off, stuck early in its boot, unable to reach this server, or without the agent. Look at its console." : "";
     notes.push(note(summary.verdict, `This machine ${summary.detail}. A report has been due for ${roughly(now - summary.waiting_since)}.${hint}`));
-    if (summary.warning) notes.push(note("degraded", `It ${summary.warning}.`));
+    if (summary.warning && summary.warning !== summary.detail) notes.push(note("degraded", `It ${summary.warning}.`));
   } else if (summary.verdict === "silent") {
     notes.push(note("silent", `Silent means that it said it was still at work, and then nothing for over ${roughly(silentAfter)}. It may be off, frozen or cut off from the network. Below is its last report.`));
   }

@@ -29,7 +29,7 @@ const QUESTIONS = {
   },
   "cancel-reinstall": {
     title: "Cancel the reinstall of",
-    consequence: "It boots from its disk from now on. An installer that has started is not stopped.",
+    consequence: "It boots as it did before the reinstall was asked for. An installer that has started is not stopped.",
     button: "Do not reinstall",
     doubt: "It may still be reinstalled",
     act: api.cancelReinstall,

@@ -24,6 +24,9 @@ pub struct IndexEntry {
     /// What anyone could read in them, such as "the join token".
     #[serde(default)]
     pub clear_secrets: Vec<String>,
+    /// Which seal key a server needs for it, if it is sealed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seal_key_id: Option<String>,
     /// Where its agent has been told to report.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report_url: Option<String>,

@@ -24,6 +24,8 @@ pub struct PlanPart {
 pub struct Contents {
     pub version: u32,
     pub plan: PlanPart,
+    /// cloud-init writes through a symlink, and Ignition replaces it. A sealed file does as its engine would.
+    pub follows_links: bool,
     /// No two have the same path.
     pub files: Vec<SealedFile>,
 }

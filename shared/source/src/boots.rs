@@ -77,6 +77,10 @@ impl Boot {
             items("args").iter().filter_map(|item| argument(item, found)).collect();
         let once =
             map.get("once").filter(|value| fields::boolean(value, "once", found) == Some(true));
+        if let Some(once) = map.entry("once").filter(|once| once.value.is_null()) {
+            found.error(Code::BadValue, &once.key.at, "`once` has no value", "write true or false");
+        }
+        warn_of_commas(items("args"), found);
         let profile = map.get("profile").and_then(|value| profile(value, found));
         map.refuse_unasked(found);
         if let Some(once) = once.filter(|_| name == DEFAULT) {
@@ -115,13 +119,33 @@ fn text<'a>(value: &'a Yaml, name: &str, found: &mut Diagnostics) -> Option<&'a 
     Some(text)
 }
 
+/// In `[console=ttyS0,115200n8]`, YAML sees two arguments.
+fn warn_of_commas(items: &[Yaml], found: &mut Diagnostics) {
+    for (before, item) in items.iter().zip(items.iter().skip(1)) {
+        let Some((start, next)) = before.at.position.zip(item.at.position) else { continue };
+        let text = before.spelling().unwrap_or_default();
+        if text.contains('=')
+            && start.line == next.line
+            && next.column == start.column + text.len() + 1
+        {
+            let message = "this comma ends one argument and starts another";
+            found.warning(
+                Code::Retyped,
+                &item.at,
+                message,
+                "quote the whole argument, or put a space after the comma",
+            );
+        }
+    }
+}
+
 fn argument(value: &Yaml, found: &mut Diagnostics) -> Option<String> {
     let text = text(value, "args", found)?;
     if !text.is_ascii() {
         let message = "under UEFI, iPXE garbles what is not ASCII";
         found.error(Code::BadValue, &value.at, message, "move this setting into the config");
     }
-    for word in text.split('@').filter(|word| word.to_ascii_uppercase().ends_with("_URL")) {
+    for word in text.split('@').filter(|word| word.to_ascii_uppercase().ends_with("URL")) {
         let written = format!("@{word}@");
         if text.contains(&written) && !PLACEHOLDERS.contains(&written.as_str()) {
             let fix = suggest(&written, &PLACEHOLDERS);

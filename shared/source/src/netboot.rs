@@ -2,7 +2,7 @@
 //! the fields that say how a machine is built.
 
 use crate::boots::{self, Boots};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 use crate::fields::{self, Fields};
 use crate::yaml::Yaml;
 use std::collections::HashMap;
@@ -54,7 +54,9 @@ impl Site {
         {
             groups.insert(name.spelling().unwrap_or_default().to_owned(), Choice::of(group));
         }
-        Self { boots, mistakes: found.into_vec(), groups, common: Choice::of(root) }
+        let mut mistakes = found.into_vec();
+        mistakes.retain(|finding| finding.severity == Severity::Error);
+        Self { boots, mistakes, groups, common: Choice::of(root) }
     }
 
     /// The machine wins, then its groups in order. `None` if one of those is unknown, since it might have

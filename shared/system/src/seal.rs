@@ -74,6 +74,12 @@ impl SealKeys {
         Some(Sealed { ticket, bytes: data })
     }
 
+    /// Tells each key from others without giving it away. That of the key that seals comes first.
+    pub fn ids(&self) -> impl Iterator<Item = String> {
+        let keys = [&self.first].into_iter().chain(&self.earlier);
+        keys.map(|key| format!("{:.16}", hex(hmac::sign(key, &message(&[b"id"])).as_ref())))
+    }
+
     /// The key to the ticket's build, if one of these keys has signed it.
     pub fn key_for(&self, ticket: &Ticket) -> Option<String> {
         let signature = from_hex(&ticket.signature)?;

@@ -19,11 +19,14 @@ pub fn names_a_credential(name: &str) -> bool {
         || name.split('_').any(|word| matches!(word, "KEY" | "APIKEY" | "AUTHKEY" | "PASS" | "PSK"))
 }
 
-/// Whether a variable's value should be masked. This also takes `ROOT_PW`, `MYSQL_PWD` and `DBPASS`.
+/// Whether a variable's value should be masked. This also takes `ROOT_PW`, `MYSQL_PWD`, `DBPASS` and
+/// WireGuard's `PrivateKey`.
 pub fn holds_secret(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let is_short_form = |word: &str| {
-        ["PW", "PWD", "PASS"].iter().any(|ending| word.ends_with(ending))
+        ["PW", "PWD", "PASS", "PRIVATEKEY", "PRESHAREDKEY"]
+            .iter()
+            .any(|ending| word.ends_with(ending))
             && !["BYPASS", "COMPASS"].contains(&word)
     };
     let is_directory = name == "PWD" || name == "OLDPWD";
@@ -32,11 +35,19 @@ pub fn holds_secret(name: &str) -> bool {
 
 /// Whether a variable is a credential by its name or its form, and not plainly public by its value.
 pub fn is_secret_variable(name: &str, value: &str) -> bool {
-    let is_named_so = holds_secret(name)
-        && !name.to_ascii_uppercase().contains("PUB")
-        && value.len() >= crate::redact::SHORTEST_SECRET
-        && !is_plainly_public(value);
-    is_named_so || has_private_key(value) || value.lines().any(|line| !find(line).is_empty())
+    let name = name.to_ascii_uppercase();
+    let is_about_one = name.split('_').any(|word| ["PUB", "PUBLIC", "PUBKEY"].contains(&word))
+        || ["_DIR", "_FILE", "_ID", "_NAME", "_PATH", "_TTL", "_USER"]
+            .iter()
+            .any(|end| name.ends_with(end));
+    let is_public = value.len() < crate::redact::SHORTEST_SECRET
+        || ["true", "false", "none"].contains(&value.to_ascii_lowercase().as_str())
+        || ["/etc/", "/run/", "/var/", "/root/", "/opt/", "/home/"].iter().any(|start| value.starts_with(start))
+        // An SSH public key, of any type.
+        || value.contains(" AAAA");
+    (holds_secret(&name) && !is_about_one && !is_public)
+        || has_private_key(value)
+        || value.lines().any(|line| !find(line).is_empty())
 }
 
 pub fn has_private_key(text: &str) -> bool {

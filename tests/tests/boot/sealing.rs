@@ -141,6 +141,25 @@ fn without_the_server_a_node_fails_and_a_retry_brings_the_sops_secret() {
 }
 
 #[test]
+fn a_sealed_sops_secret_is_where_and_when_it_would_be_without_sealing() {
+    let start = "pilotlight: {edition: 2, vars: {FRUIT: {secret: fruit}}}
+write_files: [{path: /etc/fruit, content: '${CLOUD_ENV_FRUIT}'}, {path: /opt/app.sh, content: 'cat /etc/fruit >>/opt/got'}]\n";
+    let project = project();
+    project.write("config/cloud-config.yaml", start);
+    let linked = guest(&project, "cloud-config");
+    linked.link("/etc/fruit", "../opt/got").boot(&[]);
+    assert_eq!(linked.text("/opt/got"), SECRET);
+
+    let unit = "[Service]\\nType=oneshot\\nExecStart=sh /opt/app.sh\\n[Install]\\nWantedBy=multi-user.target";
+    let units =
+        format!("coreos: {{units: [{{name: app.service, enable: true, content: \"{unit}\"}}]}}");
+    project.write("config/cloud-config.yaml", format!("hostname: w2\n{start}{units}"));
+    let flatcar = guest(&project, "ignition");
+    flatcar.boot(&[]);
+    assert_eq!(flatcar.text("/opt/got"), SECRET);
+}
+
+#[test]
 fn try_needs_no_set_up_for_a_sops_secret() {
     let project = project().env("PILOTLIGHT_SEAL_KEY", "");
     project.write("assert", "grep -q 'plum' /opt/by-unit; ! grep -rq Zq7x /var/lib/cloud");

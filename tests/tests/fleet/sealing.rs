@@ -52,11 +52,20 @@ fn no_target_shows_a_secret_or_the_join_token() {
         "write_files: [{path: /etc/a, encoding: b64, content: '${CLOUD_ENV_KEY_B64}'}]",
         "write_files: [{path: /etc/a, content: \"-----BEGIN PRIVATE KEY-----\\nZq7x-s3cret\"}]",
         "write_files: [{path: /etc/a, permissions: '0600', content: 'password: Zq7x-s3cret'}]",
+        "write_files: [{path: /etc/a, content: 'token: Zq7x-s3cret'}]",
+        "write_files: [{path: /etc/a, permissions: '0600', content: Zq7x-s3cret}]",
+        "write_files: [{path: /etc/a, content: 'PrivateKey = Zq7x-s3cret'}]",
+        "write_files: [{path: /root/.netrc, content: 'machine a password Zq7x-s3cret'}]",
+        "write_files: [{path: /etc/a, content: '${CLOUD_ENV_PUBSUB_TOKEN}'}]",
+        "runcmd: ['join $ARGUMENTS']",
         "runcmd: [kubeadm join --token Zq7x-s3cret]",
         "runcmd: [[kubeadm, join, --token, Zq7x-s3cret]]",
     ];
     for config in uses {
-        let project = project(config).env("CLOUD_ENV_KEY_B64", &encoded);
+        let project = project(config)
+            .env("CLOUD_ENV_KEY_B64", &encoded)
+            .env("CLOUD_ENV_PUBSUB_TOKEN", "ssh-Zq7x-s3cret")
+            .env("CLOUD_ENV_ARGUMENTS", &format!("--auth {SECRET}"));
         for target in ["cloud-config", "ignition", "butane", "script", "installimage"] {
             let open = project.build(&[
                 "--target",
@@ -75,6 +84,38 @@ fn no_target_shows_a_secret_or_the_join_token() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn what_envsubst_fills_in_is_sealed_in_edition_1_too() {
+    for (name, value) in [("CLOUD_ENV_DB_PASSWORD", "Zq7x12"), ("API_TOKEN", SECRET)] {
+        let files = [
+            ("write_files/etc/a", &*format!("a ${{{name}}}")),
+            ("write_files/etc/a.stat", "envsubst: true"),
+        ];
+        let project = Project::new(&files).env("PILOTLIGHT_SEAL_KEY", SEAL_KEY).env(name, value);
+        assert_contains(&project.build(&[]).user_data().content("/etc/a"), value);
+        assert_lacks(&unpacked(sealed(&project, &[]).text()), value);
+    }
+}
+
+#[test]
+fn what_looks_like_a_secret_and_cannot_be_sealed_is_named_in_the_index() {
+    for config in [
+        "bootcmd: [[join, --token, Zq7x-literal]]",
+        "bootcmd: [join --token Zq7x-literal]",
+        "ubuntu_pro: {token: Zq7x-literal}",
+        "apt: {proxy: 'http://u:Zq7x-literal@proxy:3128'}",
+        "write_files: [{path: /a, source: {uri: 'https://a', headers: {Authorization: Bearer Zq7x-literal}}}]",
+    ] {
+        let project = project(config);
+        project
+            .with_inventory("machines: [{hostname: w1}]")
+            .build_all(SEALED)
+            .said("warning[unsealable]")
+            .bytes();
+        assert_contains(&project.text("out/index.json"), "what looks like a password or a token");
     }
 }
 
@@ -149,6 +190,7 @@ fn a_secret_that_is_needed_before_the_agent_is_refused_by_name() {
         ("coreos: {units: [{name: a.service, content: '${CLOUD_ENV_API_TOKEN}'}]}".to_owned(), "ignition", variable, "`coreos`"),
         (file("/etc/apt/auth.conf") + "packages: [git]", "cloud-config", variable, "/etc/apt/auth.conf, which the package manager reads"),
         (file("/etc/smb") + "mounts: [[//a/b, /mnt/b, cifs, credentials=/etc/smb]]", "cloud-config", variable, "/etc/smb, which `mounts` reads"),
+        (file("/root/.ssh/authorized_keys"), "cloud-config", variable, "/root/.ssh/authorized_keys, which is added to"),
         (file("/var/lib/cloud/scripts/per-once/a"), "cloud-config", variable, "/var/lib/cloud/scripts/per-once/a, which cloud-init reads"),
         ("write_files: [{path: '/etc/${CLOUD_ENV_API_TOKEN}'}]".to_owned(), "cloud-config", variable, "the path of a file"),
         ("write_files: [{path: /a, source: {uri: 'https://a', headers: {A: '${CLOUD_ENV_API_TOKEN}'}}}]".to_owned(), "cloud-config", variable, "/a, whose `source`"),
@@ -168,6 +210,12 @@ fn a_secret_that_is_needed_before_the_agent_is_refused_by_name() {
 fn what_is_no_secret_is_not_refused() {
     let project = project("ssh_authorized_keys: ['${CLOUD_ENV_SSH_KEY}']\nchpasswd: {users: [{name: root, type: RANDOM}]}")
         .env("CLOUD_ENV_SSH_KEY", &pilotlight_tests::project::ssh_key(1));
+    sealed(&project, &["--strict"]).bytes();
+    let config = "packages: [postgresql]\nbootcmd: [mkdir -p /etc/app]\nssh_import_id: ['${CLOUD_ENV_SSH_KEY_USER}']
+write_files: [{path: /etc/a, content: '${CLOUD_ENV_DB_PASSWORD}'}]";
+    let project = self::project(config)
+        .env("CLOUD_ENV_DB_PASSWORD", "postgres")
+        .env("CLOUD_ENV_SSH_KEY_USER", "gh:ann");
     sealed(&project, &["--strict"]).bytes();
     let hash = self::project("users: [{name: a, hashed_passwd: $6$salt$0123456789}]");
     sealed(&hash, &[]).said("warning[unsealable]").bytes();

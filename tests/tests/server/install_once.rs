@@ -3,7 +3,7 @@
 use super::netboot::{W1, rack, serve};
 use super::page::open;
 use pilotlight_tests::assert_contains;
-use pilotlight_tests::server::{JOIN, Postgres, Server, report};
+use pilotlight_tests::server::{JOIN, Postgres, SEAL_KEY, Server, report};
 
 on_both_databases!(only_a_reinstall_arms_an_installed_machine);
 
@@ -43,6 +43,7 @@ fn only_a_reinstall_arms_an_installed_machine(database: &str) {
     assert_eq!(next(&server), Next::Disk);
 
     assert_contains(server.run(&project, &["reinstall", "w1"]).text(), "w1 is to be reinstalled");
+    server.forget("w1");
     submit(&server, "first", "succeeded", 3);
     assert_eq!(next(&server), Next::Installer);
     assert_eq!(server.status(&project, &["--expect", "w1"]).code, Some(1));
@@ -69,6 +70,32 @@ fn an_installer_may_say_that_it_is_done() {
     assert_eq!(server.request("POST /api/v1/machines/w1/installed", &[]).0, 204);
     assert_eq!(next(&server), Next::Disk);
     assert_eq!(server.verdicts()[0], "w1=running");
+}
+
+#[test]
+fn a_cancelled_reinstall_leaves_a_blank_machine_as_it_was() {
+    let project = rack("once: true", "");
+    let server = serve(&project, &[]);
+    server.run(&project, &["reinstall", "w1"]).bytes();
+    server.run(&project, &["reinstall", "--cancel", "w1"]).bytes();
+    assert_eq!(next(&server), Next::InstallerIfNoDiskBoots);
+}
+
+#[test]
+fn an_installation_that_is_refused_its_ticket_shows_and_is_not_repeated() {
+    let project = rack("once: true", "").env("PILOTLIGHT_SEAL_KEY", SEAL_KEY);
+    let arguments = "build inventory.yaml --server w1 --seal --agent baked --report-url https://a";
+    let ticket = project.run(&Vec::from_iter(arguments.split(' '))).user_data().ticket();
+    let server = serve(&project, &[]);
+    server.run(&project, &["reinstall", "w1"]).bytes();
+    assert_eq!(server.enrol(&ticket, "cut-short").0, 200);
+    assert_eq!(next(&server), Next::Installer);
+    assert_eq!(server.try_submit(&report("w1", "failed"), 1, "again", &ticket).unwrap(), 403);
+    assert_eq!(next(&server), Next::Disk);
+    assert_contains(server.status(&project, &[]).text(), "has a spent ticket");
+    // If the first was a thief, its success does not pass.
+    server.try_submit(&report("w1", "succeeded"), 1, "cut-short", &ticket).unwrap();
+    assert_eq!(server.verdicts()[0], "w1=degraded");
 }
 
 #[test]

@@ -174,6 +174,7 @@ fn inventory_text_is_no_command_to_ipxe() {
         (r#"args: ["a\nshell"]"#, "has a line break"),
         ("args: ['@SEDE_URL@']", "did you mean `@SEED_URL@`?"),
         ("args: [name=é]", "iPXE garbles what is not ASCII"),
+        ("once: ", "`once` has no value"),
         ("profile: ../a", "no profile can have this name"),
     ] {
         let inventory = fs::read(rack(fields, "").path("inventory.yaml")).unwrap();
@@ -284,6 +285,21 @@ fn a_secret_in_the_clear_is_served_only_if_the_operator_says_so() {
 }
 
 #[test]
+fn a_machine_that_could_not_get_its_key_is_not_installed() {
+    let project = rack("args: [console=ttyS0,115200n8]", "").env("PILOTLIGHT_SEAL_KEY", SEAL_KEY);
+    assert_contains(
+        &project.run(&["check", "inventory.yaml"]).all(),
+        "this comma ends one argument",
+    );
+    build(&project, &["--agent", "baked", "--report-url", "https://a", "--seal"]);
+    assert_contains(&kernel_line(&serve(&project, &[]), W1), "vmlinuz");
+    let project = project.env("PILOTLIGHT_SEAL_KEY", &"k".repeat(32));
+    let server = serve(&project, &[]);
+    assert_eq!(kernel_line(&server, W1), "none");
+    assert_contains(server.status(&project, &[]).text(), "sealed with a key that");
+}
+
+#[test]
 fn chromium_shows_how_far_a_silent_machine_got() {
     let project = rack("", "");
     let server = serve(&project, &["--silent-after", "1"]);
@@ -302,6 +318,7 @@ fn chromium_shows_how_far_a_silent_machine_got() {
     // Somebody who looks at the script or the config is no boot.
     server.get(&format!("/ipxe?{W1}"));
     server.get("/api/v1/machines/w1/config");
+    server.get("/api/v1/machines/w1/meta-data");
     server.forget("nobody");
     assert_eq!(server.verdicts()[0], "w1=succeeded");
 }

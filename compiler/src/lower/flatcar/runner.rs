@@ -6,8 +6,8 @@ use crate::lower::agent_files::{self, Wait};
 use crate::lower::plan_shell::{self, Memory, PlanScript};
 use crate::lower::work::Phase;
 use crate::lower::{Steps, implied, plan, secret_list};
+use crate::model::Node;
 use crate::model::agent::Agent;
-use crate::model::{File, Node};
 use pilotlight_protocol::plan::MAIN_UNIT;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -49,7 +49,7 @@ pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
     };
     if steps.plan.steps.iter().any(|step| step.early) {
         let mut after = "systemd-tmpfiles-setup.service".to_owned();
-        for unit in units_that_need_secrets(lowering) {
+        for unit in units_that_need_secrets(node, lowering) {
             after += &format!("\nBefore={unit}");
         }
         add_unit(EARLY_UNIT, "pilotlight early steps", &after, &early, lowering);
@@ -64,21 +64,22 @@ pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
     steps
 }
 
-/// The author's services that name a sealed file, or have one as a drop-in. One that orders itself before
-/// others could close a cycle, and is left alone.
-fn units_that_need_secrets(lowering: &Lowering<'_>) -> BTreeSet<String> {
-    let sealed: Vec<&File> =
-        lowering.authors_files.iter().filter(|file| lowering.is_sealed(file)).collect();
+/// Without sealing, the author's services would find every file there. One that orders itself before others,
+/// or that `bootcmd` may wait for, could close a cycle, and is left alone.
+fn units_that_need_secrets(node: &Node, lowering: &Lowering<'_>) -> BTreeSet<String> {
+    if !node.files.iter().any(|file| lowering.is_sealed(file)) {
+        return BTreeSet::new();
+    }
     let mut texts: BTreeMap<String, String> = BTreeMap::new();
     let mut add = |path: &str, text: &str| {
         if let Some(rest) =
             path.strip_prefix(UNIT_DIRECTORY).and_then(|rest| rest.strip_prefix('/'))
         {
             let unit = rest.split(".d/").next().unwrap_or(rest);
-            *texts.entry(unit.to_owned()).or_default() += &format!("{path}\n{text}\n");
+            *texts.entry(unit.to_owned()).or_default() += text;
         }
     };
-    for file in lowering.authors_files.iter().filter(|_| !sealed.is_empty()) {
+    for file in &node.files {
         add(file.path.as_str(), &String::from_utf8_lossy(&file.content));
     }
     for file in lowering.config.units.iter().flat_map(|unit| unit.files(UNIT_DIRECTORY)) {
@@ -86,9 +87,13 @@ fn units_that_need_secrets(lowering: &Lowering<'_>) -> BTreeSet<String> {
     }
     texts.retain(|unit, text| {
         let is_plain = unit.ends_with(".service") && !unit.contains(['@', '/', ' ', '%']);
-        let is_early = unit.starts_with("systemd-")
+        let is_early = ["systemd-", "pilotlight-", "coreos-metadata"]
+            .iter()
+            .any(|start| unit.starts_with(start))
             || ["Before=", "DefaultDependencies="].iter().any(|key| text.contains(key));
-        is_plain && !is_early && sealed.iter().any(|file| text.contains(file.path.as_str()))
+        let name = unit.trim_end_matches(".service");
+        let is_in_bootcmd = node.commands.bootcmd.as_ref().is_some_and(|list| list.mentions(name));
+        is_plain && !is_early && !is_in_bootcmd
     });
     texts.into_keys().collect()
 }

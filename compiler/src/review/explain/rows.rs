@@ -122,7 +122,7 @@ impl Table<'_> {
         let Compiled { node, history, .. } = self.compiled;
         for file in &node.files {
             let written = self.written.get(file.written_path().as_str()).copied();
-            let when = if self.compiled.sealed_files.contains(&file.path) {
+            let when = if self.compiled.secrecy.sealed_files.contains(&file.path) {
                 "by the step `unseal`"
             } else {
                 timing::of_file(file, written, self.platform)
