@@ -73,3 +73,13 @@ fn each_link_leads_somewhere() {
         }
     }
 }
+
+#[test]
+fn each_commands_help_begins_with_its_description() {
+    let (listed, mut built) = (Arguments::command(), Arguments::command());
+    built.build();
+    for command in listed.get_subcommands() {
+        let about = built.find_subcommand(command.get_name()).unwrap().get_about();
+        assert_eq!(about.map(ToString::to_string), command.get_about().map(ToString::to_string));
+    }
+}

@@ -156,7 +156,7 @@ impl Source {
         let has_token = self.join_token.as_ref().is_some_and(|token| {
             str::from_utf8(&artefact.config).is_ok_and(|text| text.contains(token))
         });
-        entry.clear_secrets.first().cloned().or(has_token.then(|| "the join token".to_owned()))
+        has_token.then(|| "the join token".to_owned()).or(entry.clear_secrets.first().cloned())
     }
 }
 

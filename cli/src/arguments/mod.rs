@@ -25,7 +25,8 @@ pub struct Arguments {
     pub command: Command,
 }
 
-// Setting up every command's arguments would take a tenth of a `check`.
+// Setting up every command's arguments would take a tenth of a `check`. A doc comment on a struct
+// of arguments would then replace its command's description, so those have none.
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {

@@ -7,7 +7,6 @@ use pilotlight_compiler::Request;
 use pilotlight_source::diagnostic::Code;
 use std::path::PathBuf;
 
-/// As for `build`.
 #[derive(Args)]
 #[command(next_help_heading = "As for build")]
 pub struct Node {

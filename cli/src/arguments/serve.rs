@@ -7,9 +7,10 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// Tokens come from PILOTLIGHT_JOIN_TOKEN (nodes) and PILOTLIGHT_ADMIN_TOKEN (readers), and the key of
-/// sealed builds from PILOTLIGHT_SEAL_KEY.
 #[derive(Args)]
+#[command(
+    after_help = "Tokens come from PILOTLIGHT_JOIN_TOKEN (nodes) and PILOTLIGHT_ADMIN_TOKEN (readers), and the key of sealed builds from PILOTLIGHT_SEAL_KEY."
+)]
 pub struct Serve {
     /// Beyond loopback, the report API needs tokens
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]

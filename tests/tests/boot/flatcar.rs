@@ -1,6 +1,6 @@
 //! The real Ignition provisions a stand-in for Flatcar, which then boots.
 
-use super::{REPORT};
+use super::REPORT;
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::project::{Project, Run, ssh_key};
 use pilotlight_tests::{assert_contains, assert_lacks, repository};
