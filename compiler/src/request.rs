@@ -2,8 +2,10 @@
 
 use crate::model::Platform;
 use pilotlight_source::files::SourceFile;
+use pilotlight_source::yaml;
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -58,6 +60,8 @@ pub enum Input {
     Path(PathBuf),
     /// With the directory that its relative paths start from.
     Read(SourceFile, PathBuf),
+    /// The same, for a caller that has parsed its YAML already.
+    Parsed(SourceFile, PathBuf, Arc<yaml::Document>),
 }
 
 impl From<PathBuf> for Input {

@@ -44,7 +44,7 @@ use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 use pilotlight_source::files::{Disk, SourceFile};
 
 use pilotlight_source::location::Location;
-use pilotlight_source::yaml::Yaml;
+use pilotlight_source::yaml::{self, Yaml};
 use std::path::Path;
 
 /// What every part of loading needs.
@@ -84,17 +84,18 @@ fn open(context: &mut Context<'_>) -> Option<Opened> {
         Input::Default => load_directory(context.host.path("CLOUD_PATH").as_deref(), context),
         Input::Path(path) if path.is_dir() => load_directory(Some(path), context),
         Input::Path(path) => load_file(path, context),
-        Input::Read(file, base) => load_document(file, base, context),
+        Input::Read(file, base) => load_document(file, base, None, context),
+        Input::Parsed(file, base, document) => load_document(file, base, Some(document), context),
         Input::Stdin => {
             let file = context.found.take(context.disk.read_stdin())?;
-            load_document(&file, Path::new(""), context)
+            load_document(&file, Path::new(""), None, context)
         }
     }
 }
 
 fn load_file(path: &Path, context: &mut Context<'_>) -> Option<Opened> {
     let file = context.found.take(context.disk.read_stream(path))?;
-    load_document(&file, path.parent().unwrap_or(path), context)
+    load_document(&file, path.parent().unwrap_or(path), None, context)
 }
 
 /// A cloud-config file with no flag or variable applied to it.
@@ -117,7 +118,7 @@ pub fn document_of(root: Yaml, found: &mut Diagnostics) -> Document {
 pub fn is_spec(text: &str) -> bool {
     let has_header = cloud_config::has_header(text) || jinja::has_header(text);
     !has_header
-        && pilotlight_source::yaml::read(text, &Location::new("")).is_ok_and(|document| {
+        && yaml::read(text, &Location::new("")).is_ok_and(|document| {
             spec::is_spec(&document.root) || inventory::is_one(&document.root)
         })
 }
@@ -136,7 +137,12 @@ fn load_directory(path: Option<&Path>, context: &mut Context<'_>) -> Option<Open
 }
 
 /// `base` is the directory that the document's relative paths start from.
-fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> Option<Opened> {
+fn load_document(
+    file: &SourceFile,
+    base: &Path,
+    parsed: Option<&yaml::Document>,
+    context: &mut Context<'_>,
+) -> Option<Opened> {
     let file = &context.found.take(user_data::unwrap(file))?.file;
     if user_data::has_parts(file) {
         refuse_server_flags(context);
@@ -147,7 +153,10 @@ fn load_document(file: &SourceFile, base: &Path, context: &mut Context<'_>) -> O
         refuse_server_flags(context);
         return alone(jinja::load(&text, &file.at, context)?);
     }
-    let root = cloud_config::parse(&text, &file.at, context.found)?;
+    let root = match parsed {
+        Some(document) => cloud_config::root_of(document.clone(), context.found),
+        None => cloud_config::parse(&text, &file.at, context.found)?,
+    };
     let has_header = cloud_config::has_header(&text);
     if !has_header && spec::is_spec(&root) {
         return spec::members(&root, &text, base, context).map(Opened::Members);

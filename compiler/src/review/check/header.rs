@@ -2,22 +2,30 @@
 
 use super::route::Route;
 use crate::input::{HEADER, JINJA_HEADER, Kind, kind, without_jinja_header};
+use crate::request::Input;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Location;
 use pilotlight_source::text::{UTF8_BOM, is_utf16};
 use pilotlight_source::yaml::{self, Yaml};
 use regex_lite::Regex;
+use std::path::Path;
+use std::sync::Arc;
 
 /// cloud-init's own variables, then two names that another engine may have too, then a statement.
 const JINJA: &str = r"\{[{%](?:[^}]*[^}\w.])?(ds[.\[]|v1[.\[]|merged_(system_)?cfg\b)|(\{\{-?\s*(local_hostname|instance_id)\b)|(^\s*\{%)";
 
-/// Whether the rest can be checked as cloud-config.
-pub fn check(file: &SourceFile, route: Route, found: &mut Diagnostics) -> bool {
-    let Some(text) = found.take(file.text()) else { return false };
+/// The file as an input, if the rest can be checked as cloud-config.
+pub fn check(
+    file: SourceFile,
+    base: &Path,
+    route: Route,
+    found: &mut Diagnostics,
+) -> Option<Input> {
+    let text = found.take(file.text())?;
     let body = without_jinja_header(&text);
     if route != Route::Built {
-        check_encoding(file, found);
+        check_encoding(&file, found);
     }
     let document = yaml::read(&text, &file.at);
     if let Some(key) = document
@@ -28,25 +36,27 @@ pub fn check(file: &SourceFile, route: Route, found: &mut Diagnostics) -> bool {
     {
         let fix = "run it through butane, and give the result to Ignition; or write cloud-config, and use `pilotlight transpile`";
         found.error(Code::WrongFormat, &key.at, "this is Butane, under a cloud-config header", fix);
-        return false;
+        return None;
     }
     if !crate::input::has_jinja_header(&text) {
         check_jinja(&text, document.is_ok(), &file.at, found);
     }
-    if route == Route::Built {
-        return true;
-    }
-    check_start(&text, body, &file.at, found);
-    match document {
-        Ok(_) => check_tabs(&text, &file.at, found),
-        Err(error) if error.kind == yaml::YamlErrorKind::Stricter => {
-            let message = "cloud-init reads this, but pilotlight does not";
-            found.warning(Code::Unchecked, &error.at, message, error.fix);
-            return false;
+    if route != Route::Built {
+        check_start(&text, body, &file.at, found);
+        match &document {
+            Ok(_) => check_tabs(&text, &file.at, found),
+            Err(error) if error.kind == yaml::YamlErrorKind::Stricter => {
+                let message = "cloud-init reads this, but pilotlight does not";
+                found.warning(Code::Unchecked, &error.at, message, error.fix);
+                return None;
+            }
+            Err(_) => {}
         }
-        Err(_) => {}
     }
-    true
+    Some(match document {
+        Ok(document) => Input::Parsed(file, base.to_owned(), Arc::new(document)),
+        Err(_) => Input::Read(file, base.to_owned()),
+    })
 }
 
 pub fn check_encoding(file: &SourceFile, found: &mut Diagnostics) {

@@ -33,7 +33,7 @@ pub fn check(
     }
     let file = unwrapped.file;
     checker.sources.keep(&file);
-    if user_data::has_parts(&file) {
+    let input = if user_data::has_parts(&file) {
         // What is wrong with the message as a whole is found when it is loaded.
         let parts = user_data::split(&file, &mut Diagnostics::default()).unwrap_or_default();
         if route != Route::Built {
@@ -42,11 +42,13 @@ pub fn check(
         for part in &parts {
             check_part(part, &file, route, checker, found);
         }
-    } else if !header::check(&file, route, found) {
-        return;
+        Some(Input::Read(file, base.to_owned()))
+    } else {
+        header::check(file, base, route, found)
+    };
+    if let Some(input) = input {
+        nodes::check(&Request { input, ..request }, route, checker, found);
     }
-    let request = Request { input: Input::Read(file, base.to_owned()), ..request };
-    nodes::check(&request, route, checker, found);
 }
 
 /// Hetzner's datasource decodes one line of it, with no line break after it.

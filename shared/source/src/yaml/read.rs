@@ -12,14 +12,14 @@ const COPY_BUDGET: usize = 32 * 1024 * 1024;
 const NODE_WEIGHT: usize = 128;
 const MAX_VALUES: usize = 2_000_000;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Document {
     pub root: Yaml,
     pub duplicates: Vec<DuplicateKey>,
 }
 
 /// A key that was given twice. As in PyYAML, the later value is the one in the tree.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct DuplicateKey {
     pub key: Yaml,
     pub discarded: Location,
