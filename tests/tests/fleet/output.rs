@@ -1,4 +1,5 @@
 use super::*;
+use pilotlight_system::digest::sha256;
 
 fn with_machines(machines: &str) -> Project {
     let project = second("", "runcmd: [a]", &[]);
@@ -17,10 +18,12 @@ fn the_index_lists_each_machine_and_no_stale_one_stays() {
             "{hostname: a}, {hostname: b, target: nocloud}, {hostname: c, target: ignition}",
         );
         project.build_all(&["--revision", "3f9c2ab"]).bytes();
+        let files = ["b/meta-data", "b/user-data", "b/vendor-data"];
+        let digests = files.map(|file| sha256(project.text(&format!("out/{file}")).as_bytes()));
         assert_eq!(
             index(&project)["machines"][1],
             json!({
-                "name": "b", "target": "nocloud", "revision": "3f9c2ab", "files": ["b/meta-data", "b/user-data", "b/vendor-data"],
+                "name": "b", "target": "nocloud", "revision": "3f9c2ab", "files": files, "sha256": digests, "clear_secrets": [],
             })
         );
         assert_eq!(project.names_in("out"), "a.yaml b c.ign index.json");
