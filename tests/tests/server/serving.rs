@@ -186,7 +186,13 @@ fn a_shutdown_finishes_the_report_in_progress() {
 #[test]
 fn each_route_in_the_description_answers_as_described() {
     let project = with_tokens();
-    let server = Server::start(project.write("config/a", ""), &[]);
+    project
+        .write("config/a", "")
+        .write("node/packages", "")
+        .write("inventory.yaml", "config: node\nmachines: [{hostname: a}]")
+        .run(&["build", "inventory.yaml", "--all-servers", "-o", "out"])
+        .bytes();
+    let server = Server::start(&project, &["--inventory", "inventory.yaml", "--artefacts", "out"]);
     server.submit(&report("a", "failed"), 1);
     let description = server.json("/openapi.json");
     let has_described_fields = |value: &serde_json::Value, schema: &str| {
@@ -206,7 +212,9 @@ fn each_route_in_the_description_answers_as_described() {
         server.get(
             &["{profile}", "{path}", "{name}"]
                 .iter()
-                .fold(path.clone(), |path, parameter| path.replace(parameter, "a")),
+                .fold(path.replace("{file}", "config"), |path, parameter| {
+                    path.replace(parameter, "a")
+                }),
         );
     }
     server.submit(&report("a", "failed"), 2);
