@@ -82,11 +82,25 @@ fn cron_problem(words: &[&str], names_user: bool) -> Option<String> {
     }
     match words.get(length..).unwrap_or_default() {
         [] => Some("this line has no command".to_owned()),
-        [user, rest @ ..] if names_user && (rest.is_empty() || user.contains(['/', '*'])) => {
+        [user, rest @ ..] if names_user && is_start_of_command(user, rest) => {
             Some("in this file, a user stands between the time and the command".to_owned())
         }
         _ => None,
     }
+}
+
+/// Whether the word in the user's place is plainly the command instead. The node's users are not
+/// known here, so a word that could be either passes.
+fn is_start_of_command(word: &str, rest: &[&str]) -> bool {
+    const PROGRAMS: &str = "[ apt apt-get bash cd curl echo find flock python python3 rm run-parts \
+        sh sleep sudo systemctl tar test wget";
+    let Some(next) = rest.first() else { return true };
+    // Red Hat's cron takes `-n` after the user, to send no mail on success.
+    let is_option = next.starts_with('-') && *next != "-n";
+    is_option
+        || ["&&", "|"].contains(next)
+        || word.contains(['/', '*', '='])
+        || PROGRAMS.split(' ').any(|program| program == word)
 }
 
 impl TimeField {

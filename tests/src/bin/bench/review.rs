@@ -21,7 +21,7 @@ pub fn figures() -> Vec<Figure> {
     guest.put("/user-data", built.bytes(), 0o644);
     let each = |command: &str| {
         let script = format!(
-            "start=$(date +%s%N); for _ in $(seq {ROUNDS}); do {command} /user-data >/dev/null 2>&1; done; echo $(($(date +%s%N) - start))"
+            "start=$(date +%s%N); for _ in $(seq {ROUNDS}); do {command} /user-data >/dev/null 2>&1 || exit 1; done; echo $(($(date +%s%N) - start))"
         );
         Duration::from_nanos(guest.shell(&script).trim().parse().unwrap()) / ROUNDS
     };
