@@ -8,7 +8,7 @@ use crate::record::{self, Record};
 use crate::reporter::Reporter;
 use crate::state::{State, WaitResult, Waited};
 use crate::store::Store;
-use crate::{absorb, report, settings, systemd, wait};
+use crate::{absorb, reboot, report, settings, systemd, wait};
 use pilotlight_protocol::check::Implied;
 use pilotlight_protocol::plan::PLAN_PATH;
 use pilotlight_protocol::report::{CloudInit, Verdict};
@@ -51,6 +51,10 @@ pub fn run(mode: Mode, timeout: Option<Duration>, store: &Store) -> Result<bool,
 fn finish(mode: Mode, store: &Store) -> Result<(), Error> {
     if store.path(PLAN_PATH).exists() {
         apply::apply(Scope::All, store)?;
+    }
+    if mode == Mode::Service && reboot::await_planned(&record::instance_id(store)) {
+        say(format_args!("the node reboots; the checks are made at the next boot"));
+        return Ok(());
     }
     let _lock = store.lock()?;
     let steps = store.load::<State>()?.unwrap_or_default().steps;

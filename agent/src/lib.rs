@@ -22,6 +22,7 @@ mod identity;
 mod kept_log;
 mod logs;
 mod network;
+mod reboot;
 mod record;
 mod repair;
 mod report;

@@ -43,6 +43,7 @@ pub struct History {
     pub unaccounted: BTreeSet<String>,
     pub last_boot_line: String,
     boots: usize,
+    plans_reboot: bool,
 }
 
 pub fn read(situation: &Situation<'_>) -> History {
@@ -59,6 +60,12 @@ pub fn has_earlier_boot(instance_id: &str) -> bool {
 /// In how many boots cloud-init has run on this instance, as far as its log goes back.
 pub fn boots(instance_id: &str) -> usize {
     read(&Situation { instance_id, has_plan: true, runs_now: true, forgotten_until: "" }).boots
+}
+
+/// Whether `power_state` has prepared a reboot in this boot.
+pub fn plans_reboot(instance_id: &str) -> bool {
+    let runs_now = super::runs_in_this_boot();
+    read(&Situation { instance_id, has_plan: true, runs_now, forgotten_until: "" }).plans_reboot
 }
 
 pub fn parse(log: impl BufRead, situation: &Situation<'_>) -> History {
@@ -85,6 +92,7 @@ struct Boot {
     /// What follows comes of a shutdown, or of a module that somebody runs by hand.
     is_over: bool,
     was_shut_down: bool,
+    plans_reboot: bool,
     messages: Messages,
     explained: Vec<String>,
     open: Option<Module>,
@@ -152,6 +160,7 @@ impl Reader<'_> {
         if is_other || is_forgotten {
             return;
         }
+        self.history.plans_reboot = is_current && boot.plans_reboot;
         self.history.boots += usize::from(!boot.first_line.is_empty());
         // A module that was cut short and has run again has caught up.
         let earlier = &mut self.history.earlier;
@@ -209,6 +218,8 @@ impl Boot {
             if let Some(module) = &mut self.open {
                 module.asks_for_reboot = true;
             }
+        } else if text.contains(" ends, will execute: shutdown -r ") {
+            self.plans_reboot = true;
         } else if text.starts_with("Invalid cloud-config provided") {
             // 22.4 says this of the image's own settings. Later versions mean the user-data, and
             // put it in `status.json` at each boot.

@@ -12,6 +12,8 @@ output() {
     tail -c "+$((logged + 1))" ${1:+-F -s 0.1} /var/log/cloud-init-output.log
   fi 2>/dev/null
 }
+# The trial need not sit out the delay of a reboot. This is no job, so `wait` ignores it.
+(until [ -e /run/pilotlight-awaits-reboot ]; do sleep 1; done && systemctl reboot &)
 output follow >>log &
 pilotlight-agent wait --timeout "$timeout" >/dev/null 2>&1
 while pgrep -x pilotlight-agen >/dev/null && ((SECONDS < timeout)); do sleep 0.05; done
@@ -19,7 +21,7 @@ while pgrep -x pilotlight-agen >/dev/null && ((SECONDS < timeout)); do sleep 0.0
 pkill -P $!
 wait
 output | tail -c "+$(($(stat -c %s log) + 1))" >rest && cat rest >>log
-# On Flatcar, `power_state` is a timer, and the trial need not sit out its delay.
+# On Flatcar, a `power_state` that the agent does not wait for is a timer.
 if systemctl -q is-active pilotlight-power.timer; then
   systemctl start pilotlight-power.service
   sleep 10

@@ -18,6 +18,12 @@ pub const INSTALL_FAILURE_PATH: &str = "/var/lib/pilotlight/install-failed";
 pub const MAIN_UNIT: &str = "pilotlight-main.service";
 /// The timer and service with which `power_state` acts on such a node.
 pub const POWER_UNIT: &str = "pilotlight-power";
+/// A reboot that is due within this time is waited for, and the verdict comes after it.
+pub const PROMPT_REBOOT_MINUTES: u32 = 5;
+/// Exists once `POWER_UNIT` has been set up for such a reboot.
+pub const REBOOT_PLANNED_PATH: &str = "/run/pilotlight-reboot-planned";
+/// Exists once the agent has nothing left to do but wait for it, so `try` need not sit it out.
+pub const AWAITING_REBOOT_PATH: &str = "/run/pilotlight-awaits-reboot";
 /// The search path of every step, whatever started it.
 pub const STEP_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/bin";
 pub const RETRY_PAUSE_SECONDS: u64 = 2;

@@ -43,7 +43,8 @@ macro_rules! healthy {
 
 healthy! {
     background bash_as_sh conditions developer drop_in golden_image guards hardened_ssh
-    here_documents installer local_package mounts oneshot power_state probes reboot_last removes_its_script
+    here_documents installer local_package mounts oneshot power_state power_state_declined power_state_late probes reboot_last
+    reboot_scheduled removes_its_script
     removes_its_unit retry_loops shared_shell slow_dependency socket timer unit_reboots
     upgrade_reboots web_server
 }

@@ -9,7 +9,7 @@ use crate::model::power::Power;
 use crate::model::{File, Node, interpreter, template};
 use crate::shell::{self, Call, quote, without_comments};
 use pilotlight_protocol::file::Mode;
-use pilotlight_protocol::plan::POWER_UNIT;
+use pilotlight_protocol::plan::{POWER_UNIT, PROMPT_REBOOT_MINUTES, REBOOT_PLANNED_PATH};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
 
@@ -98,7 +98,10 @@ pub fn lower_power(power: &Power, lowering: &mut Lowering<'_>) {
     }
     let seconds = (u64::from(*delay_minutes) * 60).max(SOONEST_POWER_SECONDS);
     body += &format!(
-        "systemd-run --unit={POWER_UNIT} --on-active={seconds} --timer-property=AccuracySec=1s systemctl {mode}\n"
+        "systemd-run --unit={POWER_UNIT} --on-active={seconds} --timer-property=AccuracySec=1s systemctl {mode} || exit\n"
     );
+    if *mode == "reboot" && *delay_minutes <= PROMPT_REBOOT_MINUTES {
+        body += &format!("touch {REBOOT_PLANNED_PATH}\n");
+    }
     lowering.work.script(Phase::Finish, "power_state", &body, at);
 }
