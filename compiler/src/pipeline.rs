@@ -8,9 +8,10 @@ use crate::model::document::Settings;
 use crate::model::history::History;
 use crate::model::{self, Document, Node, Parsed, Platform};
 use crate::output::{self, Staging};
-use crate::request::{Request, Servers};
+use crate::request::{Request, Servers, Target};
 use crate::seal::{Seal, Secrecy};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::location::Location;
 
 /// One node at each stage of the way, for the commands that look at more than its bytes.
 pub struct Compiled {
@@ -48,7 +49,11 @@ pub fn build(
         let machines = input::gather(input::for_each(request, host, progress, found, stage), found);
         return has_passed(request, found).then(|| staging.commit(machines, found))?;
     }
-    let built = compile(request, host, found).pop().filter(|_| has_passed(request, found))?;
+    let built = compile_one(request, host, found).filter(|_| has_passed(request, found))?;
+    if built.request.target == Target::Installimage && request.output.is_none() {
+        let message = "installimage skips a post-install that is not executable, and says nothing; pass -o, or run `chmod +x` on the file";
+        found.note(Code::Output, &Location::new("stdout"), message);
+    }
     found.take(output::write(request.output.as_deref(), &built.artefact))
 }
 

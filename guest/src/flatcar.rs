@@ -23,9 +23,13 @@ impl Guest {
         self.become_flatcar("uplink7", settings, include_str!("shell/ignite.sh"))
     }
 
-    /// Stands in for Afterburn.
+    /// Stands in for Afterburn and its unit, which restarts until the cloud answers. The cloud is down
+    /// for as many attempts as `/metadata-outage` has lines.
     pub fn metadata(&self, lines: &str) -> Result<(), Error> {
-        let unit = "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=install -D /metadata /run/metadata/flatcar\n";
+        let unit = "[Service]\nType=oneshot\nRemainAfterExit=yes\nRestart=on-failure\nRestartSec=2\n\
+            ExecStart=sh -c 'if [ -s /metadata-outage ]; then sed -i 1d /metadata-outage; exit 1; fi'\n\
+            ExecStart=install -D /metadata /run/metadata/flatcar\n\
+            ExecStartPost=sed -i -e s/^AFTERBURN_/COREOS_/ -e s/_AWS_/_EC2_/ -e s/_GCP_/_GCE_/ /run/metadata/flatcar\n";
         self.put("/metadata", lines, 0o644)?;
         self.put("/usr/lib/systemd/system/coreos-metadata.service", unit, 0o644)
     }

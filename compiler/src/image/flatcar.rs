@@ -48,11 +48,15 @@ pub const DIRECTORIES: &[&str] = &[
 /// Ignition fails the boot if it is told to append to a symlink.
 #[rustfmt::skip]
 pub const SYMLINKS: &[&str] = &[
+    "/etc/chrony/chrony.conf", "/etc/environment", "/etc/profile.d/flatcar-profile.sh",
     "/etc/inputrc", "/etc/issue", "/etc/lsb-release", "/etc/motd", "/etc/nsswitch.conf", "/etc/ntp.conf",
     "/etc/os-release", "/etc/profile", "/etc/resolv.conf", "/etc/shells", "/etc/ssh/ssh_config",
     "/etc/ssh/sshd_config", "/etc/sudo.conf", "/etc/vim/vimrc", "/home/core/.bash_logout",
     "/home/core/.bash_profile", "/home/core/.bashrc",
 ];
+
+/// A symlink too, and made anew from the certificates beside it.
+pub const CA_BUNDLE: &str = "/etc/ssl/certs/ca-certificates.crt";
 
 /// Debian's and Fedora's names for what is installed. `docs/flatcar.md` repeats this list.
 #[rustfmt::skip]
@@ -84,6 +88,20 @@ pub const LOCALES: &[&str] = &["C", "C.UTF-8", "C.utf8", "POSIX"];
 
 /// The file systems that it has a `mkfs` for.
 pub const FILESYSTEMS: &[&str] = &["ext4", "xfs", "btrfs", "vfat", "swap", "ext3", "ext2"];
+
+/// Where services of the image, and of the usual Kubernetes extensions, keep their state.
+pub const STATE_DIRECTORIES: &[(&str, &str)] = &[
+    ("containerd.service", "/var/lib/containerd"),
+    ("docker.service", "/var/lib/docker"),
+    ("etcd-member.service", "/var/lib/etcd"),
+    ("k3s-agent.service", "/var/lib/rancher"),
+    ("k3s.service", "/var/lib/rancher"),
+    ("kubelet.service", "/etc/kubernetes"),
+    ("kubelet.service", "/var/lib/etcd"),
+    ("kubelet.service", "/var/lib/kubelet"),
+    ("rke2-agent.service", "/var/lib/rancher"),
+    ("rke2-server.service", "/var/lib/rancher"),
+];
 
 /// Services that it no longer ships.
 pub const RETIRED_SERVICES: &[&str] = &["etcd", "etcd2", "fleet"];

@@ -1,5 +1,6 @@
 //! What each image has before its first boot, as data.
 
+pub mod afterburn;
 pub mod debian;
 pub mod flatcar;
 

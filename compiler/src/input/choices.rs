@@ -1,6 +1,7 @@
 //! Settles how a directory is built: flags win over the spec or the inventory, and those over `CLOUD_*`.
 
 use super::Context;
+use super::Host;
 use super::directives::split_modules;
 use super::variables::Declared;
 use crate::model::groups::parse_account;
@@ -9,6 +10,8 @@ use pilotlight_protocol::file::{AccountName, Owner};
 use pilotlight_source::diagnostic::{Code, Diagnostic};
 use pilotlight_source::files;
 use pilotlight_source::location::{Located, Location};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 /// The path, which has to be a directory.
@@ -100,6 +103,22 @@ impl Choices {
             variables: stated.variables,
             server: stated.server,
         }
+    }
+
+    /// As lok8s exports them to templates and local scripts.
+    pub fn as_variables(&self, host: &Host) -> BTreeMap<&'static str, OsString> {
+        let Owner { user, group } = &self.owner.value;
+        let modules: Vec<&str> = self.modules.iter().map(|module| module.value.as_str()).collect();
+        let path = |path: &Option<Located<PathBuf>>| path.as_ref().map(|path| path.value.clone());
+        let keys = path(&self.ssh_pub_path).or_else(|| Some(host.path("HOME")?.join(".ssh")));
+        BTreeMap::from([
+            ("CLOUD_PATH", path(&self.path).unwrap_or_default().into()),
+            ("CLOUD_PATH_LIB", path(&self.library).unwrap_or_default().into()),
+            ("CLOUD_PATH_PUB", keys.unwrap_or_default().into()),
+            ("CLOUD_PATHD", modules.join(":").into()),
+            ("CLOUD_USER", user.to_string().into()),
+            ("CLOUD_GROUP", group.to_string().into()),
+        ])
     }
 }
 

@@ -15,6 +15,8 @@ pub struct Host {
     variables: BTreeMap<String, OsString>,
     /// Variables that the build ignores. Local scripts still get them.
     ignored: &'static [&'static str],
+    /// Settings as the build has settled them, which take the place of variables of those names.
+    settled: BTreeMap<&'static str, OsString>,
     /// Where `pilotlight` is. The agent is looked for beside it.
     pub(crate) program: PathBuf,
     unsaved: Unsaved,
@@ -45,13 +47,18 @@ impl Host {
         Self { ignored: PERSONAL, ..self.clone() }
     }
 
+    pub(crate) fn with_settled(&self, settled: BTreeMap<&'static str, OsString>) -> Self {
+        Self { settled, ..self.clone() }
+    }
+
     /// A reader with the whole of the limits ahead of it.
     pub(crate) fn disk(&self) -> Disk {
         Disk::with_unsaved(&self.unsaved)
     }
 
     pub(crate) fn variables(&self) -> impl Iterator<Item = (&str, &OsStr)> {
-        self.script_variables().filter(|(name, _)| !self.ignored.contains(name))
+        self.script_variables()
+            .filter(|(name, _)| !self.ignored.contains(name) || self.settled.contains_key(name))
     }
 
     /// Those that are no variables of the node.
@@ -69,7 +76,9 @@ impl Host {
     }
 
     pub(crate) fn script_variables(&self) -> impl Iterator<Item = (&str, &OsStr)> {
-        self.variables.iter().map(|(name, value)| (name.as_str(), value.as_os_str()))
+        let given = self.variables.iter().map(|(name, value)| (name.as_str(), value.as_os_str()));
+        let settled = self.settled.iter().map(|(name, value)| (*name, value.as_os_str()));
+        given.filter(|(name, _)| !self.settled.contains_key(name)).chain(settled)
     }
 
     /// As in lok8s, an empty setting is no setting.

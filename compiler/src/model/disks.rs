@@ -42,7 +42,30 @@ const TYPES: &[(&str, &str)] = &[
     ("8e", "e6d6d379-f507-44c2-a23c-238f2a3df928"),
     ("fd", "a19d880f-05fc-4d3b-a006-743f0f84911e"),
     ("ef", "c12a7328-f81f-11d2-ba4b-00a0c93ec93b"),
-    ("07", "ebd0a0a2-b9e5-4433-87c0-68b6b72699c7"),
+    ("07", BASIC_DATA),
+    ("01", BASIC_DATA),
+    ("04", BASIC_DATA),
+    ("06", BASIC_DATA),
+    ("0b", BASIC_DATA),
+    ("0c", BASIC_DATA),
+    ("0e", BASIC_DATA),
+    ("27", "de94bba4-06d1-4d40-a16a-bfd50179d6ac"),
+    ("85", "5dfbf5f4-2848-4bac-aa5e-0d9a20b745a6"),
+    ("a5", "516e7cb4-6ecf-11d6-8ff8-00022d09712b"),
+    ("bf", "6a85cf4d-1dd2-11b2-99a6-080020736631"),
+    ("ea", "bc13c2ff-59e6-4262-a352-b275fd6f7172"),
+];
+const BASIC_DATA: &str = "ebd0a0a2-b9e5-4433-87c0-68b6b72699c7";
+/// The codes of `sgdisk` for types that only GPT has.
+const GPT_TYPES: &[(&str, &str)] = &[
+    ("ef02", "21686148-6449-6e6f-744e-656564454649"),
+    ("8301", "8da63339-0007-60c0-c436-083ac8230908"),
+    ("8302", "933ac7e1-2eb4-4f13-b844-0e14e2aef915"),
+    ("8304", "4f68bce3-e8cd-4db1-96e7-fbcaf984b709"),
+    ("8306", "3b8f8425-20e0-4f3b-907f-1a25a76f98e8"),
+    ("8309", "ca7d7ccb-63ed-4c53-861c-1742536059cc"),
+    ("8310", "4d21b016-b534-45c2-a9fb-5c16e091fd2d"),
+    ("bf01", "6a898cc3-1dd2-11b2-99a6-080020736631"),
 ];
 /// The longest label of each file system, in bytes.
 const LABEL_LENGTHS: &[(&str, usize)] = &[
@@ -59,10 +82,13 @@ const LABEL_LENGTHS: &[(&str, usize)] = &[
 pub struct Disks {
     pub partitionings: Vec<Located<Partitioning>>,
     pub formattings: Vec<Located<Formatting>>,
+    /// The entry that turns the NTFS of Azure's temporary disk into ext4.
+    pub azure_resource_disk: Option<Location>,
 }
 
 pub fn parse(top: &Fields<'_>, aliases: &Aliases, problems: &mut Problems) -> Disks {
-    let mut disks = Disks { partitionings: Vec::new(), formattings: Vec::new() };
+    let mut disks =
+        Disks { partitionings: Vec::new(), formattings: Vec::new(), azure_resource_disk: None };
     if let Some(map) = top.get("disk_setup").and_then(|value| problems.fields(value, "disk_setup"))
     {
         for disk in map.all() {
@@ -72,8 +98,12 @@ pub fn parse(top: &Fields<'_>, aliases: &Aliases, problems: &mut Problems) -> Di
         }
     }
     for entry in problems.list(top, "fs_setup") {
-        if let Some(formatting) = parse_formatting(entry, aliases, problems) {
-            disks.formattings.push(Located::new(formatting, &entry.at));
+        match parse_formatting(entry, aliases, problems) {
+            Some(Entry::Device(formatting)) => {
+                disks.formattings.push(Located::new(formatting, &entry.at));
+            }
+            Some(Entry::AzureResourceDisk) => disks.azure_resource_disk = Some(entry.at.clone()),
+            None => {}
         }
     }
     disks
@@ -170,6 +200,9 @@ fn parse_part(item: &Yaml, table: Table) -> Option<Part> {
 
 fn partition_types(written: &str, table: Table) -> Option<Vec<String>> {
     let written = written.to_ascii_lowercase();
+    if let Some((_, gpt)) = GPT_TYPES.iter().find(|(code, _)| *code == written) {
+        return (table == Table::Gpt).then(|| vec![(*gpt).to_owned()]);
+    }
     let code = format!(
         "{:0>2}",
         written.strip_suffix("00").filter(|code| code.len() == 2).unwrap_or(&written)
@@ -183,11 +216,13 @@ fn partition_types(written: &str, table: Table) -> Option<Vec<String>> {
     }
 }
 
-fn parse_formatting(
-    entry: &Yaml,
-    aliases: &Aliases,
-    problems: &mut Problems,
-) -> Option<Formatting> {
+/// Of `fs_setup`.
+enum Entry {
+    Device(Formatting),
+    AzureResourceDisk,
+}
+
+fn parse_formatting(entry: &Yaml, aliases: &Aliases, problems: &mut Problems) -> Option<Entry> {
     let map = problems.fields(entry, "fs_setup")?;
     let mut text = |name| problems.text(&map, name).map(|text| text.value);
     let (device, filesystem) =
@@ -211,9 +246,15 @@ fn parse_formatting(
         problems.advice.finding(is_refused, Code::BadValue, &entry.at, message, "shorten it");
         return None;
     }
+    let is_resource_disk = device == "ephemeral0.1"
+        && matches!(aliases.resolve(&device), Source::CloudName)
+        && replace.as_deref() == Some("ntfs");
+    if is_resource_disk && filesystem == "ext4" && command.is_none() {
+        return Some(Entry::AzureResourceDisk);
+    }
     let device = resolve(&device, &entry.at, aliases, problems)?;
     let place = parse_place(&device, partition, &entry.at, problems)?;
-    Some(Formatting {
+    Some(Entry::Device(Formatting {
         device: device.path,
         place,
         filesystem,
@@ -222,7 +263,7 @@ fn parse_formatting(
         replace,
         options,
         command,
-    })
+    }))
 }
 
 fn parse_place(

@@ -29,8 +29,20 @@ impl Default for Template {
 pub struct Placeholder {
     /// As the input's dialect spells it.
     pub name: &'static str,
-    /// The shell function in `fill.sh` that finds its value.
-    pub fact: &'static str,
+    pub fact: Fact,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fact {
+    FullHostname,
+    ShortHostname,
+    InstanceId,
+    /// The instance id if the cloud gives one, or else the machine id.
+    AnyId,
+    PrivateIpv4,
+    PublicIpv4,
+    PrivateIpv6,
+    PublicIpv6,
 }
 
 pub const TOKEN_START: &str = "__PILOTLIGHT_";
@@ -38,35 +50,40 @@ pub const TOKEN_START: &str = "__PILOTLIGHT_";
 impl Placeholder {
     /// A word that survives YAML, shell and unit files unquoted.
     pub fn token(&self) -> String {
-        format!("{TOKEN_START}{}__", self.name.replace('.', "_"))
+        let words = self.name.split(|c: char| !c.is_ascii_alphanumeric());
+        let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+        format!("{TOKEN_START}{}__", words.join("_"))
     }
 }
 
-const fn placeholder(name: &'static str, fact: &'static str) -> Placeholder {
+const fn placeholder(name: &'static str, fact: Fact) -> Placeholder {
     Placeholder { name, fact }
 }
 
-pub static INSTANCE_ID: Placeholder = placeholder("instance_id", "instance_id");
+/// `$INSTANCE_ID` in `bootcmd`, which only has to tell instances apart.
+pub static INSTANCE_ID: Placeholder = placeholder("any_id", Fact::AnyId);
 
-pub static JINJA: [Placeholder; 10] = [
-    placeholder("ds.meta_data.local_hostname", "full_hostname"),
-    placeholder("ds.meta_data.hostname", "full_hostname"),
-    placeholder("v1.local_hostname", "short_hostname"),
-    placeholder("local_hostname", "short_hostname"),
-    placeholder("ds.meta_data.instance_id", "instance_id"),
-    placeholder("v1.instance_id", "instance_id"),
-    placeholder("instance_id", "instance_id"),
-    placeholder("ds.meta_data.local_ipv4", "private_ipv4"),
-    placeholder("ds.meta_data.public_ipv4", "public_ipv4"),
-    placeholder("ds.meta_data.ipv6", "public_ipv6"),
+pub static JINJA: [Placeholder; 12] = [
+    placeholder("ds.meta_data.local_hostname.split('.')[0]", Fact::ShortHostname),
+    placeholder("ds.meta_data.hostname.split('.')[0]", Fact::ShortHostname),
+    placeholder("ds.meta_data.local_hostname", Fact::FullHostname),
+    placeholder("ds.meta_data.hostname", Fact::FullHostname),
+    placeholder("v1.local_hostname", Fact::ShortHostname),
+    placeholder("local_hostname", Fact::ShortHostname),
+    placeholder("ds.meta_data.instance_id", Fact::InstanceId),
+    placeholder("v1.instance_id", Fact::InstanceId),
+    placeholder("instance_id", Fact::InstanceId),
+    placeholder("ds.meta_data.local_ipv4", Fact::PrivateIpv4),
+    placeholder("ds.meta_data.public_ipv4", Fact::PublicIpv4),
+    placeholder("ds.meta_data.ipv6", Fact::PublicIpv6),
 ];
 
 /// coreos-cloudinit's, each written with a `$`.
 pub static COREOS: [Placeholder; 4] = [
-    placeholder("private_ipv4", "private_ipv4"),
-    placeholder("public_ipv4", "public_ipv4"),
-    placeholder("private_ipv6", "private_ipv6"),
-    placeholder("public_ipv6", "public_ipv6"),
+    placeholder("private_ipv4", Fact::PrivateIpv4),
+    placeholder("public_ipv4", Fact::PublicIpv4),
+    placeholder("private_ipv6", Fact::PrivateIpv6),
+    placeholder("public_ipv6", Fact::PublicIpv6),
 ];
 
 /// Whether the text has something that a template engine has yet to fill in.

@@ -143,6 +143,7 @@ impl Contents {
 fn without_our_scripts(list: &Yaml) -> Yaml {
     let mut list = list.clone();
     if let Value::List(entries) = &mut list.value {
+        entries.retain(|entry| !entry.as_str().is_some_and(cloud_init::hidden::is_ours));
         for entry in entries {
             if let Some(commands) = entry.as_str().and_then(cloud_init::commands::authors_part) {
                 *entry = Yaml::new(commands, &entry.at);

@@ -44,3 +44,12 @@ pub fn vm() -> Recipe {
 pub fn cloud_init_package() -> Recipe {
     Recipe::new("cloud-init-package").then(include_str!("../../guest/download-cloud-init.sh"))
 }
+
+/// A stand-in for Rocky and its kin: Debian's testing release, with real dnf and NetworkManager, and
+/// with cloud-init told that it is on Rocky.
+pub fn like_rocky() -> Recipe {
+    Recipe::new("like-rocky")
+        .then("SUITE=forky MORE_PACKAGES=dnf,rpm,createrepo-c,network-manager")
+        .then(include_str!("../../guest/other-release.sh"))
+        .then(include_str!("../../guest/like-rocky.sh"))
+}

@@ -32,6 +32,9 @@ fn a_server_without_cloud_init_is_provisioned_at_its_first_boot() {
     assert!(guest.put("/post-install", post_install, 0o755).chroot("/post-install"));
     assert!(!guest.changed("/post-install").exists());
 
+    let host_key = "/etc/ssh/ssh_host_ed25519_key.pub";
+    guest.shell("ssh-keygen -A");
+    let shown_by_installer = guest.shell(&format!("cat {host_key}"));
     let system = "systemctl is-system-running; ls /etc/netplan /etc/motd.d; dpkg-query -W -f '${Status}' stand-in";
     let seen = guest.boot(&[REPORT, ("system", system)]);
     seen.assert_cloud_init_is_clean();
@@ -43,6 +46,19 @@ fn a_server_without_cloud_init_is_provisioned_at_its_first_boot() {
     assert_eq!(guest.text("/opt/ran"), "hunter2\n");
     assert_contains(&seen["system"], "/etc/netplan:\n50-guest.yaml\ninstall ok installed");
     assert_lacks(&seen["system"], "pilotlight");
+    assert_eq!(guest.shell(&format!("cat {host_key}")), shown_by_installer);
+    assert_contains(&guest.text("/var/log/cloud-init.log"), "growpart disabled: mode=off");
+}
+
+#[test]
+fn a_config_that_asks_for_growpart_gets_it() {
+    let project = scripts(&[]);
+    project.write("config/cloud-config.yaml", "growpart: {devices: [/]}");
+    let built = project.build(&["--target", "installimage"]);
+    built.said("chmod +x");
+    let guest = Guest::container();
+    assert!(guest.put("/post-install", built.bytes(), 0o755).chroot("/post-install"));
+    assert_lacks(&guest.shell("cat /etc/cloud/cloud.cfg.d/*.cfg"), "growpart");
 }
 
 #[test]

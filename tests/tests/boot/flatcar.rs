@@ -8,7 +8,7 @@ use pilotlight_tests::{assert_contains, assert_lacks, repository};
 const SENTINEL: (&str, &str) =
     ("sentinel", "cat /run/cluster-api/bootstrap-success.complete 2>/dev/null");
 
-fn convert(config: &str, arguments: &[&str]) -> Run {
+pub fn convert(config: &str, arguments: &[&str]) -> Run {
     Project::new(&[]).run_with_input(
         &[&["build", "-", "--target", "ignition"], arguments].concat(),
         config.as_bytes(),

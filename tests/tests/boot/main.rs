@@ -7,6 +7,7 @@ mod control_plane;
 mod differential;
 mod failures;
 mod flatcar;
+mod flatcar_clouds;
 mod fleet;
 mod frozen;
 mod healthy;
@@ -27,6 +28,7 @@ mod sealing;
 mod trial;
 mod user_data_forms;
 mod validators;
+mod vendor_data;
 mod verdict;
 mod waiting;
 

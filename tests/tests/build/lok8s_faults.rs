@@ -310,3 +310,20 @@ fn oversize_output_is_compressed_or_an_error() {
     let run = project.build(&["--provider", "hetzner", "--agent", "embed"]);
     assert_contains(run.said("too-large").stderr.lines().nth(1).unwrap(), "the embedded agent");
 }
+
+#[test]
+fn templates_and_local_scripts_see_the_settled_settings() {
+    let names = "$CLOUD_PATH|$CLOUD_PATH_LIB|$CLOUD_PATHD|$CLOUD_USER|$CLOUD_GROUP";
+    let project = Project::new(&[
+        ("cloud.d/a/packages", "jq"),
+        ("write_files/template", names),
+        ("write_files/template.stat", "envsubst: true"),
+        ("write_files/script", &format!("printf %s \"{names}\"")),
+        ("write_files/script.stat", "execute: true"),
+    ])
+    .env("CLOUD_GROUP", "overruled");
+    let built = project.build(&["--modules", "a", "--group", "adm"]).user_data();
+    for path in ["/template", "/script"] {
+        assert_eq!(built.content(path), "config||a|root|adm");
+    }
+}

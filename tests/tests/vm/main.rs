@@ -1,7 +1,8 @@
-//! Boots guests under QEMU, with disks that the tests make.
+//! The slow tests. Most boot guests under QEMU, with disks that the tests make.
 
 mod ceph_osd;
 mod flatcar_disks;
+mod like_rocky;
 mod netboot;
 mod unified_cgroups;
 mod vlan;

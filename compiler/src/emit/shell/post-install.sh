@@ -49,6 +49,11 @@ seed_cloud_init() {
   printf 'datasource_list: [NoCloud, None]\nnetwork: {config: disabled}\n' | put /etc/cloud/cloud.cfg.d/99-lok8s.cfg 0644
   # The last file wins, and an image may name another datasource after ours.
   put /etc/cloud/cloud.cfg.d/zz-pilotlight.cfg 0644 </etc/cloud/cloud.cfg.d/99-lok8s.cfg
+  # installimage has shown the host keys' fingerprints, and any space that it left free is meant to be.
+  {
+    echo 'ssh_deletekeys: false'
+    grep -q '^growpart:' /var/lib/cloud/seed/nocloud/user-data || echo 'growpart: {mode: "off"}'
+  } | put /etc/cloud/cloud.cfg.d/zz-pilotlight-installer.cfg 0644
   rm -f /etc/cloud/cloud-init.disabled
   for unit in cloud-init{,-main,-local,-network} cloud-{config,final}; do
     if [ -e "/usr/lib/systemd/system/$unit.service" ] || [ -e "/lib/systemd/system/$unit.service" ]; then

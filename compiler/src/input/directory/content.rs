@@ -3,12 +3,13 @@
 use super::envsubst::{self, Variables};
 use super::local_script;
 use super::stat::Stat;
-use crate::input::Context;
+use crate::input::choices::Choices;
 use crate::input::variables::sending::Words;
+use crate::input::{Context, Host};
 use crate::model::environment::{Environment, Names, PREFIX};
 use crate::model::files::{Execution, File, parse_path};
 use crate::model::own::Edition;
-use pilotlight_protocol::file::{Mode, Owner};
+use pilotlight_protocol::file::Mode;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::files::SourceFile;
 use pilotlight_source::location::Located;
@@ -20,7 +21,7 @@ use std::collections::BTreeSet;
 const STAGED_SUFFIX: &str = ".lok8s-gen";
 
 pub struct Maker<'a, 'c> {
-    usual_owner: &'a Owner,
+    choices: &'a Choices,
     environment: &'a Environment,
     /// Made when the first file needs them.
     variables: OnceCell<Variables>,
@@ -29,11 +30,11 @@ pub struct Maker<'a, 'c> {
 
 impl<'a, 'c> Maker<'a, 'c> {
     pub fn new(
-        usual_owner: &'a Owner,
+        choices: &'a Choices,
         environment: &'a Environment,
         context: &'a mut Context<'c>,
     ) -> Self {
-        Self { usual_owner, environment, variables: OnceCell::new(), context }
+        Self { choices, environment, variables: OnceCell::new(), context }
     }
 
     /// `label` is that of the file's layer.
@@ -70,7 +71,7 @@ impl<'a, 'c> Maker<'a, 'c> {
         let staged =
             stat.execute_remotely.then(|| parse_path(&format!("{path}{STAGED_SUFFIX}"), at));
         let generator = found.take(staged.transpose())?;
-        let owner = stat.owner.unwrap_or_else(|| self.usual_owner.clone());
+        let owner = stat.owner.unwrap_or_else(|| self.choices.owner.value.clone());
         Some(File {
             // The account may come from the config or from a package, so the file waits for both.
             defer: stat.defer.unwrap_or(!owner.is_root()),
@@ -113,7 +114,11 @@ impl<'a, 'c> Maker<'a, 'c> {
             }
             let context = &mut *self.context;
             let variables = self.variables.get_or_init(|| {
-                Variables::new(context.host, self.environment, context.history.edition)
+                Variables::new(
+                    &host_for(self.choices, context),
+                    self.environment,
+                    context.history.edition,
+                )
             });
             if context.request.keeps_history {
                 let known = variables.substitute_known(&source.bytes, selection);
@@ -175,7 +180,11 @@ impl<'a, 'c> Maker<'a, 'c> {
         }
         clean_script(script, context.found);
         let variables = self.variables.get_or_init(|| {
-            Variables::new(context.host, self.environment, context.history.edition)
+            Variables::new(
+                &host_for(self.choices, context),
+                self.environment,
+                context.history.edition,
+            )
         });
         let mut masks = variables.secrets();
         for value in self.environment.secret_values() {
@@ -184,7 +193,7 @@ impl<'a, 'c> Maker<'a, 'c> {
         let printed = context.found.take(local_script::run(
             script,
             stat,
-            context.host,
+            &host_for(self.choices, context),
             self.environment,
             &masks,
         ))?;
@@ -229,4 +238,8 @@ fn clean_script(script: &mut SourceFile, found: &mut Diagnostics) {
             "save it as UTF-8 with LF endings",
         );
     }
+}
+
+fn host_for(choices: &Choices, context: &Context<'_>) -> Host {
+    context.host.with_settled(choices.as_variables(context.host))
 }

@@ -80,7 +80,7 @@ pub fn resolve(
     }
 
     let mut files = Vec::with_capacity(overlay.offers.len());
-    let mut maker = Maker::new(&choices.owner.value, environment, context);
+    let mut maker = Maker::new(choices, environment, context);
     for (path, Offers { file, stat: stat_file, shadowed }) in overlay.offers {
         let (edition, found) = (maker.context.history.edition, &mut *maker.context.found);
         let Some((rank, source)) = file else {

@@ -206,6 +206,10 @@ fn regex(pattern: &str, at: &Location) -> Result<Regex, Diagnostic> {
 
 /// `a["b-c"]` as `a.b_c`.
 fn dotted(expression: &str) -> String {
+    const FIRST_LABEL: &str = ".split('.')[0]";
+    if let Some(name) = expression.replace('"', "'").strip_suffix(FIRST_LABEL) {
+        return dotted(name) + FIRST_LABEL;
+    }
     let part = |part: &str| match part.trim_end_matches(']').strip_prefix(['"', '\'']) {
         Some(quoted) => quoted.trim_end_matches(['"', '\'']).replace('-', "_"),
         None => part.to_owned(),

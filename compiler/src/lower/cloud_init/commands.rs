@@ -17,7 +17,7 @@ use pilotlight_protocol::plan::Plan;
 use pilotlight_source::diagnostic::Diagnostics;
 use std::net::IpAddr;
 
-const KEEP_FAILURE: &str = "|| trap 'exit 1' EXIT";
+pub const KEEP_FAILURE: &str = "|| trap 'exit 1' EXIT";
 const SCRIPT_START: &str = "mkdir -p /run/pilotlight && (umask 077 && cat >";
 const SCRIPT_END: &str = "@END@";
 /// Each of these could replace our trap, or the shell that has it.

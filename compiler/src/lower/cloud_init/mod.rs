@@ -2,6 +2,7 @@
 //! written, so lowering only adds our files and commands to those.
 
 pub mod commands;
+pub mod hidden;
 
 use super::agent_files::{self, Wait};
 use super::deferral::CreatedAccounts;
@@ -183,6 +184,7 @@ pub fn lower(
     let files = own_files.iter().chain(open_files(node, seal));
     let files = CreatedAccounts::of(users, groups).defer(files);
     check_late_files(&files, found);
+    hidden::restore(node, !files.is_empty(), &mut edits);
     (UserData::Config(CloudConfig { files, edits, placeholders }), steps)
 }
 

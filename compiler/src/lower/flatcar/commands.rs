@@ -20,7 +20,11 @@ pub fn lower(commands: &Commands, node: &Node, lowering: &mut Lowering<'_>) {
     let Commands { bootcmd, runcmd, final_message } = commands;
     if let Some(list) = bootcmd {
         let mut preamble = String::new();
-        if list.mentions("INSTANCE_ID") {
+        let mut words = list
+            .entries
+            .iter()
+            .flat_map(|entry| entry.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_'));
+        if words.any(|word| word == "INSTANCE_ID") {
             preamble = format!("export INSTANCE_ID={}\n", template::INSTANCE_ID.token());
         }
         if let Some(step) =

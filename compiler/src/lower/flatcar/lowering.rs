@@ -10,6 +10,7 @@ use crate::seal::Seal;
 use pilotlight_protocol::file::{Mode, NodePath};
 use pilotlight_source::diagnostic::Diagnostics;
 use pilotlight_source::location::{Located, Location};
+use std::collections::BTreeSet;
 
 pub struct Lowering<'a> {
     /// The input as a whole.
@@ -17,6 +18,8 @@ pub struct Lowering<'a> {
     pub authors_files: &'a [File],
     /// If not, a token in the input is just text.
     pub has_placeholders: bool,
+    /// The input is for coreos-cloudinit, which reads some keys otherwise than cloud-init.
+    pub follows_coreos: bool,
     pub agent: &'a Agent,
     pub request: &'a Request,
     pub seal: Option<&'a Seal<'a>>,
@@ -28,6 +31,8 @@ pub struct Lowering<'a> {
     pub runtime: Vec<File>,
     /// The paths that a step writes.
     pub late: Vec<Located<NodePath>>,
+    /// The services that may not start before the early steps have ended.
+    pub waiting_services: BTreeSet<String>,
 }
 
 impl Lowering<'_> {

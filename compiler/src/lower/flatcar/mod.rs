@@ -12,6 +12,7 @@ mod netplan;
 mod paths;
 mod placeholders;
 mod runner;
+mod services;
 mod storage;
 mod system;
 mod systemd;
@@ -29,6 +30,7 @@ use crate::request::Request;
 use crate::seal::Seal;
 use lowering::Lowering;
 use pilotlight_source::diagnostic::Diagnostics;
+use std::collections::BTreeSet;
 
 pub fn lower(
     node: &Node,
@@ -70,6 +72,7 @@ pub fn lower(
         at,
         authors_files: files,
         has_placeholders: template.has_placeholders(),
+        follows_coreos: coreos.is_some(),
         agent,
         request,
         seal,
@@ -78,6 +81,7 @@ pub fn lower(
         work: Work::default(),
         runtime: Vec::new(),
         late: Vec::new(),
+        waiting_services: BTreeSet::new(),
     };
     unconverted::refuse_fields(unmodelled, lowering);
     unconverted::check_packages(packages, lowering.found);
@@ -88,7 +92,7 @@ pub fn lower(
     if let Some(power) = power {
         commands::lower_power(power, lowering);
     }
-    let mount_points = storage::lower(disks, mounts.as_ref(), swap.as_ref(), lowering);
+    let mount_points = storage::lower(disks, mounts.as_ref(), swap.as_ref(), node, lowering);
     let accounts = accounts::lower(users, groups, passwords, ssh, lowering);
     names::lower_host(names, lowering);
     time::lower_zone(time, lowering);

@@ -4,10 +4,11 @@ use super::Lowering;
 use crate::lower::work::Phase;
 use crate::model::names::{HostName, HostsFile, Names};
 use crate::model::template::has_token;
+use crate::request::Provider;
 use crate::shell;
 use pilotlight_protocol::file::Mode;
 use pilotlight_source::diagnostic::Code;
-use pilotlight_source::location::Located;
+use pilotlight_source::location::{Located, Location};
 
 pub fn lower_host(names: &Names, lowering: &mut Lowering<'_>) {
     if let Some(host) = &names.host {
@@ -48,6 +49,9 @@ fn manage_hosts_file(
         let message = "`manage_etc_hosts: true` would erase this at each boot";
         lowering.found.error(Code::PathConflict, &at, message, "use `manage_etc_hosts: localhost`");
     }
+    if lowering.request.provider.is_some() {
+        warn_of_hosts_on_gce(&hosts_file.at, lowering);
+    }
     let (functions, commands) = (include_str!("shell/hosts.sh"), [shell::join(words)]);
     if let Some(step) = lowering.work.commands(
         Phase::System,
@@ -81,5 +85,17 @@ pub fn lower_dns(names: &Names, lowering: &mut Lowering<'_>) {
             Mode::PUBLIC,
             lowering.at,
         );
+    }
+}
+
+pub fn warn_of_hosts_on_gce(at: &Location, lowering: &mut Lowering<'_>) {
+    let message = "on GCE, Flatcar replaces /etc/hosts at each boot";
+    match lowering.request.provider {
+        Some(Provider::Gce) => {
+            let fix = "add the lines from a unit that runs after oem-gce.service";
+            lowering.found.warning(Code::Differs, at, message, fix);
+        }
+        Some(_) => {}
+        None => lowering.found.note(Code::Differs, at, message),
     }
 }

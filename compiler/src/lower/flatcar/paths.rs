@@ -37,6 +37,12 @@ pub fn is_writable(file: &File, homes: &HashSet<&str>, found: &mut Diagnostics) 
             "name a file inside it",
         );
     }
+    if path.as_str() == image::CA_BUNDLE {
+        return refuse(
+            "is a link to a bundle that Flatcar makes itself",
+            "add the certificate under `ca_certs`",
+        );
+    }
     if path.as_str() == RULES_PATH {
         return refuse("is reserved for the rules that write /run", "choose another name");
     }
@@ -47,6 +53,20 @@ pub fn is_writable(file: &File, homes: &HashSet<&str>, found: &mut Diagnostics) 
     true
 }
 
+/// Files that would be written, and have no effect.
+fn check_overruled(lowering: &mut Lowering<'_>) {
+    if lowering.authors_file("/etc/sudo.conf").is_none()
+        && let Some(at) = lowering.authors_file("/etc/sudoers").map(|file| file.at.clone())
+    {
+        let message = "Flatcar's sudo never reads /etc/sudoers";
+        let fix = "write a file in /etc/sudoers.d";
+        lowering.found.error(Code::UnwritablePath, &at, message, fix);
+    }
+    if let Some(at) = lowering.authors_file("/etc/hosts").map(|file| file.at.clone()) {
+        super::names::warn_of_hosts_on_gce(&at, lowering);
+    }
+}
+
 /// A path that something writes.
 struct Claim<'a> {
     path: String,
@@ -55,6 +75,7 @@ struct Claim<'a> {
 
 /// Looks at everything that gets written, the author's and ours.
 pub fn check(accounts: &Accounts, mount_points: &[NodePath], lowering: &mut Lowering<'_>) {
+    check_overruled(lowering);
     let Lowering { config, runtime, late, found, at: whole, .. } = lowering;
     let mut claims: Vec<Claim<'_>> = Vec::new();
     for Located { value: path, at } in late.iter() {

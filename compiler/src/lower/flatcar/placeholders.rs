@@ -3,9 +3,12 @@
 
 use super::Lowering;
 use super::config::UNIT_DIRECTORY;
+use crate::image::afterburn::{self, Attribute};
 use crate::lower::work::Phase;
-use crate::model::template::{self, TOKEN_START, refuse_token};
+use crate::model::template::{self, Fact, TOKEN_START, refuse_token};
+use crate::request::Provider;
 use crate::shell::{self, without_comments};
+use pilotlight_source::diagnostic::Code;
 
 struct Fillable<'a> {
     path: String,
@@ -21,12 +24,13 @@ pub fn add_fill_step(lowering: &mut Lowering<'_>) {
             refuse_token(&unit.name, &unit.at, lowering.found);
         }
     }
+    refuse_unknown_id(lowering);
     let lines = fill_commands(&with_tokens(lowering));
     if lines.is_empty() {
         return;
     }
     let functions = without_comments(include_str!("shell/fill.sh"));
-    let body = format!("# shellcheck disable=SC2317\n{functions}{lines}");
+    let body = format!("# shellcheck disable=SC2086,SC2317\n{functions}{lines}");
     let step = lowering.work.script(Phase::Fill, "placeholders", &body, lowering.at);
     // Files in /run come back at each boot, and nothing may run with a token in it.
     step.every_boot = true;
@@ -53,9 +57,62 @@ fn with_tokens<'a>(lowering: &'a Lowering<'_>) -> Vec<Fillable<'a>> {
     texts
 }
 
+/// The step would fail on the node, and nothing would run after it.
+fn refuse_unknown_id(lowering: &mut Lowering<'_>) {
+    let Some(provider) = lowering.request.provider else { return };
+    let prefix = match provider {
+        Provider::Aws => "EC2",
+        Provider::Azure => "AZURE",
+        Provider::Digitalocean => "DIGITALOCEAN",
+        Provider::Gce => "GCE",
+        Provider::Hetzner => "HETZNER",
+        Provider::Openstack => "OPENSTACK",
+    };
+    if afterburn::gives(prefix, Attribute::InstanceId) {
+        return;
+    }
+    for placeholder in template::JINJA.iter().filter(|known| known.fact == Fact::InstanceId) {
+        let token = placeholder.token();
+        let user = with_tokens(lowering).into_iter().find(|file| file.text.contains(&token));
+        if let Some(path) = user.map(|file| file.path) {
+            let at = lowering.authors_file(&path).map_or(lowering.at, |file| &file.at).clone();
+            let message = format!(
+                "Flatcar learns no instance id on {}, so `{}` cannot be filled in",
+                provider.name(),
+                placeholder.name
+            );
+            let fix = "use the host name, or read /etc/machine-id in a command";
+            lowering.found.error(Code::Template, &at, message, fix);
+        }
+    }
+}
+
+/// Where the node finds a fact.
+struct Source {
+    /// In `fill.sh`.
+    function: &'static str,
+    attribute: Attribute,
+}
+
+fn source(fact: Fact) -> Source {
+    let source = |function, attribute| Source { function, attribute };
+    match fact {
+        Fact::FullHostname => source("full_hostname", Attribute::Hostname),
+        Fact::ShortHostname => source("short_hostname", Attribute::Hostname),
+        Fact::InstanceId => source("instance_id", Attribute::InstanceId),
+        Fact::AnyId => source("any_id", Attribute::InstanceId),
+        Fact::PrivateIpv4 => source("private_ipv4", Attribute::PrivateIpv4),
+        Fact::PublicIpv4 => source("public_ipv4", Attribute::PublicIpv4),
+        Fact::PrivateIpv6 => source("private_ipv6", Attribute::PrivateIpv6),
+        Fact::PublicIpv6 => source("public_ipv6", Attribute::PublicIpv6),
+    }
+}
+
 fn fill_commands(files: &[Fillable<'_>]) -> String {
     let mut lines = String::new();
-    for placeholder in template::JINJA.iter().chain(&template::COREOS) {
+    for placeholder in
+        template::JINJA.iter().chain(&template::COREOS).chain([&template::INSTANCE_ID])
+    {
         let token = placeholder.token();
         let paths: Vec<&str> = files
             .iter()
@@ -63,7 +120,9 @@ fn fill_commands(files: &[Fillable<'_>]) -> String {
             .map(|file| file.path.as_str())
             .collect();
         if !paths.is_empty() {
-            lines += &format!("fill {token} {} {}\n", placeholder.fact, shell::join(paths));
+            let Source { function, attribute } = source(placeholder.fact);
+            let variables = afterburn::variables(attribute).join(" ");
+            lines += &format!("fill {token} {function} '{variables}' {}\n", shell::join(paths));
         }
     }
     if files.iter().any(|file| file.path.contains("/systemd/system/")) {

@@ -1,7 +1,7 @@
 //! The Plan, and the two units that run it at each boot.
 
-use super::Lowering;
-use super::config::{UNIT_DIRECTORY, Unit};
+use super::config::Unit;
+use super::{Lowering, services};
 use crate::lower::agent_files::{self, Wait};
 use crate::lower::plan_shell::{self, Memory, PlanScript};
 use crate::lower::work::Phase;
@@ -9,7 +9,6 @@ use crate::lower::{Steps, implied, plan, secret_list};
 use crate::model::Node;
 use crate::model::agent::Agent;
 use pilotlight_protocol::plan::MAIN_UNIT;
-use std::collections::{BTreeMap, BTreeSet};
 
 const EARLY_UNIT: &str = "pilotlight-early.service";
 
@@ -49,7 +48,13 @@ pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
     };
     if steps.plan.steps.iter().any(|step| step.early) {
         let mut after = "systemd-tmpfiles-setup.service".to_owned();
-        for unit in units_that_need_secrets(node, lowering) {
+        let mut waiting = std::mem::take(&mut lowering.waiting_services);
+        // Without sealing, the author's services would find every file there.
+        if node.files.iter().any(|file| lowering.is_sealed(file)) {
+            let services = services::of_author(node).into_keys();
+            waiting.extend(services.filter(|unit| !services::is_named_in_bootcmd(unit, node)));
+        }
+        for unit in waiting {
             after += &format!("\nBefore={unit}");
         }
         add_unit(EARLY_UNIT, "pilotlight early steps", &after, &early, lowering);
@@ -62,40 +67,6 @@ pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
         lowering,
     );
     steps
-}
-
-/// Without sealing, the author's services would find every file there. One that orders itself before others,
-/// or that `bootcmd` may wait for, could close a cycle, and is left alone.
-fn units_that_need_secrets(node: &Node, lowering: &Lowering<'_>) -> BTreeSet<String> {
-    if !node.files.iter().any(|file| lowering.is_sealed(file)) {
-        return BTreeSet::new();
-    }
-    let mut texts: BTreeMap<String, String> = BTreeMap::new();
-    let mut add = |path: &str, text: &str| {
-        if let Some(rest) =
-            path.strip_prefix(UNIT_DIRECTORY).and_then(|rest| rest.strip_prefix('/'))
-        {
-            let unit = rest.split(".d/").next().unwrap_or(rest);
-            *texts.entry(unit.to_owned()).or_default() += text;
-        }
-    };
-    for file in &node.files {
-        add(file.path.as_str(), &String::from_utf8_lossy(&file.content));
-    }
-    for file in lowering.config.units.iter().flat_map(|unit| unit.files(UNIT_DIRECTORY)) {
-        add(&file.path, file.contents);
-    }
-    texts.retain(|unit, text| {
-        let is_plain = unit.ends_with(".service") && !unit.contains(['@', '/', ' ', '%']);
-        let is_early = ["systemd-", "pilotlight-", "coreos-metadata"]
-            .iter()
-            .any(|start| unit.starts_with(start))
-            || ["Before=", "DefaultDependencies="].iter().any(|key| text.contains(key));
-        let name = unit.trim_end_matches(".service");
-        let is_in_bootcmd = node.commands.bootcmd.as_ref().is_some_and(|list| list.mentions(name));
-        is_plain && !is_early && !is_in_bootcmd
-    });
-    texts.into_keys().collect()
 }
 
 fn add_unit(name: &str, description: &str, after: &str, script: &str, lowering: &mut Lowering<'_>) {

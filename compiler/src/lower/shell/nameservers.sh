@@ -8,13 +8,15 @@ if systemctl -q is-enabled systemd-resolved 2>/dev/null || systemctl -q is-activ
   systemctl restart systemd-resolved
   case $(readlink -m /etc/resolv.conf) in */systemd/resolv*) exit ;; esac
 fi
+# NetworkManager is told first, since a running one could otherwise undo what follows.
+hooks=/etc/NetworkManager/conf.d
+[ ! -d $hooks ] || printf '[main]\ndns=none\n' >$hooks/60-pilotlight.conf
+if systemctl -q is-active NetworkManager; then systemctl reload NetworkManager; fi
 printf 'nameserver %s\n' "$@" >/etc/resolv.conf.new
 grep -sE '^(search|domain|options)' /etc/resolv.conf >>/etc/resolv.conf.new || :
 mv -f /etc/resolv.conf.new /etc/resolv.conf
-# Keep dhcpcd, dhclient, openresolv and NetworkManager from undoing that at the next lease.
+# Keep dhcpcd, dhclient and openresolv from undoing that at the next lease.
 printf 'nameserver %s\n' "$@" >/etc/resolv.conf.head
 hooks=/etc/dhcp/dhclient-enter-hooks.d
 [ ! -d $hooks ] || echo 'make_resolv_conf() { :; }' >$hooks/zz-pilotlight
 [ ! -f /etc/resolvconf.conf ] || echo libc=NO >>/etc/resolvconf.conf
-hooks=/etc/NetworkManager/conf.d
-[ ! -d $hooks ] || printf '[main]\ndns=none\n' >$hooks/60-pilotlight.conf

@@ -3,6 +3,7 @@
 mod accounts;
 mod files;
 mod keys;
+mod platforms;
 mod refusals;
 
 use pilotlight_tests::ignition::decode;

@@ -30,6 +30,7 @@ pub fn lower(groups: &[Group], accounts: &mut Accounts, lowering: &mut Lowering<
     for account in accounts.users.values_mut() {
         named.extend(account.user.primary_group.clone());
         named.extend(account.user.groups.iter().cloned());
+        warn_of_sudo_group(account, lowering);
         divide_memberships(account, lowering);
     }
     for account in accounts.users.values_mut().filter(|account| !account.exists_in_image()) {
@@ -47,6 +48,21 @@ pub fn lower(groups: &[Group], accounts: &mut Accounts, lowering: &mut Lowering<
     named.retain(|name| !image::has_group(name));
     accounts.created_groups.extend(named.iter().cloned());
     lowering.config.groups.extend(named);
+}
+
+/// Debian asks the members of `sudo` for their password, and Flatcar does not. A rule of the user's own
+/// comes later in sudo's config, and so decides.
+fn warn_of_sudo_group(account: &Account, lowering: &mut Lowering<'_>) {
+    let name = &account.user.name;
+    let is_member = account.user.groups.iter().any(|group| group == "sudo");
+    let has_own_rule = account.sudo.iter().any(|rule| rule.trim_end().ends_with("ALL"));
+    let is_expected = lowering.follows_coreos || account.exists_in_image();
+    if is_member && !has_own_rule && !is_expected {
+        let message =
+            format!("on Flatcar, the group `sudo` lets {name} become root with no password");
+        let fix = "add `sudo: ALL=(ALL) ALL` to have the password asked for";
+        lowering.found.warning(Code::Differs, &account.at, message, fix);
+    }
 }
 
 /// Ignition would replace an existing user's groups, and cannot see the system's. Those memberships

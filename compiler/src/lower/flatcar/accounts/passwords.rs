@@ -16,7 +16,9 @@ pub fn of_user(password: &UserPassword, account: &mut Account, lowering: &mut Lo
     let Some(GivenPassword { field, password, at }) = given else { return };
     let name = &account.user.name;
     // cloud-init gives `passwd` to `useradd`, so it does nothing for a user who exists.
-    if *field == "passwd" && account.exists_in_image() && name != image::IMAGE.default_user {
+    // coreos-cloudinit sets it all the same.
+    let is_left_alone = account.exists_in_image() && name != image::IMAGE.default_user;
+    if *field == "passwd" && is_left_alone && !lowering.follows_coreos {
         return warn_not_applied(name, field, at, lowering.found);
     }
     refuse_for_system_user(name, at, lowering.found);

@@ -109,7 +109,7 @@ fn set_creation(
         uid,
         primary_group,
         system,
-        no_create_home: _,
+        no_create_home,
         no_user_group,
         no_log_init,
     } = creation;
@@ -138,7 +138,10 @@ fn set_creation(
         user.primary_group = Some(group.value.clone());
     }
     user.system |= system.is_some();
-    user.no_create_home |= !creation.makes_home();
+    // coreos-cloudinit gives a system user a home too.
+    let makes_home =
+        if lowering.follows_coreos { no_create_home.is_none() } else { creation.makes_home() };
+    user.no_create_home |= !makes_home;
     user.no_user_group |= no_user_group.is_some();
     user.no_log_init |= no_log_init.is_some();
 

@@ -4,6 +4,8 @@ mod units;
 
 use super::config::Unit;
 use super::{Lowering, systemd};
+use crate::lower::late_files::{self, LateFile};
+use crate::lower::work::Phase;
 use crate::model::coreos::{Coreos, DropIn, Section, Variable};
 use crate::model::{File, template};
 use crate::shell;
@@ -102,10 +104,12 @@ fn add_environment(lowering: &mut Lowering<'_>) {
         }
     }
     if !lines.is_empty() {
-        lowering
-            .work
-            .files
-            .push(File { append: true, ..File::plain(path, lines, Mode::PUBLIC, lowering.at) });
+        // The image has a symlink there, to which Ignition cannot append.
+        let file = File { append: true, ..File::plain(path, lines, Mode::PUBLIC, lowering.at) };
+        let files = vec![LateFile { file, keep_copy: true }];
+        let work = &mut lowering.work;
+        let copies = late_files::add(files, Phase::Files, "environment", work, lowering.found);
+        work.files.extend(copies);
     }
 }
 

@@ -7,13 +7,23 @@ use crate::lower::flatcar::config::Filesystem;
 use crate::lower::plan_shell::needs_agent;
 use crate::lower::work::Phase;
 use crate::model::device::is_partition;
-use crate::model::disks::Disks;
+use crate::model::disks::{Disks, no_device};
+use crate::request::Provider;
 use pilotlight_protocol::disk::{Formatting, Place, partition_path};
 use pilotlight_protocol::plan::Action;
 use pilotlight_source::diagnostic::{Code, Diagnostic};
 use pilotlight_source::location::{Located, Location};
 
-pub fn lower(Disks { partitionings, formattings }: &Disks, lowering: &mut Lowering<'_>) {
+pub fn lower(disks: &Disks, lowering: &mut Lowering<'_>) {
+    let Disks { partitionings, formattings, azure_resource_disk } = disks;
+    if let Some(at) = azure_resource_disk {
+        if matches!(lowering.request.provider, None | Some(Provider::Azure)) {
+            let message = "on Azure, Flatcar formats the resource disk as ext4 by itself, without a label, and mounts it on /mnt/resource";
+            lowering.found.note(Code::Differs, at, message);
+        } else {
+            lowering.found.push(no_device("ephemeral0.1", at));
+        }
+    }
     for Located { value: partitioning, at } in partitionings {
         let device = &partitioning.device;
         if lowering.agent.is_present() {

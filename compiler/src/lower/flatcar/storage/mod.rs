@@ -5,6 +5,7 @@ mod mounts;
 mod swap;
 
 use super::Lowering;
+use crate::model::Node;
 use crate::model::disks::Disks;
 use crate::model::mounts::Entry;
 use crate::model::swap::Swap;
@@ -16,10 +17,12 @@ pub fn lower(
     disks: &Disks,
     mounts: Option<&Located<Vec<Entry>>>,
     swap: Option<&Swap>,
+    node: &Node,
     lowering: &mut Lowering<'_>,
 ) -> Vec<NodePath> {
     disks::lower(disks, lowering);
-    let mount_points = mounts.map(|mounts| mounts::lower(mounts, lowering)).unwrap_or_default();
+    let mount_points =
+        mounts.map(|mounts| mounts::lower(mounts, node, lowering)).unwrap_or_default();
     if let Some(swap) = swap {
         swap::lower(swap, lowering);
     }

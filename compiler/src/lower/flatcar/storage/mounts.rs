@@ -3,8 +3,9 @@
 use super::swap;
 use crate::image::flatcar as image;
 use crate::lower::flatcar::config::Unit;
-use crate::lower::flatcar::{Lowering, systemd};
+use crate::lower::flatcar::{Lowering, services, systemd};
 use crate::lower::work::Phase;
+use crate::model::Node;
 use crate::model::device::Source;
 use crate::model::disks::no_device;
 use crate::model::mounts::{Entry, Mount};
@@ -13,6 +14,7 @@ use pilotlight_protocol::disk::partition_path;
 use pilotlight_protocol::file::NodePath;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::{Located, Location};
+use std::collections::BTreeSet;
 
 /// systemd mounts these itself, and refuses a unit for them.
 const API_MOUNTS: &[&str] = &["/dev", "/dev/pts", "/dev/shm", "/proc", "/run", "/run/lock", "/sys"];
@@ -31,8 +33,14 @@ struct UnitMount<'a> {
 }
 
 /// Returns the mount points.
-pub fn lower(mounts: &Located<Vec<Entry>>, lowering: &mut Lowering<'_>) -> Vec<NodePath> {
+pub fn lower(
+    mounts: &Located<Vec<Entry>>,
+    node: &Node,
+    lowering: &mut Lowering<'_>,
+) -> Vec<NodePath> {
     let (mut points, mut commands) = (Vec::new(), Vec::new());
+    let authors_services = services::of_author(node);
+    let services_can_wait = !services::bootcmd_may_need_one(node);
     for entry in &mounts.value {
         let mount = match entry {
             Entry::Mount(mount) => convert(mount, lowering),
@@ -63,9 +71,14 @@ pub fn lower(mounts: &Located<Vec<Entry>>, lowering: &mut Lowering<'_>) -> Vec<N
                 "mount it under /mnt, /opt or /var",
             );
         } else {
-            commands.extend(add_mount_unit(&point, &mount, lowering));
+            let mut users = BTreeSet::new();
             if mount.is_automatic() {
-                points.push(point);
+                users = services::with_state_at(&point, &authors_services);
+                points.push(point.clone());
+            }
+            commands.extend(add_mount_unit(&point, &mount, &users, lowering));
+            if services_can_wait && !mount.is_enabled_from_the_start(lowering) {
+                lowering.waiting_services.extend(users);
             }
         }
     }
@@ -82,6 +95,13 @@ pub fn lower(mounts: &Located<Vec<Entry>>, lowering: &mut Lowering<'_>) -> Vec<N
 impl UnitMount<'_> {
     fn is_automatic(&self) -> bool {
         !self.options.contains(&"noauto")
+    }
+
+    /// A unit whose device a step makes or chooses is enabled by that step, since the first boot
+    /// would otherwise wait for the device before any step has run.
+    fn is_enabled_from_the_start(&self, lowering: &Lowering<'_>) -> bool {
+        let is_made_at_boot = lowering.work.has(Phase::Disks) || lowering.work.has(Phase::Bootcmd);
+        self.is_automatic() && self.first_partition.is_none() && !is_made_at_boot
     }
 }
 
@@ -173,17 +193,22 @@ fn may_be_whole_disk(path: &str) -> bool {
     !names_filesystem && !is_partition
 }
 
-/// Returns the commands that start it.
+/// Returns the commands that start it. `users` are the services that keep state there.
 fn add_mount_unit(
     point: &NodePath,
     mount: &UnitMount<'_>,
+    users: &BTreeSet<String>,
     lowering: &mut Lowering<'_>,
 ) -> Vec<String> {
     let name = format!("{}.mount", systemd::unit_name(point.as_str()));
     let mut contents = String::new();
     if mount.runs_fsck {
         let fsck = format!("systemd-fsck@{}.service", systemd::unit_name(&mount.what));
-        contents += &format!("[Unit]\nRequires={fsck}\nAfter={fsck}\n\n");
+        contents += &format!("Requires={fsck}\nAfter={fsck}\n");
+    }
+    contents.extend(users.iter().map(|service| format!("Before={service}\n")));
+    if !contents.is_empty() {
+        contents = format!("[Unit]\n{contents}\n");
     }
     let [what, place, filesystem, options] =
         [&mount.what, point.as_str(), mount.filesystem, &mount.options.join(",")]
@@ -193,9 +218,14 @@ fn add_mount_unit(
     contents += &format!(
         "[Mount]\nWhat={what}\nWhere={place}\nType={filesystem}\nOptions={options}\n\n[Install]\nWantedBy={target}.target\n"
     );
+    contents.extend(users.iter().map(|service| format!("WantedBy={service}\n")));
     let mut commands = Vec::new();
     if let Some(partition) = &mount.first_partition {
         commands.push(shell::join(["prefer_partition", &name, partition]));
+    }
+    if !users.is_empty() {
+        let words = ["restart_around", &name].into_iter().chain(users.iter().map(String::as_str));
+        commands.push(shell::join(words));
     }
     commands.extend(add_unit(Unit::new(&name, Some(contents), mount.at), mount, lowering));
     commands
@@ -214,12 +244,10 @@ fn add_swap_units(mount: &UnitMount<'_>, lowering: &mut Lowering<'_>) -> Option<
     ))
 }
 
-/// Returns the command that starts it. A unit whose device a step makes or chooses is enabled by
-/// that command, since the first boot would otherwise wait for the device before any step has run.
+/// Returns the command that starts it.
 fn add_unit(unit: Unit, mount: &UnitMount<'_>, lowering: &mut Lowering<'_>) -> Option<String> {
     let start = shell::join(["systemctl", "enable", "--now", "--", &unit.name]);
-    let is_made_at_boot = lowering.work.has(Phase::Disks) || lowering.work.has(Phase::Bootcmd);
-    let enabled = mount.is_automatic() && mount.first_partition.is_none() && !is_made_at_boot;
+    let enabled = mount.is_enabled_from_the_start(lowering);
     lowering.config.units.push(Unit { enabled, ..unit });
     mount.is_automatic().then_some(start)
 }
