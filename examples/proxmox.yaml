@@ -31,7 +31,7 @@ spec:
     # ssh-key-refs: [cloud-init.ssh-keys.ops]
     ipconfigs: [{nic: 0, ip: dhcp}]
 ---
-# A whole config directory, uploaded as a seed.
+# A whole config directory, uploaded as a seed. All nodes see its storage, so the VM can migrate.
 apiVersion: proxops/v1alpha1
 kind: VM
 metadata: {name: web}
@@ -40,7 +40,7 @@ spec:
   vmid: 120
   clone: debian
   memory: 2GiB
-  config: {path: web, storage: local}
+  config: {path: web, storage: shared}
   cloud-init-data:
     ci-user: ops
     nameservers: [192.0.2.53]

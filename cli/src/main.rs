@@ -8,7 +8,7 @@ use pilotlight_cli::arguments::{Arguments, Check, Command, Diff, Explain, Try};
 use pilotlight_compiler::{self as compiler, Host, Request, Servers};
 use pilotlight_guest::{ControlPlane, Payload};
 use pilotlight_protocol::terminal::printable;
-use pilotlight_proxmox::Outcome;
+use pilotlight_proxmox::{Outcome, Waiter};
 use pilotlight_source::diagnostic::{Diagnostics, Severity};
 use pilotlight_system::stdout::print;
 use std::io::{self, BufWriter, Write};
@@ -54,7 +54,9 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
             fleet::reinstall(&nodes, cancel, &server).map(|()| true)?
         }
         Command::Pve(command) => {
-            match pilotlight_proxmox::run(&(*command).into(), &pve_environment())? {
+            let mut waiter = command.wait().map(fleet::StartedVms::new);
+            let waiter = waiter.as_mut().map(|waiter| waiter as &mut dyn Waiter);
+            match pilotlight_proxmox::run(&(*command).into(), &pve_environment(), waiter)? {
                 Outcome::Drift => return Ok(ExitCode::from(DIFFERS)),
                 outcome => outcome == Outcome::Fine,
             }

@@ -31,4 +31,4 @@ pub use request::{
 };
 pub use review::{Check, Format, GuestConfig, check, diff, explain, for_guest, merged_snippets};
 pub use scaffold::{import, init};
-pub use seeded::{Login, user_data};
+pub use seeded::{Login, Seeded, user_data};

@@ -5,11 +5,12 @@ use crate::input::{self, Host};
 use crate::model::template::Template;
 use crate::model::users::Users;
 use crate::model::{Document, hash};
-use crate::pipeline;
+use crate::pipeline::{self, Compiled};
 use crate::request::{Request, Target};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::Yaml;
+use std::path::PathBuf;
 
 pub struct Login<'a> {
     pub user: Option<&'a str>,
@@ -21,26 +22,48 @@ pub struct Login<'a> {
     pub at: &'a Location,
 }
 
+#[derive(Default)]
+pub struct Seeded {
+    pub user_data: String,
+    pub network_config: Option<String>,
+    /// The name that the node reports under, if the config gives it one.
+    pub name: Option<String>,
+    /// Where it reports, if the config says so.
+    pub report_url: Option<String>,
+    pub report_ca: Option<PathBuf>,
+    pub revision: Option<String>,
+}
+
 /// Whoever runs it gets the same text: their own SSH keys and `CLOUD_USER` play no part.
 pub fn user_data(
     request: &Request,
     login: &Login<'_>,
     host: &Host,
     found: &mut Diagnostics,
-) -> Option<String> {
+) -> Option<Seeded> {
     let host = host.impersonal();
-    let request = &Request { is_target_given: true, ..request.clone() };
+    let request = &Request { target: Target::Nocloud, is_target_given: true, ..request.clone() };
     let mut loaded = input::load(request, &host, found).pop()?;
     add_login(&mut loaded.document, login, found);
     if matches!(loaded.document.template, Template::Unresolved { .. }) {
         let message = "this template needs the node's own data, so nothing can be added to it";
         found.error(Code::Template, &loaded.document.at, message, "use a config directory");
     }
-    loaded.request = Request { target: Target::CloudConfig, provider: None, ..loaded.request };
-    match pipeline::compile_loaded(loaded, found)?.artefact {
-        Artefact::File { bytes, .. } => String::from_utf8(bytes).ok(),
-        Artefact::Directory(_) => None,
-    }
+    loaded.request.provider = None;
+    let Compiled { server, request, node, artefact, .. } = pipeline::compile_loaded(loaded, found)?;
+    let Artefact::Directory(files) = artefact else { return None };
+    let text = |wanted: &str| {
+        let (_, bytes) = files.iter().find(|(name, _)| *name == wanted)?;
+        String::from_utf8(bytes.clone()).ok()
+    };
+    Some(Seeded {
+        user_data: text("user-data")?,
+        network_config: text("network-config"),
+        name: server.or(node.names.host.map(|host| host.name)),
+        report_url: request.report_url.map(|url| url.0),
+        report_ca: request.report_ca,
+        revision: request.revision.map(|revision| revision.0),
+    })
 }
 
 /// The keys that Proxmox's own drive would carry.

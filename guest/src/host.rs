@@ -21,6 +21,17 @@ pub const TO_BOOT: Tools = &[
 
 /// Names all that is missing at once.
 pub fn require(tools: impl IntoIterator<Item = Tools>) -> Result<(), Error> {
+    let mut problems = Vec::from_iter(require_programs(tools).err().map(|error| error.to_string()));
+    if !nix::unistd::geteuid().is_root() {
+        problems.push(
+            "a guest needs root, for its mounts and namespaces\n  fix: run this under sudo -E, or boot a cloud image with --image"
+                .to_owned(),
+        );
+    }
+    if problems.is_empty() { Ok(()) } else { Err(Error::Missing(problems.join("\n"))) }
+}
+
+pub fn require_programs(tools: impl IntoIterator<Item = Tools>) -> Result<(), Error> {
     if !cfg!(target_os = "linux") {
         return Err(Error::Missing("a guest needs Linux; run this in a Linux VM".to_owned()));
     }
@@ -31,21 +42,14 @@ pub fn require(tools: impl IntoIterator<Item = Tools>) -> Result<(), Error> {
     let (programs, mut packages): (Vec<&str>, Vec<&str>) =
         tools.into_iter().flatten().filter(is_missing).copied().unzip();
     packages.dedup();
-    let mut problems = Vec::new();
-    if !programs.is_empty() {
-        problems.push(format!(
-            "a guest needs {}\n  fix: on Debian or Ubuntu, apt-get install {}",
-            programs.join(", "),
-            packages.join(" ")
-        ));
+    if programs.is_empty() {
+        return Ok(());
     }
-    if !nix::unistd::geteuid().is_root() {
-        problems.push(
-            "a guest needs root, for its mounts and namespaces\n  fix: run this under sudo -E"
-                .to_owned(),
-        );
-    }
-    if problems.is_empty() { Ok(()) } else { Err(Error::Missing(problems.join("\n"))) }
+    Err(Error::Missing(format!(
+        "a guest needs {}\n  fix: on Debian or Ubuntu, apt-get install {}",
+        programs.join(", "),
+        packages.join(" ")
+    )))
 }
 
 fn search_path() -> String {

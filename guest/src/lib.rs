@@ -1,4 +1,5 @@
-//! Throwaway Debian guests under systemd-nspawn, with real systemd, cloud-init and Ignition.
+//! Throwaway guests with real systemd, cloud-init and Ignition: Debian under systemd-nspawn, or any
+//! cloud image under QEMU.
 //!
 //! `pilotlight try` and the boot tests both use them. This crate is internal to the workspace.
 #![doc(hidden)]
@@ -18,6 +19,6 @@ mod trial;
 pub use cache::{Cache, Image};
 pub use error::Error;
 pub use guest::{Guest, REBOOTED};
-pub use limits::Limits;
+pub use limits::{Limits, parse_size};
 pub use recipe::Recipe;
-pub use trial::{ControlPlane, Payload, Trial};
+pub use trial::{Bus, ControlPlane, Firmware, Machine, Payload, Trial};

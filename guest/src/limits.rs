@@ -84,7 +84,7 @@ fn parse_processes(text: &str) -> Option<u64> {
     text.parse().ok().filter(|count| (1..=MOST_PROCESSES).contains(count))
 }
 
-fn parse_size(text: &str) -> Option<u64> {
+pub fn parse_size(text: &str) -> Option<u64> {
     let (number, unit) = text.split_at_checked(text.find(|c: char| !c.is_ascii_digit())?)?;
     let unit = match unit.trim_start() {
         "M" | "MiB" => MIB,

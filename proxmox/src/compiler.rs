@@ -1,9 +1,9 @@
 //! All that this crate asks of the compiler: a seed's user-data, and its image.
 
-pub use pilotlight_compiler::{AgentSource, Assignment, Host, WebUrl};
+pub use pilotlight_compiler::{AgentSource, Assignment, Host, Seeded, WebUrl};
 
 use crate::desired::Vm;
-use pilotlight_compiler::{Input, Login, Request, Target};
+use pilotlight_compiler::{Input, Login, Request, Servers};
 use pilotlight_source::diagnostic::{Diagnostic, Diagnostics};
 use pilotlight_source::location::Location;
 use std::path::PathBuf;
@@ -11,6 +11,10 @@ use std::path::PathBuf;
 /// What a manifest's `spec.config` asks to have compiled.
 pub struct Config {
     pub path: Option<PathBuf>,
+    /// Of the inventory at `path`.
+    pub machine: Option<String>,
+    pub secrets: Option<PathBuf>,
+    pub seal: bool,
     pub modules: Vec<String>,
     pub library: Option<PathBuf>,
     pub variables: Vec<Assignment>,
@@ -28,11 +32,13 @@ pub fn user_data(
     login_at: &Location,
     host: &Host,
     found: &mut Diagnostics,
-) -> Option<String> {
+) -> Option<Seeded> {
     let modules = config.modules.join(":");
     let request = Request {
         input: config.path.map(Input::Path).unwrap_or_default(),
-        target: Target::Nocloud,
+        servers: config.machine.map(Servers::Named).unwrap_or_default(),
+        secrets: config.secrets,
+        seal: config.seal,
         modules: if modules.is_empty() { None } else { Some(modules) },
         library: config.library,
         variables: config.variables,

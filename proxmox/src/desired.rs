@@ -1,8 +1,91 @@
-//! A VM as its manifest wants it, with every reference resolved.
+//! VMs and files as their manifests want them, with every reference resolved.
 
+use crate::compiler::Seeded;
 use crate::wire::{self, Properties, sshkeys};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+
+#[derive(Default)]
+pub struct Desired {
+    pub vms: Vec<Vm>,
+    pub files: Vec<File>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Vm,
+    TemplateVm,
+    Iso,
+    DiskImage,
+    Container,
+    ContainerTemplate,
+    TemplateContainer,
+}
+
+impl Kind {
+    /// Each with its name, and then its aliases.
+    const NAMES: [(Self, &[&str]); 7] = [
+        (Self::Vm, &["VM"]),
+        (Self::TemplateVm, &["TemplateVM", "TVM", "Template"]),
+        (Self::Iso, &["ISO"]),
+        (Self::DiskImage, &["DiskImage", "Disk"]),
+        (Self::Container, &["LXC"]),
+        (Self::ContainerTemplate, &["CTTemplate", "CTT"]),
+        (Self::TemplateContainer, &["TemplateCT", "TCT"]),
+    ];
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let is_it = |name: &&str| name.eq_ignore_ascii_case(text.trim());
+        Self::NAMES.iter().find(|(_, names)| names.iter().any(is_it)).map(|(kind, _)| *kind)
+    }
+
+    pub fn name(self) -> &'static str {
+        let names = Self::NAMES.iter().find(|(kind, _)| *kind == self);
+        names.and_then(|(_, names)| names.first().copied()).unwrap_or_default()
+    }
+}
+
+/// How one manifest names another.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Reference {
+    pub kind: Kind,
+    pub name: String,
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.kind.name(), self.name)
+    }
+}
+
+/// An ISO or a DiskImage.
+#[derive(Clone)]
+pub struct File {
+    pub reference: Reference,
+    /// Besides those of the VMs that use it.
+    pub nodes: Vec<String>,
+    pub storage: String,
+    pub name: String,
+    /// Without one, it has to get there by other means.
+    pub url: Option<String>,
+    pub checksum: Option<Checksum>,
+}
+
+#[derive(Clone)]
+pub struct Checksum {
+    pub algorithm: &'static str,
+    pub value: String,
+}
+
+impl File {
+    pub fn content(&self) -> &'static str {
+        if self.reference.kind == Kind::Iso { "iso" } else { "import" }
+    }
+
+    pub fn volume(&self) -> String {
+        format!("{}:{}/{}", self.storage, self.content(), self.name)
+    }
+}
 
 pub struct Vm {
     /// `metadata.name`.
@@ -12,6 +95,11 @@ pub struct Vm {
     pub role: Role,
     /// The name of the template that it is cloned from.
     pub template: Option<String>,
+    /// What has to be in place first, besides its template and its files.
+    pub depends_on: Vec<Reference>,
+    /// Apply works through the VMs in rounds, so that each comes after all that it depends on.
+    pub round: usize,
+    pub pool: Option<String>,
     /// By config key, the cloud-init data among them. A key that is not here is not owned.
     pub settings: BTreeMap<String, Setting>,
     /// By slot.
@@ -24,9 +112,26 @@ pub struct Vm {
     pub keeps_live_keys: bool,
     pub password: Option<Password>,
     pub source: Source,
+    /// For the drive or the seed, if the manifest names one.
+    pub cloud_init_slot: Option<String>,
 }
 
 impl Vm {
+    pub fn reference(&self) -> Reference {
+        let kind = if self.role == Role::Template { Kind::TemplateVm } else { Kind::Vm };
+        Reference { kind, name: self.name.clone() }
+    }
+
+    pub fn template_reference(&self) -> Option<Reference> {
+        Some(Reference { kind: Kind::TemplateVm, name: self.template.clone()? })
+    }
+
+    /// The ISO and the images that it names.
+    pub fn volumes(&self) -> impl Iterator<Item = &str> {
+        let images = self.disks.values().filter_map(|disk| disk.image.as_deref());
+        images.chain(self.cdrom.as_deref())
+    }
+
     pub fn own(&mut self, key: &str, setting: Option<Setting>) {
         self.settings.extend(setting.map(|setting| (key.to_owned(), setting)));
     }
@@ -77,7 +182,7 @@ pub enum Source {
     },
     Seed {
         storage: String,
-        user_data: String,
+        built: Box<Seeded>,
     },
 }
 
@@ -140,7 +245,9 @@ impl Setting {
     /// What to write in place of `live`.
     pub fn value(&self, key: &str, live: Option<&str>) -> String {
         let amended = |owned: &[(&str, String)]| {
-            Properties::parse(key, live.unwrap_or_default()).with(owned).to_string()
+            // Only a new NIC gets the default model, since Proxmox unplugs one whose model changes.
+            let blank = if wire::is_nic(key) { "virtio" } else { "" };
+            Properties::parse(key, live.unwrap_or(blank)).with(owned).to_string()
         };
         match self {
             Self::Text(text) | Self::Whole(text) => text.clone(),

@@ -7,10 +7,13 @@
 mod adopt;
 mod api;
 mod apply;
+mod cluster;
 mod compiler;
+mod connection;
 mod console;
 mod desired;
 mod diff;
+mod download;
 mod environment;
 mod error;
 mod fingerprint;
@@ -24,11 +27,13 @@ mod secrets;
 mod seed;
 mod seed_name;
 mod survey;
+mod waiting;
 mod wire;
 
 pub use environment::{API_TOKEN, Environment};
 pub use error::Error;
 pub use fingerprint::Fingerprint;
+pub use waiting::{Awaited, Waiter};
 
 use options::Command;
 
@@ -41,10 +46,15 @@ pub enum Outcome {
     Failed,
 }
 
-pub fn run(command: &Command, environment: &Environment) -> Result<Outcome, Error> {
+/// With a `waiter`, apply waits for the VMs that it starts.
+pub fn run(
+    command: &Command,
+    environment: &Environment,
+    waiter: Option<&mut dyn Waiter>,
+) -> Result<Outcome, Error> {
     match command {
         Command::Plan(options) => plan::run(options, environment),
-        Command::Apply(options) => apply::run(options, environment),
+        Command::Apply(options) => apply::run(options, environment, waiter),
         Command::Adopt(options) => adopt::run(options, environment),
     }
 }

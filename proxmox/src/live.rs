@@ -12,6 +12,8 @@ pub struct Live {
     pub is_running: bool,
     /// The keys whose values wait for a restart.
     pub pending: Vec<String>,
+    /// Its pool, which may be empty. Only the cluster's list tells it, so it is not always known.
+    pub pool: Option<String>,
 }
 
 impl Live {
@@ -98,13 +100,15 @@ pub enum DriveKind {
     Seed(u32),
 }
 
-/// Each entry starts with its node.
+/// Each pair starts with its node.
 #[derive(Default)]
 pub struct Storages {
     /// The kinds of content that each storage takes.
     pub content: BTreeMap<(String, String), Vec<String>>,
     /// The ISO and import volumes on the storages that the manifests name.
     pub volumes: BTreeSet<(String, String)>,
+    /// The storages on which all nodes see the same files.
+    pub shared: BTreeSet<String>,
 }
 
 impl Storages {
@@ -112,6 +116,23 @@ impl Storages {
     pub fn takes(&self, node: &str, storage: &str, content: &str) -> Option<bool> {
         let kinds = self.content.get(&(node.to_owned(), storage.to_owned()))?;
         Some(kinds.iter().any(|kind| kind == content))
+    }
+
+    /// Proxmox takes a drive on the wrong kind of storage, and fails only when the VM starts.
+    pub fn need(&self, node: &str, storage: &str, content: &str) -> Result<(), String> {
+        match self.takes(node, storage, content) {
+            Some(true) => Ok(()),
+            Some(false) => Err(format!(
+                "the storage `{storage}` does not take `{content}`; enable that content, or use another storage"
+            )),
+            None => Err(format!(
+                "{node} has no storage `{storage}`, or the token lacks Datastore.Audit on it"
+            )),
+        }
+    }
+
+    pub fn has_other_node_than(&self, node: &str) -> bool {
+        self.content.keys().any(|(other, _)| other != node)
     }
 
     pub fn holds(&self, node: &str, volume: &str) -> bool {

@@ -12,7 +12,8 @@ pub enum Command {
 
 /// How to reach the cluster. At most one of `ca_file`, `fingerprint` and `insecure` is set.
 pub struct Access {
-    pub url: String,
+    /// Without one, a cluster's `config.yaml` says it.
+    pub url: Option<String>,
     /// Trust only this authority.
     pub ca_file: Option<PathBuf>,
     /// Trust only this certificate.
@@ -64,9 +65,14 @@ pub struct Apply {
     pub manifests: Manifests,
     /// How long to wait for one task or lock.
     pub timeout: Duration,
+    /// Where a VM reports if its config does not say so.
+    pub report_url: Option<String>,
+    pub report_ca: Option<PathBuf>,
 }
 
 pub struct Adopt {
+    /// A directory with a cluster's `config.yaml`.
+    pub cluster: Option<PathBuf>,
     pub access: Access,
     /// Without any, all that the token can see.
     pub vmids: Vec<u32>,

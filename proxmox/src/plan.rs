@@ -1,6 +1,7 @@
 //! `pilotlight pve plan`.
 
 use crate::diff::{Consequence, Diff};
+use crate::download::Download;
 use crate::environment::Environment;
 use crate::options::{Manifests, Plan};
 use crate::survey::{self, Subject};
@@ -18,15 +19,23 @@ pub fn run(options: &Plan, environment: &Environment) -> Result<Outcome, Error> 
     let changing = diffs.iter().filter(|diff| !diff.actions.is_empty()).count();
     let anomalies: usize = diffs.iter().map(|diff| diff.anomalies.len()).sum();
     let (unchanged, failed) = (diffs.len() - changing, subjects.len() - diffs.len());
+    let downloads = &survey.downloads;
+    let refused = downloads.iter().filter(|download| download.refusal.is_some()).count();
+    let (changing, failed) = (changing + downloads.len() - refused, failed + refused);
     let text = if *json {
+        let downloads: Vec<Value> = downloads.iter().map(Download::as_json).collect();
         let vms: Vec<Value> = subjects.iter().map(|subject| as_json(subject, manifests)).collect();
         let summary = json!({"to_change": changing, "unchanged": unchanged, "failed": failed, "anomalies": anomalies});
-        format!("{:#}", json!({"version": 1, "vms": vms, "summary": summary}))
+        format!(
+            "{:#}",
+            json!({"version": 1, "downloads": downloads, "vms": vms, "summary": summary})
+        )
     } else {
         let vms: String =
             subjects.iter().filter_map(|subject| as_text(subject, manifests)).collect();
+        let downloads: String = downloads.iter().map(download_as_text).collect();
         format!(
-            "{vms}{}",
+            "{downloads}{vms}{}",
             summary(&[(changing, "to change"), (unchanged, "unchanged")], failed, anomalies)
         )
     };
@@ -49,11 +58,19 @@ pub fn summary(always: &[(usize, &str)], failed: usize, anomalies: usize) -> Str
 
 /// What there is to say beside the actions.
 pub fn remarks(diff: &Diff) -> impl Iterator<Item = String> {
-    let consequences = diff.consequences.iter().map(|consequence| match consequence {
-        Consequence::TemplateKeys => format!("warning: {consequence}"),
-        _ => format!("consequence: {consequence}"),
+    let consequences = diff.consequences.iter().map(|consequence| {
+        format!(
+            "{}: {consequence}",
+            if consequence.is_warning() { "warning" } else { "consequence" }
+        )
     });
     consequences.chain(diff.anomalies.iter().map(|text| format!("anomaly: {text}")))
+}
+
+fn download_as_text(download: &Download) -> String {
+    let refusal = download.refusal.as_ref().map(|refusal| format!("error: {refusal}"));
+    let kind = download.file.reference.kind.name();
+    format!("{kind} {download}\n  {}\n\n", refusal.unwrap_or_else(|| download.action()))
 }
 
 fn as_text(Subject { vm, live, diff, .. }: &Subject, options: &Manifests) -> Option<String> {

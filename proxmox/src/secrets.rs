@@ -59,6 +59,12 @@ impl Secrets {
         self.0.get(&[top, map, name])
     }
 
+    /// A part of the API token.
+    pub fn credential(&self, name: &str) -> Option<&str> {
+        let value = self.0.get(&["secrets", name]).or_else(|| self.0.get(&[name]))?;
+        Some(value.trim()).filter(|value| !value.is_empty())
+    }
+
     /// The values by name.
     pub fn on(&self, shelf: Shelf) -> BTreeMap<&str, &str> {
         self.0.entries(&shelf.path())

@@ -1,5 +1,6 @@
 //! A NoCloud seed that carries a compiled config and the manifest's cloud-init data.
 
+use crate::compiler::Seeded;
 use crate::desired::Vm;
 use crate::live::Live;
 use crate::seed_name;
@@ -17,7 +18,7 @@ pub struct Seed {
 }
 
 impl Seed {
-    pub fn new(vm: &Vm, storage: &str, user_data: &str, live: &Live) -> Result<Self, String> {
+    pub fn new(vm: &Vm, storage: &str, built: &Seeded, live: &Live) -> Result<Self, String> {
         let keys = vm
             .declared("sshkeys")
             .or(live.get("sshkeys").filter(|_| vm.keeps_live_keys).map(str::to_owned));
@@ -29,13 +30,15 @@ impl Seed {
         });
         let mut files = vec![
             ("meta-data", format!("{meta_data:#}\n").into_bytes()),
-            ("user-data", user_data.into()),
+            ("user-data", built.user_data.as_str().into()),
             ("vendor-data", Vec::new()),
         ];
         let interfaces = interfaces(vm, live)?;
         let is_known =
             interfaces.iter().all(|interface| interface.get("mac_address") != Some(&Value::Null));
-        if !interfaces.is_empty() {
+        if let Some(text) = &built.network_config {
+            files.push(("network-config", text.as_str().into()));
+        } else if !interfaces.is_empty() {
             let network = json!({"version": 1, "config": interfaces});
             files.push(("network-config", format!("{network:#}\n").into_bytes()));
         }

@@ -1,18 +1,21 @@
 //! Reads all that a plan needs, and diffs each VM. It writes nothing.
 
 use crate::api::{Client, Listed};
+use crate::connection::Connection;
 use crate::desired::{Role, Source, Vm};
 use crate::diff::{self, Diff, Origin, Refusal};
+use crate::download::{self, Download};
 use crate::environment::Environment;
 use crate::live::{Live, Storages};
 use crate::options::Manifests;
-use crate::secrets::Secrets;
 use crate::{Error, manifest, parallel};
 use std::collections::{BTreeSet, HashMap};
 
 pub struct Survey {
     pub client: Client,
     pub storages: Storages,
+    /// Those that are missing.
+    pub downloads: Vec<Download>,
     /// Templates come first.
     pub subjects: Vec<Subject>,
 }
@@ -39,20 +42,24 @@ pub fn foreign(vm: &Vm) -> Refusal {
 
 /// `None` if the manifests have errors, which have been printed.
 pub fn take(options: &Manifests, environment: &Environment) -> Result<Option<Survey>, Error> {
-    let secrets = Secrets::open(options.access.secrets.as_deref(), &environment.sops)?;
+    let connection = Connection::settle(&options.access, &options.paths, environment)?;
+    let Connection { manifests, nodes, secrets, .. } = &connection;
     let loaded =
-        manifest::load(&options.paths, secrets.as_ref(), &environment.host, options.strict);
-    let Some(mut vms) = loaded else {
+        manifest::load(manifests, nodes, secrets.as_ref(), &environment.host, options.strict);
+    let Some(desired) = loaded else {
         return Ok(None);
     };
+    let mut downloads = download::wanted(&desired);
+    let mut vms = desired.vms;
     vms.sort_by_key(|vm| (vm.role != Role::Template, vm.vmid));
-    let client = Client::new(&options.access, environment.api_token.clone(), secrets.as_ref())?;
+    let client = connection.client(&options.access)?;
     let width = usize::from(options.access.concurrency);
     let listed: HashMap<u32, Listed> =
         client.guests()?.into_iter().map(|guest| (guest.vmid, guest)).collect();
     let mut storages = client.storages()?;
 
-    let mut shelves = Vec::from_iter(vms.iter().flat_map(shelves).collect::<BTreeSet<_>>());
+    let shelves = vms.iter().flat_map(shelves).chain(downloads.iter().map(shelf_of));
+    let mut shelves = Vec::from_iter(shelves.collect::<BTreeSet<_>>());
     shelves.retain(|(node, storage, content)| storages.takes(node, storage, content) == Some(true));
     let listings = parallel::map(&shelves, width, |(node, storage, content)| {
         client.volumes(node, storage, content)
@@ -72,7 +79,12 @@ pub fn take(options: &Manifests, environment: &Environment) -> Result<Option<Sur
         self::shelves(vm).find_map(|shelf| unlisted.get(&shelf)).cloned().map_or(Ok(()), Err)?;
         look(&client, vm, listed.get(&vm.vmid))
     });
-    drop(unlisted);
+    let refusals: Vec<Option<Refusal>> =
+        downloads.iter().map(|download| unlisted.get(&shelf_of(download)).cloned()).collect();
+    for (download, refusal) in downloads.iter_mut().zip(refusals) {
+        download.refusal = refusal;
+    }
+    download::plan(&mut downloads, &mut storages);
 
     let mut origins: HashMap<String, Origin> = HashMap::new();
     let subject = |(vm, live): (Vm, Result<Option<Live>, Refusal>)| {
@@ -87,11 +99,15 @@ pub fn take(options: &Manifests, environment: &Environment) -> Result<Option<Sur
         Subject { vm, live, origin, diff }
     };
     let subjects = vms.into_iter().zip(lives).map(subject).collect();
-    Ok(Some(Survey { client, storages, subjects }))
+    Ok(Some(Survey { client, storages, downloads, subjects }))
 }
 
 /// A node, a storage and a kind of content.
 type Shelf<'a> = (&'a str, &'a str, &'static str);
+
+fn shelf_of(download: &Download) -> Shelf<'_> {
+    (&download.node, &download.file.storage, download.file.content())
+}
 
 fn shelves(vm: &Vm) -> impl Iterator<Item = Shelf<'_>> {
     fn storage(volume: &str) -> Option<&str> {
@@ -116,6 +132,9 @@ fn look(client: &Client, vm: &Vm, listed: Option<&Listed>) -> Result<Option<Live
         Some(Listed { node, .. }) if *node != vm.node => Err(format!(
             "this vmid is on {node}, and VMs are never migrated; correct `node` or `vmid`"
         )),
-        _ => client.vm(&vm.node, vm.vmid).map_err(|error| error.to_string()),
+        _ => {
+            let live = client.vm_of(vm).map_err(|error| error.to_string())?;
+            Ok(live.map(|live| Live { pool: listed.map(|listed| listed.pool.clone()), ..live }))
+        }
     }
 }

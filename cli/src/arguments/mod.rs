@@ -9,7 +9,7 @@ mod status;
 mod trial;
 
 pub use node::{Build, Transpile};
-pub use pve::Pve;
+pub use pve::{Pve, Wait};
 pub use review::{Check, Diff, Explain, Try};
 pub use serve::Serve;
 pub use status::{Accept, Format, Server, Status};

@@ -1,5 +1,6 @@
 //! The arguments of `pilotlight pve`.
 
+use super::Accept;
 use clap::{Args, Subcommand};
 use pilotlight_proxmox::{Fingerprint, options};
 use std::path::PathBuf;
@@ -17,9 +18,9 @@ pub enum Pve {
 
 #[derive(Args)]
 struct Access {
-    /// Such as https://pve.example:8006; the token comes from PVE_API_TOKEN
+    /// Such as https://pve.example:8006; the token comes from PVE_API_TOKEN [default: as the cluster's config.yaml says]
     #[arg(long)]
-    url: String,
+    url: Option<String>,
     /// Trust only this authority, such as a copy of /etc/pve/pve-root-ca.pem
     #[arg(long, value_name = "FILE", group = "trust")]
     ca_file: Option<PathBuf>,
@@ -42,7 +43,7 @@ struct Access {
 
 #[derive(Args)]
 struct Manifests {
-    /// Manifest files, directories of them, or a resources.yaml
+    /// Manifest files, directories of them, a resources.yaml, or a ProxOps repository or its clusters/NAME
     #[arg(required = true, value_name = "MANIFEST")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -71,20 +72,47 @@ pub struct Plan {
 pub struct Apply {
     #[command(flatten)]
     manifests: Manifests,
-    /// How long to wait for one task or lock, such as 90s or 10m
+    /// How long to wait for one task or lock, and for the verdicts, such as 90s or 10m
     #[arg(long, value_name = "T", default_value = "30m", value_parser = pilotlight_system::duration::parse)]
     timeout: Duration,
+    /// Wait until each VM that was started has reported, and exit 0 only if all have succeeded
+    #[arg(long)]
+    wait: bool,
+    /// Let this verdict pass too
+    #[arg(long, value_name = "VERDICT", requires = "wait")]
+    accept: Option<Accept>,
+    /// The control plane of VMs whose config names none. Its admin token comes from $PILOTLIGHT_ADMIN_TOKEN
+    #[arg(long, value_name = "URL", requires = "wait")]
+    report_url: Option<String>,
+    /// The certificate of its private authority
+    #[arg(long, value_name = "FILE", requires = "report_url")]
+    report_ca: Option<PathBuf>,
+}
+
+/// What `apply --wait` asks of the VMs.
+pub struct Wait {
+    pub timeout: Duration,
+    pub accept: Option<Accept>,
+}
+
+impl Pve {
+    pub fn wait(&self) -> Option<Wait> {
+        let Self::Apply(apply) = self else { return None };
+        apply.wait.then_some(Wait { timeout: apply.timeout, accept: apply.accept })
+    }
 }
 
 #[derive(Args)]
 pub struct Adopt {
+    /// A ProxOps clusters/NAME, whose config.yaml takes the place of --url and --secrets
+    cluster: Option<PathBuf>,
     #[command(flatten)]
     access: Access,
     /// Only these VMs [default: all that the token can see]
     #[arg(long = "vmid", value_name = "VMID,...", value_delimiter = ',')]
     vmids: Vec<u32>,
     /// Add the SSH keys that the SOPS file lacks to it
-    #[arg(long, requires = "secrets")]
+    #[arg(long)]
     adopt_secrets: bool,
     /// Write vm/NAME.yaml and templatevm/NAME.yaml here, and not to stdout
     #[arg(short, long, value_name = "DIR")]
@@ -102,8 +130,11 @@ impl From<Pve> for options::Command {
             Pve::Apply(apply) => Self::Apply(options::Apply {
                 manifests: apply.manifests.into(),
                 timeout: apply.timeout,
+                report_url: apply.report_url,
+                report_ca: apply.report_ca,
             }),
             Pve::Adopt(adopt) => Self::Adopt(options::Adopt {
+                cluster: adopt.cluster,
                 access: adopt.access.into(),
                 vmids: adopt.vmids,
                 adopt_secrets: adopt.adopt_secrets,

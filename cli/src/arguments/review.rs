@@ -136,9 +136,9 @@ pub struct Try {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Provisioner {
-    /// Real cloud-init, on Debian
+    /// Real cloud-init, on Debian or on --image
     CloudConfig,
-    /// Real Ignition, on a Debian that is made like Flatcar
+    /// Real Ignition, on a Debian that is made like Flatcar, or on --image
     Ignition,
 }
 

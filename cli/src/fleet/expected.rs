@@ -25,9 +25,9 @@ pub struct Expected {
     seen: BTreeMap<String, Option<i64>>,
 }
 
-struct Named {
-    name: String,
-    revision: Option<String>,
+pub struct Named {
+    pub name: String,
+    pub revision: Option<String>,
 }
 
 /// An expected node as it stands.
@@ -54,6 +54,10 @@ impl Expected {
         Ok(expected)
     }
 
+    pub fn of_names(names: Vec<Named>) -> Self {
+        Self { names, ..Self::default() }
+    }
+
     /// Its machines, or those of them that `expect` names.
     fn of_index(path: &Path, expect: &[&str]) -> Result<Self, Error> {
         let unreadable = |reason: String| Error::Index { path: path.to_owned(), reason };
@@ -71,7 +75,7 @@ impl Expected {
                 names.push(Named { name: machine.name, revision: Some(machine.revision) });
             }
         }
-        Ok(Self { names, ..Self::default() })
+        Ok(Self::of_names(names))
     }
 
     pub fn has_revision(&self) -> bool {

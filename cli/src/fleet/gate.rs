@@ -8,6 +8,7 @@ use super::render;
 use pilotlight_protocol::fleet::Summary;
 use pilotlight_protocol::report::Verdict;
 use pilotlight_system::clock;
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_secs(1);
@@ -22,6 +23,8 @@ pub struct Gate {
     pub max_age: Option<Duration>,
     pub accepts_degraded: bool,
     pub fails_fast: bool,
+    /// The time of a report that does not count, by node. It is the server's time, so ours may be off.
+    pub heard_before: HashMap<String, i64>,
 }
 
 impl Gate {
@@ -93,6 +96,9 @@ impl Gate {
         }
         let too_old = age(&node, began).filter(|age| self.max_age.is_some_and(|most| *age > most));
         let objection = match (wanted_revision, &node.revision, too_old) {
+            _ if node.reported_at <= self.heard_before.get(&node.node).copied() => {
+                "it has not reported since it was started".to_owned()
+            }
             (Some(wanted), Some(found), _) if wanted != *found => {
                 format!("its report is of revision {found}, and not {wanted}")
             }

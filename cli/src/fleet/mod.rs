@@ -9,8 +9,10 @@ mod log;
 mod logs;
 mod render;
 mod reports;
+mod started_vms;
 
 pub use logs::logs;
+pub use started_vms::StartedVms;
 
 use client::{Client, Selection};
 use error::Error;
@@ -35,6 +37,7 @@ pub fn status(arguments: Status) -> Result<bool, Error> {
         max_age: arguments.max_age,
         accepts_degraded: arguments.accept == Some(Accept::Degraded),
         fails_fast: arguments.fail_fast,
+        heard_before: Default::default(),
     };
     let expected = Expected::new(&arguments.expect, arguments.revision.clone())?;
     let nodes = gate.wait(expected, &client)?;

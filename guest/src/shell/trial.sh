@@ -5,20 +5,21 @@ timeout=$(<timeout)
 exec </dev/null
 logged=$(stat -c %s /var/log/cloud-init-output.log 2>/dev/null || echo 0)
 
+# It takes the place of the subshell that calls it.
 output() {
   if [ -e /etc/.ignition-result.json ]; then
-    journalctl -b -n all -o cat ${1:+-f}
+    exec journalctl -b -n all -o cat ${1:+-f}
   else
-    tail -c "+$((logged + 1))" ${1:+-F -s 0.1} /var/log/cloud-init-output.log
+    exec tail -c "+$((logged + 1))" ${1:+-F -s 0.1} /var/log/cloud-init-output.log
   fi 2>/dev/null
 }
 # The trial need not sit out the delay of a reboot. This is no job, so `wait` ignores it.
 (until [ -e /run/pilotlight-awaits-reboot ]; do sleep 1; done && systemctl reboot &)
 output follow >>log &
 pilotlight-agent wait --timeout "$timeout" >/dev/null 2>&1
-while pgrep -x pilotlight-agen >/dev/null && ((SECONDS < timeout)); do sleep 0.05; done
+while grep -qsx pilotlight-agen /proc/[0-9]*/comm && ((SECONDS < timeout)); do sleep 0.05; done
 # The follower may lag behind.
-pkill -P $!
+kill $!
 wait
 output | tail -c "+$(($(stat -c %s log) + 1))" >rest && cat rest >>log
 # On Flatcar, a `power_state` that the agent does not wait for is a timer.

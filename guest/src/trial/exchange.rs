@@ -1,17 +1,22 @@
-//! The directory through which a trial and its guest talk. It lies on the guest's disk.
+//! The directory through which a trial and its guest talk. A container sees it as a directory, and a VM
+//! writes to its files through ports.
 
 use crate::{Error, Guest, disk, output};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-const NAME: &str = "exchange";
+pub const NAME: &str = "exchange";
 
 pub struct Exchange(PathBuf);
 
 impl Exchange {
     pub fn of(guest: &Guest) -> Self {
-        Self(guest.directory().join(NAME))
+        Self::within(guest.directory())
+    }
+
+    pub fn within(directory: &Path) -> Self {
+        Self(directory.join(NAME))
     }
 
     pub fn create(&self) -> Result<(), Error> {

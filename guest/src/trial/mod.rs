@@ -1,32 +1,38 @@
 //! `pilotlight try`.
 
+mod container;
 mod control_plane;
 mod exchange;
+mod image;
+mod interrupt;
 mod network;
 mod running;
+mod stream;
 
 pub use control_plane::ControlPlane;
+pub use image::{Bus, Firmware, Machine};
 
-use crate::{Cache, Error, Guest, Limits, REBOOTED, host, recipe};
+use crate::{Error, output};
 use exchange::Exchange;
 use pilotlight_protocol::report::{Report, Verdict};
 use pilotlight_protocol::table;
 use pilotlight_protocol::terminal::printable;
 use pilotlight_protocol::versioned::Versioned;
 use pilotlight_source::text;
-use pilotlight_system::duration;
 use pilotlight_system::redact::Secrets;
-use running::{Interrupt, Running};
 use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+const CONSOLE_LINES: usize = 15;
 const MOST_REBOOTS: usize = 10;
 /// For the start and the end of a boot, around the wait and the assertions.
 const MARGIN_SECONDS: u64 = 60;
 
 pub struct Trial {
+    /// Without one, the guest is a container.
+    pub machine: Option<Machine>,
     /// A script that runs in the guest after each boot, and has to exit 0.
     pub assertions: Option<PathBuf>,
     /// Whether to boot a second time.
@@ -49,6 +55,15 @@ pub struct Trial {
     pub control_plane: Option<ControlPlane>,
 }
 
+const SCRIPT: &str = include_str!("../shell/trial.sh");
+/// In place of Afterburn's.
+fn metadata(address: &str) -> String {
+    format!(
+        "COREOS_CUSTOM_HOSTNAME=node-1\nCOREOS_CUSTOM_INSTANCE_ID=first\n\
+        COREOS_CUSTOM_PRIVATE_IPV4={address}\nCOREOS_CUSTOM_PUBLIC_IPV4={address}\n"
+    )
+}
+
 /// Built for an image that has the agent.
 pub enum Payload {
     UserData(Vec<u8>),
@@ -64,21 +79,10 @@ impl Trial {
     /// Whether the node came up, and passed the assertions.
     pub fn run(&self, payload: &Payload, agent: &[u8]) -> Result<bool, Error> {
         let assertions = self.read_assertions()?;
-        let (recipe, limits) = (recipe::container(), Limits::from_environment()?);
-        host::require([
-            host::TO_BOOT,
-            Cache::from_environment().tools(&recipe),
-            if self.network { network::TOOLS } else { &[] },
-        ])?;
-        let interrupt = Interrupt::catch()?;
-        let result = Guest::with_uplink(&recipe, limits).and_then(|mut guest| {
-            let result = self
-                .prepare(&mut guest, payload, agent, assertions)
-                .and_then(|()| self.boot_all(&guest, &interrupt));
-            // A limit explains whatever else went wrong, and no success counts after it.
-            guest.check_limits().and(result)
-        });
-        interrupt.check().and(result)
+        match &self.machine {
+            Some(machine) => image::run(self, machine, payload, agent, assertions),
+            None => self.run_in_container(payload, agent, assertions),
+        }
     }
 
     fn read_assertions(&self) -> Result<Option<String>, Error> {
@@ -96,101 +100,27 @@ impl Trial {
         }))
     }
 
-    fn prepare(
-        &self,
-        guest: &mut Guest,
-        payload: &Payload,
-        agent: &[u8],
-        assertions: Option<String>,
-    ) -> Result<(), Error> {
-        guest.put("/usr/bin/pilotlight-agent", agent, 0o755)?;
-        let wait = format!("PILOTLIGHT_WAIT_TIMEOUT={}\n", self.timeout.as_secs());
-        guest.put("/etc/pilotlight/agent.conf", wait, 0o644)?;
-        // netplan fails where udev does not run.
-        guest.put("/usr/local/sbin/udevadm", "#!/bin/sh\n", 0o755)?;
-        guest.run_at_boot("trial", include_str!("../shell/trial.sh"), false)?;
-        if self.network {
-            network::configure(guest)?;
-        }
-        match payload {
-            Payload::UserData(user_data) => guest.seed(user_data)?,
-            Payload::Ignition(config) => {
-                guest.metadata("COREOS_CUSTOM_HOSTNAME=node-1\nCOREOS_CUSTOM_INSTANCE_ID=first\nCOREOS_CUSTOM_PRIVATE_IPV4=192.0.2.2\nCOREOS_CUSTOM_PUBLIC_IPV4=192.0.2.2\n")?;
-                let failed = |error: Error| {
-                    Error::Failed(format!(
-                        "Ignition failed, so the node would not boot:\n{}",
-                        self.secrets.mask(&error.to_string())
-                    ))
-                };
-                guest.ignite(config).map_err(failed)?;
-            }
-        }
-        let exchange = Exchange::of(guest);
-        exchange.create()?;
-        exchange.write("timeout", &self.timeout.as_secs().to_string())?;
-        if let Some(script) = assertions {
-            exchange.write("assert", &script)?;
-        }
-        Ok(())
-    }
-
-    fn boot_all(&self, guest: &Guest, interrupt: &Interrupt) -> Result<bool, Error> {
+    /// `boot` is told whether its boot is the last.
+    fn boot_all(&self, boot: impl Fn(bool) -> Result<bool, Error>) -> Result<bool, Error> {
         if !self.reboot {
-            return self.boot(guest, true, interrupt);
+            return boot(true);
         }
-        let first = self.boot(guest, false, interrupt)?;
+        let first = boot(false)?;
         say("try: booting a second time");
-        Ok(self.boot(guest, true, interrupt)? && first)
+        Ok(boot(true)? && first)
     }
 
-    /// One boot, and those that its steps ask for.
-    fn boot(&self, guest: &Guest, is_last: bool, interrupt: &Interrupt) -> Result<bool, Error> {
-        let (exchange, stays) = (Exchange::of(guest), self.shell && is_last);
-        if stays {
-            exchange.write("stay", "")?;
-        }
-        let seconds = if stays {
-            duration::LONGEST_SECONDS
-        } else {
-            2 * self.timeout.as_secs() + MARGIN_SECONDS
-        };
-        for _ in 0..=MOST_REBOOTS {
-            ["log", "report", "asserted", "assert-status"]
-                .iter()
-                .try_for_each(|name| exchange.write(name, ""))?;
-            let mut wrapper =
-                self.control_plane.as_ref().map(ControlPlane::wrapper).unwrap_or_default();
-            if self.network {
-                wrapper.extend(network::WRAPPER);
-            }
-            let mut command = guest.boot(seconds, &wrapper);
-            command.arg("--setenv=SYSTEMD_COLORS=0").arg(Exchange::bind_argument());
-            let mut running = Running::start(command, guest, &exchange.path("log"), self)?;
-            let status =
-                running.follow(interrupt, || stays && !exchange.read("report").is_empty())?;
-            if status == Some(0) && exchange.read("report").is_empty() {
-                say("try: the guest has powered itself off");
-                exchange.write(
-                    "report",
-                    &guest.shell("pilotlight-agent status --json 2>/dev/null || true")?,
-                )?;
-            }
-            if !exchange.read("report").is_empty() {
-                let passed = self.judge(&exchange, is_last)?;
-                if stays && status.is_none() {
-                    running.open_shell()?;
-                }
-                return Ok(passed);
-            }
-            if status != Some(REBOOTED) {
-                return Err(Error::Failed(format!(
-                    "the guest ended before it reported. Its console ends:\n{}",
-                    self.secrets.mask(&running.console_tail())
-                )));
-            }
-            say("try: the guest reboots");
-        }
-        Err(Error::Failed(format!("the guest rebooted over {MOST_REBOOTS} times")))
+    /// How long one boot may take, with its wait and its assertions.
+    fn seconds_for_boot(&self) -> u64 {
+        2 * self.timeout.as_secs() + MARGIN_SECONDS
+    }
+
+    fn no_report(&self, what_happened: &str, console: &Path) -> Error {
+        let console = output::read_end(console).unwrap_or_default().replace('\r', "");
+        let lines: Vec<&str> = console.lines().filter(|line| !line.trim().is_empty()).collect();
+        let tail = lines.get(lines.len().saturating_sub(CONSOLE_LINES)..).unwrap_or_default();
+        let tail = self.secrets.mask(&tail.join("\n")).to_string();
+        Error::Failed(format!("{what_happened}. Its console ends:\n{tail}"))
     }
 
     fn judge(&self, exchange: &Exchange, is_last: bool) -> Result<bool, Error> {

@@ -1,42 +1,17 @@
-//! A boot under way. Dropping it ends the guest.
+//! A container's boot under way. Dropping it ends the guest.
 
+use super::interrupt::Interrupt;
+use super::stream::Stream;
 use super::{Trial, say};
-use crate::{Error, Guest, host, output};
-use pilotlight_system::redact::Secrets;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use crate::{Error, Guest, host};
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, IsTerminal, Read, Take};
+use std::io::{self, IsTerminal};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 const POLL: Duration = Duration::from_millis(20);
-const CONSOLE_LINES: usize = 15;
-/// A longer line of the log is streamed in pieces.
-const LONGEST_LINE: u64 = 64 * 1024;
-/// After so many lines, the limits and Ctrl-C are looked at again.
-const LINES_AT_ONCE: usize = 1000;
-
-/// Turns Ctrl-C into an error, so that everything is dropped in order.
-pub struct Interrupt(Arc<AtomicBool>);
-
-impl Interrupt {
-    pub fn catch() -> Result<Self, Error> {
-        let flag = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register(signal, flag.clone())
-                .map_err(Error::doing("catch signals"))?;
-        }
-        Ok(Self(flag))
-    }
-
-    pub fn check(&self) -> Result<(), Error> {
-        if self.0.load(Ordering::SeqCst) { Err(Error::Interrupted) } else { Ok(()) }
-    }
-}
 
 pub struct Running<'a> {
     guest: &'a Guest,
@@ -44,11 +19,7 @@ pub struct Running<'a> {
     /// `None` until the guest's network exists, and without `--network`.
     gateway: Option<Child>,
     wants_gateway: bool,
-    console: PathBuf,
-    log: BufReader<Take<File>>,
-    line: Vec<u8>,
-    is_verbose: bool,
-    secrets: Secrets,
+    log: Stream,
 }
 
 impl<'a> Running<'a> {
@@ -59,25 +30,13 @@ impl<'a> Running<'a> {
         trial: &Trial,
     ) -> Result<Self, Error> {
         let console = guest.directory().join("console");
-        let (wants_gateway, is_verbose) = (trial.network, trial.verbose);
         let mut start = || {
-            // A file with holes can be longer than the disk that it is on.
-            let log = BufReader::new(output::open(log)?.take(guest.disk_bytes()));
+            let log = Stream::open(log, guest.disk_bytes(), trial)?;
             let file = File::create(&console)?;
             Ok((log, command.stdout(file.try_clone()?).stderr(file).spawn()?))
         };
         let (log, launcher) = start().map_err(Error::doing("start the guest"))?;
-        Ok(Self {
-            guest,
-            launcher,
-            gateway: None,
-            wants_gateway,
-            console,
-            log,
-            line: Vec::new(),
-            is_verbose,
-            secrets: trial.secrets.clone(),
-        })
+        Ok(Self { guest, launcher, gateway: None, wants_gateway: trial.network, log })
     }
 
     /// Streams the steps. Returns nspawn's exit status, or `None` once `is_done`. Fails as soon as
@@ -92,7 +51,7 @@ impl<'a> Running<'a> {
             let ending = self.launcher.try_wait().map_err(Error::doing("wait for the guest"))?;
             // This comes before the limits, so that they cover all that led to the result.
             let has_finished = ending.is_some() || is_done();
-            let has_caught_up = self.stream();
+            let has_caught_up = self.log.catch_up();
             self.guest.check_limits()?;
             if !has_caught_up {
                 continue;
@@ -103,22 +62,6 @@ impl<'a> Running<'a> {
             self.tend_gateway()?;
             std::thread::sleep(POLL);
         }
-    }
-
-    /// Returns whether it has reached the end of the log.
-    fn stream(&mut self) -> bool {
-        for _ in 0..LINES_AT_ONCE {
-            let room = LONGEST_LINE.saturating_sub(self.line.len() as u64);
-            let _ = self.log.by_ref().take(room).read_until(b'\n', &mut self.line);
-            if !self.line.ends_with(b"\n") && (self.line.len() as u64) < LONGEST_LINE {
-                return true;
-            }
-            if self.is_verbose || self.line.starts_with(b"pilotlight: ") {
-                say(self.secrets.mask(&String::from_utf8_lossy(&self.line)).trim_end());
-            }
-            self.line.clear();
-        }
-        false
     }
 
     fn tend_gateway(&mut self) -> Result<(), Error> {
@@ -194,12 +137,6 @@ impl<'a> Running<'a> {
             "-l",
         ]);
         shell.status().map(drop).map_err(Error::doing("open a shell"))
-    }
-
-    pub fn console_tail(&self) -> String {
-        let console = output::read_end(&self.console).unwrap_or_default().replace('\r', "");
-        let lines: Vec<&str> = console.lines().collect();
-        lines.get(lines.len().saturating_sub(CONSOLE_LINES)..).unwrap_or_default().join("\n")
     }
 }
 

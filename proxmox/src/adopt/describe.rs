@@ -42,6 +42,7 @@ pub fn describe(name: &str, guest: &Listed, live: &Live, known: &Known<'_>) -> D
     let spec = json!({
         "node": guest.node,
         "vmid": guest.vmid,
+        "pool": Some(&guest.pool).filter(|pool| !pool.is_empty()),
         "state": if live.is_running { "started" } else { "stopped" },
         "pve-name": reader.take("name").filter(|own| own != name),
         "pve-description": reader.take("description").as_deref().map(str::trim),
@@ -113,7 +114,7 @@ impl Reader {
     }
 
     fn hardware(&mut self, live: &Live) -> Value {
-        let drive = live.cloud_init_drive().filter(|drive| drive.slot.starts_with("ide"));
+        let drive = live.cloud_init_drive();
         let efi = live.drive("efidisk0").filter(|drive| wire::is_identifier(&drive.storage));
         drive.iter().chain(&efi).for_each(|drive| drop(self.take(&drive.slot)));
         let family = |text: &str| {
@@ -125,16 +126,18 @@ impl Reader {
             }
         };
         json!({
-            "machine": self.take_with("machine", family),
-            "bios": self.take("bios"),
-            "display": self.take("vga"),
-            "serial0": self.take("serial0"),
-            "sockets": number(self.take("sockets").as_deref()),
-            "numa": self.switch("numa"),
-            "efi-disk": efi.map(|drive| json!({"storage": drive.storage, "template": drive.properties.get("efitype")})),
-            "cloud-init": drive.map(|drive| json!({"enabled": true, "storage": drive.storage})),
-            "pci-devices": self.each("hostpci", pci_device),
-        })
+                    "machine": self.take_with("machine", family),
+                    "bios": self.take("bios"),
+                    "display": self.take("vga"),
+                    "serial0": self.take("serial0"),
+                    "sockets": number(self.take("sockets").as_deref()),
+                    "numa": self.switch("numa"),
+                    "efi-disk": efi.map(|drive| json!({"storage": drive.storage, "template": drive.properties.get("efitype")})),
+                    "cloud-init": drive.map(|drive| {
+        let slot = Some(&drive.slot).filter(|slot| !slot.starts_with("ide"));
+        json!({"enabled": true, "storage": drive.storage, "slot": slot})}),
+                    "pci-devices": self.each("hostpci", pci_device),
+                })
     }
 
     fn options(&mut self) -> Value {
@@ -177,9 +180,6 @@ impl Reader {
                     "Proxmox masks it; to own it, add it to the secrets file and set `ci-password-ref`"
                 }
                 ("cicustom" | "ciupgrade", _) => "it stays Proxmox's own",
-                (_, Some(DriveKind::CloudInit)) => {
-                    "a cloud-init drive that is not on IDE is never rewritten"
-                }
                 (_, Some(DriveKind::Seed(_))) => {
                     "a seed cannot be turned back into its `spec.config`"
                 }

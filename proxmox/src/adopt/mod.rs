@@ -5,6 +5,7 @@ mod keys;
 
 use crate::api::{Client, Listed};
 use crate::compiler::Host;
+use crate::connection::Connection;
 use crate::diff::{self, Action, Origin};
 use crate::environment::Environment;
 use crate::live::{Live, Storages};
@@ -20,9 +21,17 @@ use std::collections::HashMap;
 use std::path::Path;
 
 pub fn run(options: &Adopt, environment: &Environment) -> Result<Outcome, Error> {
-    let mut secrets = Secrets::open(options.access.secrets.as_deref(), &environment.sops)?;
-    let client = Client::new(&options.access, environment.api_token.clone(), secrets.as_ref())?;
-    let guests = select(client.guests()?, &options.vmids)?;
+    let connection = Connection::settle(&options.access, options.cluster.as_slice(), environment)?;
+    let client = connection.client(&options.access)?;
+    let Connection { mut secrets, nodes, .. } = connection;
+    if options.adopt_secrets && secrets.is_none() {
+        return Err(Error::Refused(
+            "--adopt-secrets needs a secrets file; pass --secrets".to_owned(),
+        ));
+    }
+    let mut guests = client.guests()?;
+    guests.retain(|guest| nodes.is_empty() || nodes.contains(&guest.node));
+    let guests = select(guests, &options.vmids)?;
     let lives =
         parallel::map(&guests, options.access.concurrency.into(), |guest| look(&client, guest));
     if let Some(secrets) = secrets.as_mut().filter(|_| options.adopt_secrets) {

@@ -10,6 +10,7 @@ use crate::{console, limits};
 use pilotlight_system::http;
 use pilotlight_system::redact;
 use serde_json::Value;
+use std::path::Path;
 use std::time::Duration;
 use ureq::http::Request;
 
@@ -31,11 +32,13 @@ pub(super) struct Body {
 
 impl Client {
     pub fn new(
+        url: &str,
+        ca_file: Option<&Path>,
         access: &Access,
         token: Option<String>,
         secrets: Option<&Secrets>,
     ) -> Result<Self, SetupError> {
-        let url = access.url.trim().trim_end_matches('/').trim_end_matches("/api2/json");
+        let url = url.trim().trim_end_matches('/').trim_end_matches("/api2/json");
         if http::authority(url).is_none() || url.contains(['@', '?', '#']) {
             return Err(SetupError::BadUrl);
         }
@@ -60,8 +63,7 @@ impl Client {
                 "pilotlight: warning: --insecure lets anyone on the path take the token; prefer --fingerprint",
             );
         }
-        let tls =
-            http::trust(url, access.ca_file.as_deref())?.disable_verification(access.insecure);
+        let tls = http::trust(url, ca_file)?.disable_verification(access.insecure);
         let width = usize::from(access.concurrency);
         let config = http::configure(tls)
             .max_idle_connections(width)
@@ -128,11 +130,12 @@ impl Client {
         }
         let (status, bytes) = answer.map_err(|error| unreachable(&error))?;
         let mut answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        if status == 500 && complaint(&answer).is_none() {
+        let complaint = || complaint(&answer).or_else(|| plain_text(&bytes));
+        if status == 500 && complaint().is_none() {
             return Err(ApiError::unexplained());
         }
         if !status.is_success() {
-            let said = complaint(&answer)
+            let said = complaint()
                 .unwrap_or(status.canonical_reason().unwrap_or("no reason given").to_owned());
             return Err(ApiError::status(status.as_u16(), &format!("{:.600}", self.mask(&said))));
         }
@@ -147,6 +150,12 @@ fn complaint(answer: &Value) -> Option<String> {
         by_parameter.map(|(name, problem)| format!("{name}: {}", super::text(problem).trim()));
     let parts: Vec<String> = message.into_iter().chain(details).collect();
     (!parts.is_empty()).then(|| parts.join(" "))
+}
+
+/// pveproxy answers some errors, such as those of an upload, without JSON.
+fn plain_text(body: &[u8]) -> Option<String> {
+    let text = String::from_utf8_lossy(body.trim_ascii());
+    (!text.is_empty() && !text.starts_with(['{', '<'])).then(|| text.into_owned())
 }
 
 fn unreachable(error: &ureq::Error) -> ApiError {

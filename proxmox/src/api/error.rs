@@ -5,7 +5,9 @@ use pilotlight_system::http::HttpError;
 /// Why no request can be made at all.
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
-    #[error("--url has to be like https://pve.example:8006, with no user or password")]
+    #[error(
+        "--url, or `base-url`, has to be like https://pve.example:8006, with no user or password"
+    )]
     BadUrl,
     #[error("plain http:// would show the token to the network; use https://")]
     PlainHttp,
@@ -33,6 +35,8 @@ pub enum Cause {
     /// Nothing was written, since the VM is no longer as we read it.
     Edited,
     NoSuchVm,
+    /// The token lacks a privilege.
+    Forbidden,
     /// Before 2025, Proxmox gave its reason only in the status line, which ureq drops.
     Unexplained,
     Other,
@@ -60,6 +64,7 @@ impl ApiError {
         let cause = match status {
             // From a proxy in front, or from pveproxy when another node does not answer.
             408 | 429 | 502..=504 | 595..=599 => Cause::AnswerLost,
+            403 => Cause::Forbidden,
             500 => cause_of(said),
             _ => Cause::Other,
         };
@@ -68,6 +73,7 @@ impl ApiError {
     }
 }
 
+const LOCKED: [&str; 3] = ["VM is locked", "can't lock file", "got lock request timeout"];
 const OVERTAKEN: [&str; 4] = [
     "checksum mismatch",
     "config file already exists",
@@ -77,8 +83,10 @@ const OVERTAKEN: [&str; 4] = [
 
 /// Proxmox has no error codes.
 fn cause_of(said: &str) -> Cause {
-    if said.contains("VM is locked") || said.contains("can't lock file") {
+    if LOCKED.iter().any(|words| said.contains(words)) {
         Cause::Locked
+    } else if ["got timeout", "got no worker upid"].iter().any(|words| said.contains(words)) {
+        Cause::AnswerLost
     } else if OVERTAKEN.iter().any(|words| said.contains(words)) {
         Cause::Edited
     } else if said.contains("Configuration file") && said.contains("does not exist") {

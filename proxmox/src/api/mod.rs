@@ -7,6 +7,7 @@ mod pinned;
 pub use client::Client;
 pub use error::{ApiError, Cause, SetupError};
 
+use crate::desired::Vm;
 use crate::live::{Live, Storages};
 use crate::wire::sshkeys::escape;
 use client::Body;
@@ -18,6 +19,8 @@ pub struct Listed {
     pub vmid: u32,
     pub node: String,
     pub is_vm: bool,
+    /// Empty if it is in none that the token can see.
+    pub pool: String,
 }
 
 /// Proxmox returns some numbers as strings, and some strings as numbers.
@@ -50,7 +53,12 @@ impl Client {
         let path = "/cluster/resources?type=vm";
         let listed = |row: &Value| {
             let vmid = field(row, "vmid").parse().map_err(|_| ApiError::unexpected(path))?;
-            Ok(Listed { vmid, node: field(row, "node"), is_vm: field(row, "type") == "qemu" })
+            Ok(Listed {
+                vmid,
+                node: field(row, "node"),
+                is_vm: field(row, "type") == "qemu",
+                pool: field(row, "pool"),
+            })
         };
         self.rows(path)?.iter().map(listed).collect()
     }
@@ -61,8 +69,10 @@ impl Client {
             let content = field(row, "content").split(',').map(str::to_owned).collect();
             ((field(row, "node"), field(row, "storage")), content)
         };
-        let content = self.rows("/cluster/resources?type=storage")?.iter().map(storage).collect();
-        Ok(Storages { content, ..Storages::default() })
+        let rows = self.rows("/cluster/resources?type=storage")?;
+        let shared = rows.iter().filter(|row| field(row, "shared") == "1");
+        let shared = shared.map(|row| field(row, "storage")).collect();
+        Ok(Storages { content: rows.iter().map(storage).collect(), shared, ..Storages::default() })
     }
 
     pub fn volumes(
@@ -74,6 +84,17 @@ impl Client {
         let rows =
             self.rows(&format!("/nodes/{node}/storage/{storage}/content?content={content}"))?;
         Ok(rows.iter().map(|row| field(row, "volid")).collect())
+    }
+
+    /// A token that is confined to a pool may not even ask about a vmid that is still free.
+    pub fn vm_of(&self, vm: &Vm) -> Result<Option<Live>, ApiError> {
+        match self.vm(&vm.node, vm.vmid) {
+            Err(error) if error.cause == Cause::Forbidden && vm.pool.is_some() => {
+                let is_listed = self.guests()?.iter().any(|guest| guest.vmid == vm.vmid);
+                if is_listed { Err(error) } else { Ok(None) }
+            }
+            result => result,
+        }
     }
 
     /// The cluster's list lags behind, so this asks the VM's own node.
@@ -106,8 +127,11 @@ impl Client {
     }
 
     pub fn is_running(&self, node: &str, vmid: u32) -> Result<bool, ApiError> {
-        Ok(field(&self.get(&format!("{}/status/current", vm_path(node, vmid)))?, "status")
-            == "running")
+        let status = self.get(&format!("{}/status/current", vm_path(node, vmid)))?;
+        // To back up a stopped VM, Proxmox starts QEMU without starting the guest.
+        let is_for_backup =
+            field(&status, "lock") == "backup" && field(&status, "qmpstatus") == "prelaunch";
+        Ok(field(&status, "status") == "running" && !is_for_backup)
     }
 
     /// Sends a form once. If the answer names a task, it waits for that, and returns its id.
@@ -150,10 +174,12 @@ impl Client {
             kind: format!("multipart/form-data; boundary={boundary}"),
             bytes: [head.as_bytes(), image, format!("\r\n--{boundary}--\r\n").as_bytes()].concat(),
         };
-        self.finish(
-            &self.send("POST", &format!("/nodes/{node}/storage/{storage}/upload"), Some(&body))?,
-            timeout,
-        )
+        match self.send("POST", &format!("/nodes/{node}/storage/{storage}/upload"), Some(&body)) {
+            Err(error) if error.cause == Cause::Forbidden => Err(ApiError::other(format!(
+                "{error}; an upload needs Datastore.AllocateTemplate on /storage/{storage}"
+            ))),
+            answer => self.finish(&answer?, timeout),
+        }
     }
 
     fn finish(&self, answer: &Value, timeout: Duration) -> Result<(), ApiError> {

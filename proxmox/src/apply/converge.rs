@@ -73,7 +73,10 @@ impl<'a> Convergence<'a> {
                     Ok(()) => self.done.push(diff.actions.remove(0)),
                     Err(error) => {
                         misses += u32::from(error.cause != Cause::Locked);
-                        let may_pass = !matches!(error.cause, Cause::Other | Cause::NoSuchVm);
+                        let may_pass = !matches!(
+                            error.cause,
+                            Cause::Other | Cause::NoSuchVm | Cause::Forbidden
+                        );
                         if !may_pass || misses >= limits::ATTEMPTS || !patience.pause() {
                             return Err(error.to_string());
                         }
@@ -106,8 +109,9 @@ impl<'a> Convergence<'a> {
         let (vm, timeout) = (&self.subject.vm, self.options.timeout);
         let mut patience = Patience::new(timeout);
         loop {
-            self.live =
-                self.survey.client.vm(&vm.node, vm.vmid).map_err(|error| error.to_string())?;
+            let live = self.survey.client.vm_of(vm).map_err(|error| error.to_string())?;
+            let pool = self.subject.live.as_ref().and_then(|live| live.pool.clone());
+            self.live = live.map(|live| Live { pool, ..live });
             match self.live.as_ref().and_then(|live| live.get("lock")) {
                 None => return Ok(()),
                 Some("suspended") => return Err("it is hibernated; resume it first".to_owned()),
@@ -130,6 +134,9 @@ impl<'a> Convergence<'a> {
             !(matches!(action, Action::SetPassword | Action::Upload(_))
                 && self.done.contains(action))
         });
+        if self.subject.live.is_none() {
+            next.consequences.retain(|consequence| !consequence.is_about_earlier_boots());
+        }
         if earlier.actions.contains(&Action::Regenerate)
             && !next.actions.contains(&Action::Regenerate)
         {

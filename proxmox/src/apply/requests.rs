@@ -28,17 +28,19 @@ pub fn perform(
                 .map_err(|error| ApiError::other(error.message))?;
             return client.upload(&vm.node, &seed.volume, &image, timeout);
         }
-        Action::Create { changes } => {
-            let form = [vec![("vmid", vm.vmid.to_string())], form(changes)].concat();
+        Action::Create { changes, pool } => {
+            let mut form = [vec![("vmid", vm.vmid.to_string())], form(changes)].concat();
+            form.extend(pool.clone().map(|pool| ("pool", pool)));
             ("POST", format!("/nodes/{}/qemu", vm.node), form)
         }
-        Action::Clone { from, name, .. } => {
-            let form = vec![
+        Action::Clone { from, name, pool, .. } => {
+            let mut form = vec![
                 ("newid", vm.vmid.to_string()),
                 ("name", name.clone()),
                 ("full", "1".to_owned()),
                 ("description", UNFINISHED.to_owned()),
             ];
+            form.extend(pool.clone().map(|pool| ("pool", pool)));
             ("POST", format!("{}/clone", vm_path(&vm.node, *from)), form)
         }
         Action::Configure { changes } => ("POST", own("config"), guarded(form(changes))),

@@ -15,11 +15,15 @@ pub enum Action {
     },
     Create {
         changes: Vec<Change>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pool: Option<String>,
     },
     Clone {
         template: String,
         from: u32,
         name: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pool: Option<String>,
     },
     Configure {
         changes: Vec<Change>,
@@ -44,7 +48,7 @@ pub enum Action {
 impl Action {
     pub fn changes(&self) -> &[Change] {
         match self {
-            Self::Create { changes } | Self::Configure { changes } => changes,
+            Self::Create { changes, .. } | Self::Configure { changes } => changes,
             _ => &[],
         }
     }
@@ -65,6 +69,9 @@ impl fmt::Display for Action {
             Self::MakeTemplate => f.write_str("make it a template, which cannot be undone")?,
             Self::Start => f.write_str("start")?,
             Self::ShutDown => write!(f, "shut down, by force after {:?}", limits::SHUTDOWN)?,
+        }
+        if let Self::Create { pool: Some(pool), .. } | Self::Clone { pool: Some(pool), .. } = self {
+            write!(f, ", in the pool {pool}")?;
         }
         self.changes().iter().try_for_each(|change| write!(f, "\n    {change}"))
     }

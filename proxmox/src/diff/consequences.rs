@@ -14,6 +14,11 @@ pub enum Consequence {
     /// For these keys.
     RestartNeeded(Vec<String>),
     TemplateKeys,
+    /// For this key.
+    NicReplaced(String),
+    SameEfiKeys,
+    IdeUnderOvmf,
+    CannotMigrate,
 }
 
 impl Consequence {
@@ -24,7 +29,23 @@ impl Consequence {
             Self::SameInstanceId => "same-instance-id",
             Self::RestartNeeded(_) => "restart-needed",
             Self::TemplateKeys => "template-keys",
+            Self::NicReplaced(_) => "nic-replaced",
+            Self::SameEfiKeys => "same-efi-keys",
+            Self::IdeUnderOvmf => "ide-under-ovmf",
+            Self::CannotMigrate => "cannot-migrate",
         }
+    }
+
+    pub fn is_warning(&self) -> bool {
+        matches!(
+            self,
+            Self::TemplateKeys | Self::SameEfiKeys | Self::IdeUnderOvmf | Self::CannotMigrate
+        )
+    }
+
+    /// Whether it means nothing for a VM that has never run.
+    pub fn is_about_earlier_boots(&self) -> bool {
+        matches!(self, Self::DriveRegenerated | Self::NewInstanceId | Self::SameInstanceId)
     }
 }
 
@@ -42,6 +63,16 @@ impl fmt::Display for Consequence {
                 return write!(f, "a restart from Proxmox is needed for {}; apply restarts nothing", keys.join(", "));
             }
             Self::TemplateKeys => "`\"*\"` keeps the template's SSH keys, so their holders can log in to this clone",
+            Self::NicReplaced(key) => {
+                return write!(f, "{key} gets another model or MAC: a running guest loses that link at once, and may not configure the new one");
+            }
+            Self::SameEfiKeys => {
+                "only the setting changes: the EFI disk keeps the keys that it has, so Secure Boot stays as it is until you change it in the firmware or replace that disk"
+            }
+            Self::IdeUnderOvmf => {
+                "under OVMF, many guests miss a cloud-init drive on IDE at their first boot; give it `slot: scsi1`, or another free slot"
+            }
+            Self::CannotMigrate => "the seed is on a storage that is not shared, so the VM cannot migrate",
         })
     }
 }
@@ -61,6 +92,9 @@ pub fn add(vm: &Vm, before: &Live, diff: &mut Diff) {
     for change in &changes {
         let feeds_drive = feeds_drive(change) && diff.after.cloud_init_drive().is_some();
         is_drive_stale |= feeds_drive;
+        if replaces_nic(change) && (before.is_running || !before.is_unfinished()) {
+            diff.consequences.push(Consequence::NicReplaced(change.key.clone()));
+        }
         let is_read_at_boot = feeds_drive || is_seed(&diff.after, &change.key);
         if (is_read_at_boot || !applies_at_once(change, before)) && !waiting.contains(&change.key) {
             waiting.push(change.key.clone());
@@ -88,6 +122,14 @@ pub fn add(vm: &Vm, before: &Live, diff: &mut Diff) {
     if keeps_running && !waiting.is_empty() {
         diff.consequences.push(Consequence::RestartNeeded(waiting));
     }
+}
+
+fn replaces_nic(Change { key, from, to }: &Change) -> bool {
+    let identity = |value: &String| {
+        let properties = Properties::parse(key, value);
+        ["model", "macaddr"].map(|name| properties.get(name).map(wire::canonical))
+    };
+    wire::is_nic(key) && from.is_some() && from.as_ref().map(identity) != to.as_ref().map(identity)
 }
 
 /// Whether it changes the data that Proxmox generates, and hashes into the instance id.

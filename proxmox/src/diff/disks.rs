@@ -1,7 +1,8 @@
 //! Disks are added and grown, and never shrunk, moved or deleted.
 
-use super::{Action, Change, Draft, Refusal};
-use crate::live::DriveKind;
+use super::{Action, Change, Consequence, Draft, Refusal};
+use crate::desired::Disk;
+use crate::live::{Drive, DriveKind};
 use crate::wire::{Properties, size};
 
 /// LVM rounds a volume up to its extents.
@@ -15,7 +16,7 @@ pub fn changes(draft: &mut Draft<'_>) -> Result<Vec<Change>, Refusal> {
         match draft.live().drive(slot) {
             None => {
                 draft.need_storage(storage, "images")?;
-                disk.image.iter().try_for_each(|image| draft.need_volume(image))?;
+                disk.image.iter().try_for_each(|image| draft.need_volume(image, "import"))?;
                 let new = Properties::parse(slot, &format!("{storage}:{}", disk.allocation));
                 changes.push(draft.set(slot, new.with(&disk.options).to_string()));
             }
@@ -25,13 +26,15 @@ pub fn changes(draft: &mut Draft<'_>) -> Result<Vec<Change>, Refusal> {
                     live.volume
                 ));
             }
-            // Its options describe what the volume was filled with.
-            Some(live) if slot == "efidisk0" && !live.properties.has(&disk.options) => {
-                draft.anomaly(format!(
-                    "{slot} was made with another type or other keys; it is never replaced"
-                ));
+            // The type decides the volume's size, and which firmware can read it.
+            Some(live) if slot == "efidisk0" && has_other_type(&live, disk) => {
+                draft.anomaly(format!("{slot} was made with another type; it is never replaced"));
             }
             Some(live) if !live.properties.has(&disk.options) => {
+                draft
+                    .diff
+                    .consequences
+                    .extend((slot == "efidisk0").then_some(Consequence::SameEfiKeys));
                 changes.push(draft.set(slot, live.properties.with(&disk.options).to_string()));
             }
             Some(_) => {}
@@ -51,6 +54,11 @@ pub fn changes(draft: &mut Draft<'_>) -> Result<Vec<Change>, Refusal> {
         }
     }
     Ok(changes)
+}
+
+fn has_other_type(live: &Drive, disk: &Disk) -> bool {
+    let mut types = disk.options.iter().filter(|(name, _)| *name == "efitype");
+    types.any(|own| !live.properties.has(std::slice::from_ref(own)))
 }
 
 pub fn grow(draft: &mut Draft<'_>) {

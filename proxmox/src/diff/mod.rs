@@ -72,7 +72,8 @@ pub fn diff(
     identity::mention_hidden_data(&mut draft);
     if live.is_none() && vm.template.is_none() {
         let changes = draft.diff.actions.drain(..).flat_map(|action| action.changes().to_vec());
-        draft.diff.actions = vec![Action::Create { changes: changes.collect() }];
+        draft.diff.actions =
+            vec![Action::Create { changes: changes.collect(), pool: vm.pool.clone() }];
     }
     identity::set_password(&mut draft);
     media::attach_seed(&mut draft)?;
@@ -80,6 +81,8 @@ pub fn diff(
     disks::grow(&mut draft);
     settings::clear_mark(&mut draft);
     draft.settle_power();
+    draft.compare_pool();
+    media::warn(&mut draft);
 
     let mut diff = draft.diff;
     if let Some(live) = live {
@@ -128,7 +131,7 @@ impl Draft<'_> {
         config.insert("description".to_owned(), UNFINISHED.to_owned());
         self.diff.after = Live { config, ..Live::default() };
         let (template, from) = (template.to_owned(), self.origin.vmid);
-        self.diff.actions.push(Action::Clone { template, from, name });
+        self.diff.actions.push(Action::Clone { template, from, name, pool: self.vm.pool.clone() });
         Ok(())
     }
 
@@ -158,24 +161,33 @@ impl Draft<'_> {
         self.diff.anomalies.push(text);
     }
 
-    /// Proxmox takes a drive on the wrong kind of storage, and fails only when the VM starts.
     fn need_storage(&self, storage: &str, content: &str) -> Result<(), Refusal> {
-        let node = &self.vm.node;
-        match self.storages.takes(node, storage, content) {
-            Some(true) => Ok(()),
-            Some(false) => Err(format!(
-                "the storage `{storage}` does not take `{content}`; enable that content, or use another storage"
-            )),
-            None => Err(format!(
-                "{node} has no storage `{storage}`, or the token lacks Datastore.Audit on it"
-            )),
-        }
+        self.storages.need(&self.vm.node, storage, content)
     }
 
-    fn need_volume(&self, volume: &str) -> Result<(), Refusal> {
+    fn need_volume(&self, volume: &str, content: &str) -> Result<(), Refusal> {
         let node = &self.vm.node;
+        let own = volume.split([':', '/']).nth(1).unwrap_or_default();
+        if own != content && ["iso", "import", "vztmpl", "backup", "snippets"].contains(&own) {
+            return Err(format!(
+                "{volume} is content of the type `{own}`, and here Proxmox takes only `{content}`; put the file on a storage as that"
+            ));
+        }
         let missing = || format!("{node} has no volume {volume}; upload or download it first");
         self.storages.holds(node, volume).then_some(()).ok_or_else(missing)
+    }
+
+    /// Moving a VM changes who may use it, and needs the right to change permissions.
+    fn compare_pool(&mut self) {
+        if let (Some(wanted), Some(pool)) = (&self.vm.pool, &self.live().pool)
+            && wanted != pool
+        {
+            self.anomaly(if pool.is_empty() {
+                format!("it is not in the pool `{wanted}`, or the token lacks Pool.Audit on that; it is never moved")
+            } else {
+                format!("it is in the pool `{pool}`, not `{wanted}`; it is never moved")
+            });
+        }
     }
 
     fn settle_power(&mut self) {

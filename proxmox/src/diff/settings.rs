@@ -5,6 +5,12 @@ use crate::desired::Setting;
 use crate::wire::{self, OWNERSHIP_TAG, Properties, UNFINISHED};
 use std::collections::BTreeSet;
 
+#[rustfmt::skip]
+const FOR_ROOT: &[&str] = &[
+    "affinity", "amd-sev", "arch", "args", "hookscript", "hugepages", "intel-tdx", "ivshmem", "keephugepages",
+    "spice_enhancements", "vmgenid",
+];
+
 pub fn changes(draft: &Draft<'_>) -> Result<Vec<Change>, Refusal> {
     let (vm, live) = (draft.vm, draft.live());
     // A new VM gets each declared key, even where that is Proxmox's default today.
@@ -24,17 +30,37 @@ pub fn changes(draft: &Draft<'_>) -> Result<Vec<Change>, Refusal> {
         .chain(tags(draft))
         .chain(description.map(|text| draft.set("description", text)))
         .collect();
-    let is_raw_device = |change: &&Change| {
-        change.key.starts_with("hostpci")
-            && Properties::parse(&change.key, change.to.as_deref().unwrap_or_default())
-                .get("host")
-                .is_some()
+    changes.iter().try_for_each(check_allowed)?;
+    Ok(changes)
+}
+
+/// Proxmox keeps some settings for `root@pam` in person, and checks a device's old value too.
+fn check_allowed(Change { key, from, to }: &Change) -> Result<(), Refusal> {
+    let is = |family: &str| wire::index(key, family).is_some();
+    let is_real_device = |value: &str| {
+        let properties = Properties::parse(if is("usb") { "hostpci" } else { key }, value);
+        let has_address = properties.get("host").is_some_and(|host| host != "spice");
+        (is("serial") && value != "socket")
+            || ((is("hostpci") || is("usb"))
+                && (has_address || properties.get("romfile").is_some()))
     };
-    match changes.iter().find(is_raw_device) {
-        Some(Change { key, .. }) => Err(format!(
+    if from.as_deref().is_some_and(is_real_device) {
+        Err(format!(
+            "{key} holds a device of the host, which no token may change; remove it as root@pam"
+        ))
+    } else if is("hostpci") && to.as_deref().is_some_and(is_real_device) {
+        Err(format!(
             "no token may write a PCI address into {key}; make a resource mapping, and name it in `mapping`"
-        )),
-        None => Ok(changes),
+        ))
+    } else if to.as_deref().is_some_and(is_real_device)
+        || is("parallel")
+        || FOR_ROOT.contains(&key.as_str())
+    {
+        Err(format!(
+            "no token may write {key}; set it as root@pam with `qm set`, in the template if there is one"
+        ))
+    } else {
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
-//! `spec.config`: a config directory, compiled for this VM's seed.
+//! `spec.config`: a config directory or an inventory's machine, compiled for this VM's seed.
 
+use super::devices;
 use super::section::Section;
 use crate::compiler::{self, Assignment, Config, Host};
 use crate::desired::{Role, Source, Vm};
@@ -23,6 +24,7 @@ pub fn read(spec: &Section<'_>, vm: &mut Vm, base: &Path, host: &Host) {
         );
     }
     let storage = section.identifier("storage").unwrap_or_default();
+    devices::cloud_init_slot(&section, vm);
 
     if vm.role == Role::Template {
         return spec.refuse(
@@ -42,9 +44,16 @@ pub fn read(spec: &Section<'_>, vm: &mut Vm, base: &Path, host: &Host) {
     }
     if section.get("path").is_some() {
         let login_at = spec.at("cloud-init-data");
-        let user_data =
-            compiler::user_data(config, vm, login_at, host, &mut spec.found.borrow_mut());
-        vm.source = Source::Seed { storage, user_data: user_data.unwrap_or_default() };
+        let built = compiler::user_data(config, vm, login_at, host, &mut spec.found.borrow_mut());
+        let built = Box::new(built.unwrap_or_default());
+        let is_network = |key: &String| {
+            key.starts_with("ipconfig") || matches!(key.as_str(), "nameserver" | "searchdomain")
+        };
+        if built.network_config.is_some() && vm.settings.keys().any(is_network) {
+            let problem = "sets the network, and so does the config's `network-config`";
+            spec.refuse("cloud-init-data", problem, "keep one of the two");
+        }
+        vm.source = Source::Seed { storage, built };
     }
 }
 
@@ -53,6 +62,9 @@ fn config(section: &Section<'_>, base: &Path) -> Config {
     let path = |name: &'static str| section.text(name).map(|path| base.join(path));
     Config {
         path: path("path"),
+        machine: section.text("machine").map(str::to_owned),
+        secrets: path("secrets"),
+        seal: section.flag("seal").unwrap_or(false),
         modules: strings(section, "modules"),
         library: path("library"),
         variables: variables(section),

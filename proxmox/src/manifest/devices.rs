@@ -2,7 +2,7 @@
 
 use super::References;
 use super::section::Section;
-use crate::desired::{Disk, Setting, Source, Vm};
+use crate::desired::{Disk, Kind, Reference, Setting, Source, Vm};
 use crate::wire::{self, Properties, size};
 use pilotlight_source::diagnostic::Code;
 
@@ -37,21 +37,32 @@ pub fn read(spec: &Section<'_>, vm: &mut Vm, references: &References<'_>) {
     cdrom.choice("media", &["cdrom"]);
     vm.cdrom = match cdrom.text("iso") {
         Some("none") => Some("none".to_owned()),
-        _ => volume(&cdrom, "iso", "ISO", references),
+        _ => volume(&cdrom, "iso", Kind::Iso, references),
     };
     let drive = hardware.child("cloud-init");
     // Proxmox always allocates 4 MiB.
     drive.checked("size", |text| size::parse(text).is_some(), "4MiB");
     let storage = drive.identifier("storage");
+    drive.get("slot");
     if !drive.is_empty() {
         drive.require(&["enabled"]);
     }
     if drive.flag("enabled") == Some(true) {
         drive.require(&["storage"]);
-        if vm.disks.contains_key("ide2") {
+        cloud_init_slot(&drive, vm);
+        if vm.cloud_init_slot.is_none() && vm.disks.contains_key("ide2") {
             drive.refuse("enabled", "needs ide2, which a disk takes", "give the disk another slot");
         }
         vm.source = Source::Drive { storage: storage.unwrap_or_default() };
+    }
+}
+
+pub fn cloud_init_slot(section: &Section<'_>, vm: &mut Vm) {
+    // A virtio slot takes no CD-ROM.
+    let is_valid = |slot: &str| wire::is_disk_slot(slot) && !slot.starts_with("virtio");
+    vm.cloud_init_slot = section.checked("slot", is_valid, "ide2, sata1 or scsi1");
+    if vm.cloud_init_slot.as_ref().is_some_and(|slot| vm.disks.contains_key(slot)) {
+        section.refuse("slot", "is taken by a disk", "choose another");
     }
 }
 
@@ -59,11 +70,12 @@ pub fn read(spec: &Section<'_>, vm: &mut Vm, references: &References<'_>) {
 fn volume(
     section: &Section<'_>,
     field: &'static str,
-    kind: &str,
+    kind: Kind,
     references: &References<'_>,
 ) -> Option<String> {
     let name = section.text(field)?;
-    let volume = references.volumes.get(&(kind, name)).map_or(name, String::as_str);
+    let volume = references.volumes.get(&Reference { kind, name: name.to_owned() });
+    let (volume, kind) = (volume.map_or(name, String::as_str), kind.name());
     let is_valid = volume.split_once(':').is_some_and(|(storage, path)| {
         wire::is_identifier(storage) && path.contains('/') && !path.contains([',', '='])
     });
@@ -81,7 +93,7 @@ fn given<const N: usize>(
 }
 
 fn disk(entry: &Section<'_>, index: usize, vm: &mut Vm, references: &References<'_>) {
-    let image = volume(entry, "image", "DiskImage", references);
+    let image = volume(entry, "image", Kind::DiskImage, references);
     entry.require(if image.is_some() { &["storage"] } else { &["storage", "size"] });
     let bytes = entry.bytes("size");
     let allocation = match &image {
@@ -155,7 +167,7 @@ fn nic(entry: &Section<'_>, index: usize, vm: &mut Vm) {
     let is_rate =
         |text: &str| text.parse::<f64>().is_ok_and(|rate| rate.is_finite() && rate >= 0.0);
     let owned = given([
-        ("model", Some(entry.choice("model", wire::NIC_MODELS).unwrap_or("virtio").to_owned())),
+        ("model", entry.choice("model", wire::NIC_MODELS).map(str::to_owned)),
         ("macaddr", entry.checked("mac", is_mac, "BC:24:11:00:00:01")),
         ("bridge", entry.identifier("bridge")),
         ("firewall", entry.switch("firewall")),

@@ -103,9 +103,11 @@ impl Reader<'_> {
                     }
                 }
                 None if root.get("kind").is_none()
-                    && ["sops", "pve"].iter().any(|key| root.get(key).is_some()) =>
+                    && ["sops", "pve", "log", "reconcile"]
+                        .iter()
+                        .any(|key| root.get(key).is_some()) =>
                 {
-                    let message = "this is a secrets file or ProxOps' own config; --secrets and --url take their place";
+                    let message = "this is no manifest, but a secrets file or ProxOps' own config";
                     self.found.note(Code::Ignored, &file.at, message);
                 }
                 None => self.documents.push(Document { root, base: base.clone() }),

@@ -3,7 +3,7 @@
 use super::section::Section;
 use super::{References, config, data, devices};
 use crate::desired::{Role, Setting, Source, Vm};
-use crate::wire::{self, UNFINISHED, size};
+use crate::wire::{self, Properties, UNFINISHED, size};
 use pilotlight_source::diagnostic::Code;
 use pilotlight_source::fields;
 use pilotlight_source::yaml::Value;
@@ -33,6 +33,11 @@ const NOT_EXTRA: &[&str] = &[
     "vmid",
 ];
 
+#[rustfmt::skip]
+const CPU_PROPERTIES: &[&str] = &[
+    "cputype", "flags", "guest-phys-bits", "hidden", "hv-vendor-id", "level", "phys-bits", "reported-model",
+];
+
 /// After an error, a field is left empty, and the VM is not used.
 pub fn read(
     spec: &Section<'_>,
@@ -48,14 +53,18 @@ pub fn read(
         vmid: spec.number("vmid", 100..=999_999_999).unwrap_or_default(),
         role: role(spec, is_template),
         template: spec.text("clone").map(str::to_owned),
+        depends_on: Vec::new(),
+        round: 0,
+        pool: spec.checked("pool", |pool| pool.split('/').all(wire::is_identifier), "web"),
         settings: BTreeMap::new(),
         disks: BTreeMap::new(),
         cdrom: None,
-        tags: spec.words("tags", wire::is_identifier, "web"),
+        tags: tags(spec),
         description: description(spec),
         keeps_live_keys: false,
         password: None,
         source: Source::Undeclared,
+        cloud_init_slot: None,
     };
     let hostname = spec.text("pve-name").unwrap_or(name);
     if !name.is_empty() && !wire::is_dns_name(hostname) {
@@ -84,6 +93,22 @@ pub fn read(
         );
     }
     vm
+}
+
+/// An entry may hold several, as Proxmox writes them.
+fn tags(spec: &Section<'_>) -> Vec<String> {
+    let entries = spec.words("tags", |entry| wire::tags(entry).all(wire::is_identifier), "web");
+    entries.iter().flat_map(|entry| wire::tags(entry)).map(str::to_owned).collect()
+}
+
+fn processor(text: &str) -> Option<Setting> {
+    let properties = Properties::parse("cpu", text);
+    let mut owned = Vec::new();
+    for name in CPU_PROPERTIES {
+        owned.extend(properties.get(name).map(|value| (*name, value.to_owned())));
+    }
+    let is_whole = owned.len() == properties.meaning().len();
+    (is_whole && wire::is_identifier(properties.get("cputype")?)).then_some(Setting::Part(owned))
 }
 
 fn role(spec: &Section<'_>, is_template: bool) -> Role {
@@ -115,7 +140,7 @@ fn machine(spec: &Section<'_>, vm: &mut Vm) {
     let mebibytes = spec.bytes("memory").map(|bytes| bytes.div_ceil(size::MIB).to_string());
     vm.own("memory", mebibytes.map(|size| Setting::Part(vec![("current", size)])));
     let cpu = spec.child("cpu");
-    vm.own("cpu", cpu.identifier("type").map(|name| Setting::Part(vec![("cputype", name)])));
+    vm.own("cpu", cpu.parse("type", processor, "write it like host, or like host,flags=+aes"));
     vm.own("cores", cpu.number("cores", 1..=4096).map(|count| Setting::Text(count.to_string())));
 }
 

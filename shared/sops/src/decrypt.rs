@@ -1,7 +1,7 @@
 //! Decrypts every value of a file, and works out the MAC over them.
 
 use crate::cipher::{self, DataKey};
-use crate::document::{Document, METADATA_KEY};
+use crate::document::{Document, MERGE_KEY, METADATA_KEY};
 use crate::error::SopsError;
 use crate::selectors::Selectors;
 use pilotlight_source::yaml::{Value, Yaml};
@@ -46,19 +46,27 @@ fn decrypt(document: &Document, key: &DataKey) -> Result<Decrypted, SopsError> {
         mac_only_encrypted,
         mac: Sha512::new(),
         values: Values::new(),
+        merged: Vec::new(),
     };
     if mac_only_encrypted {
         // sops starts such a MAC differently, so that the flag cannot be switched unnoticed.
         walk.mac.update(Sha256::digest("sops"));
     }
-    if let Some(map) = document.root.as_map() {
+    let mut values = Values::new();
+    for map in document.roots().filter_map(Yaml::as_map) {
         for (name, value) in map.iter() {
             if name.as_str() != Some(METADATA_KEY) {
                 walk.visit(value, &mut vec![name.spelling().unwrap_or_default()])?;
             }
         }
+        // A map's own entry wins over a merged one, and an earlier document over a later one.
+        for (path, value) in
+            std::mem::take(&mut walk.values).into_iter().chain(walk.merged.drain(..))
+        {
+            values.entry(path).or_insert(value);
+        }
     }
-    Ok(Decrypted { mac: hex(&walk.mac.finalize()).to_uppercase(), values: walk.values })
+    Ok(Decrypted { mac: hex(&walk.mac.finalize()).to_uppercase(), values })
 }
 
 struct Walk<'a> {
@@ -67,6 +75,8 @@ struct Walk<'a> {
     mac_only_encrypted: bool,
     mac: Sha512,
     values: Values,
+    /// The values beneath a `<<`, by their paths without it.
+    merged: Vec<(Vec<String>, String)>,
 }
 
 impl Walk<'_> {
@@ -90,7 +100,13 @@ impl Walk<'_> {
             Value::Null => Vec::new(),
             _ => self.scalar(node, path)?,
         };
-        self.values.insert(owned_path(path), String::from_utf8(bytes).unwrap_or_default());
+        let (mut name, value) = (owned_path(path), String::from_utf8(bytes).unwrap_or_default());
+        if !path.contains(&MERGE_KEY) {
+            self.values.insert(name, value);
+        } else if path.last() != Some(&MERGE_KEY) {
+            name.retain(|key| key != MERGE_KEY);
+            self.merged.push((name, value));
+        }
         Ok(())
     }
 
@@ -122,6 +138,8 @@ fn as_sops_hashes_it(scalar: &Yaml) -> String {
         Value::Bool(true) if written.eq_ignore_ascii_case("true") => "True".to_owned(),
         Value::Bool(false) if written.eq_ignore_ascii_case("false") => "False".to_owned(),
         Value::Int(number) => number.to_string(),
+        Value::Float(f64::INFINITY) => "+Inf".to_owned(),
+        Value::Float(f64::NEG_INFINITY) => "-Inf".to_owned(),
         Value::Float(number) => number.to_string(),
         _ => written.to_owned(),
     }

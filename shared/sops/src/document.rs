@@ -3,15 +3,19 @@
 use crate::error::SopsError;
 use pilotlight_source::files::Disk;
 use pilotlight_source::location::Location;
-use pilotlight_source::yaml::{self, Yaml};
+use pilotlight_source::yaml::{self, Value, Yaml};
 use std::path::Path;
 
 /// The top-level key under which sops keeps its own data.
 pub const METADATA_KEY: &str = "sops";
 
+pub const MERGE_KEY: &str = "<<";
+
 pub struct Document {
     pub text: String,
     pub root: Yaml,
+    /// The file's further YAML documents. The first one's MAC covers them too.
+    pub more: Vec<Yaml>,
 }
 
 /// What protects a file against changes.
@@ -29,13 +33,20 @@ pub fn read_text(path: &Path) -> Result<String, SopsError> {
 
 impl Document {
     pub fn parse(text: String) -> Result<Self, SopsError> {
-        let parsed = yaml::read(&text, &Location::new("line"))
+        let at = Location::new("line");
+        let parsed = yaml::read_like_sops(&text, &at)
             .map_err(|error| SopsError::Malformed(error.to_string()))?;
-        if let Some(duplicate) = parsed.duplicates.first() {
+        if let Some(duplicate) = parsed.iter().find_map(|document| document.duplicates.first()) {
             let reason = format!("a key is given twice, at {}", duplicate.key.at);
             return Err(SopsError::Tampered(reason));
         }
-        Ok(Self { text, root: parsed.root })
+        let mut roots = parsed.into_iter().map(|document| document.root);
+        let root = roots.next().unwrap_or_else(|| Yaml::new(Value::Null, &at));
+        Ok(Self { text, root, more: roots.collect() })
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = &Yaml> {
+        std::iter::once(&self.root).chain(&self.more)
     }
 
     pub fn metadata(&self) -> Result<&Yaml, SopsError> {

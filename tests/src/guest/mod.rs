@@ -5,7 +5,7 @@ pub mod recipes;
 mod vm;
 
 pub use probes::Observed;
-pub use vm::Vm;
+pub use vm::{Vm, write_cloud_image};
 
 use crate::programs;
 use crate::project::Run;

@@ -24,7 +24,8 @@ fn other_release(suite: &'static str, more_packages: &str) -> Recipe {
         .then(include_str!("../../guest/other-release.sh"))
 }
 
-/// Debian 13 with a kernel, for QEMU. It has nspawn, to run `try` on unified cgroups.
+/// Debian 13 with a kernel, for QEMU. It has nspawn, to run `try` on unified cgroups, and GRUB, to
+/// be made into a cloud image.
 pub fn vm() -> Recipe {
     let packages = [
         "linux-image-amd64",
@@ -36,6 +37,9 @@ pub fn vm() -> Recipe {
         "cloud-guest-utils",
         "xfsprogs",
         "systemd-container",
+        "grub-pc-bin",
+        "grub-efi-amd64-bin",
+        "mtools",
     ];
     Recipe::debian("vm", "trixie", &packages).then(include_str!("../../guest/initramfs.sh"))
 }

@@ -133,3 +133,19 @@ fn unpack(archive: &Path, directory: &Path) {
     fs::create_dir(directory).unwrap();
     output_of(Command::new("tar").arg("-xf").arg(archive).arg("-C").arg(directory));
 }
+
+/// Writes a Debian image that boots through its own GRUB. With `uefi`, it has no boot sector.
+pub fn write_cloud_image(path: &Path, firmware: &str, is_like_flatcar: bool) {
+    let limits = Limits::from_environment().unwrap();
+    let mut inner = pilotlight_guest::Guest::new(&recipes::vm(), limits).unwrap();
+    // Under emulation, an RSA host key can take minutes.
+    inner.put("/etc/cloud/cloud.cfg.d/keys.cfg", "ssh_genkeytypes: [ed25519]\n", 0o644).unwrap();
+    inner.shell(include_str!("../../guest/boot-loader.sh")).unwrap();
+    if is_like_flatcar {
+        inner.become_flatcar("en*", "DHCP=ipv4\n", "touch /boot/first-boot").unwrap();
+    }
+    let mut pack = inner.with_root(300);
+    pack.args(["bash", "-c", include_str!("../../guest/cloud-image.sh"), "cloud-image"]);
+    let output = inner.output_of(pack.arg(path).arg(firmware)).unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}

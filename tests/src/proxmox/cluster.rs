@@ -14,6 +14,9 @@ pub struct Vm {
     pub is_under_ha: bool,
     /// The keys whose values in `config` wait for a restart.
     pub pending: Vec<String>,
+    /// The NICs that were pulled from the running guest.
+    pub unplugged: Vec<String>,
+    pub pool: Option<String>,
 }
 
 impl Vm {
@@ -45,6 +48,10 @@ pub struct Request {
 pub enum Fault {
     /// Nothing is done. The message quotes the request, as a careless server's might.
     Status(u16),
+    /// Nothing is done, and this is the message.
+    Says(&'static str),
+    /// The same, with this status and with a body that is no JSON.
+    Bare(u16, &'static str),
     DropRequest,
     DropAnswer,
     TaskFails,
@@ -64,6 +71,14 @@ pub struct Cluster {
     pub vms: BTreeMap<u32, Vm>,
     /// ISO and import volumes.
     pub files: BTreeMap<String, Vec<u8>>,
+    /// The nodes that have a file which was downloaded to a storage that is not shared.
+    pub only_on: BTreeMap<String, Vec<String>>,
+    /// What the nodes can download, by URL.
+    pub web: BTreeMap<String, Vec<u8>>,
+    /// Without any, `n1` and `n2`.
+    pub nodes: Vec<&'static str>,
+    /// The token has privileges on this pool, and on no other VM.
+    pub confined_to: Option<String>,
     pub requests: Vec<Request>,
     /// Each strikes once, at the first request whose `#NUMBER METHOD PATH` has the text in it.
     pub faults: Vec<(String, Fault)>,
@@ -99,6 +114,16 @@ impl Cluster {
     #[track_caller]
     pub fn vm(&mut self, vmid: u32) -> &mut Vm {
         self.vms.get_mut(&vmid).expect("no such VM")
+    }
+
+    pub fn holds(&self, node: &str, volume: &str) -> bool {
+        let is_there = |nodes: &Vec<String>| nodes.iter().any(|own| own == node);
+        self.files.contains_key(volume) && self.only_on.get(volume).is_none_or(is_there)
+    }
+
+    pub(super) fn may_see(&self, vmid: u32) -> bool {
+        self.confined_to.is_none()
+            || self.vms.get(&vmid).is_some_and(|vm| vm.pool == self.confined_to)
     }
 
     pub fn inject(&mut self, at: &str, fault: Fault) {

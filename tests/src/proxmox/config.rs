@@ -3,8 +3,14 @@
 use super::cluster::{Cluster, Config, Outcome};
 use super::schema::is_drive;
 
-pub const STORAGES: [(&str, &str); 3] =
-    [("fast", "images,rootdir"), ("slow", "images"), ("local", "iso,import,backup")];
+pub const STORAGES: [(&str, &str); 6] = [
+    ("fast", "images,rootdir"),
+    ("slow", "images"),
+    ("local", "iso,import,backup"),
+    ("shared", "iso,import"),
+    ("local-lvm", "images,rootdir"),
+    ("vm_disks", "images"),
+];
 
 pub fn takes(storage: &str, content: &str) -> bool {
     STORAGES.iter().any(|(own, kinds)| *own == storage && kinds.contains(content))
@@ -72,7 +78,12 @@ impl Cluster {
         if value.is_none() && is_drive(key) && vm.get("protection") == Some("1") {
             return Err(format!("can't remove drive '{key}' - protection mode enabled"));
         }
-        if key.starts_with("hostpci") && value.is_some_and(|value| !value.contains("mapping=")) {
+        if matches!(key, "args" | "hookscript" | "affinity") {
+            return Err(format!("only root can set '{key}' config"));
+        }
+        if key.starts_with("hostpci")
+            && vm.get(key).into_iter().chain(value).any(|value| !value.contains("mapping="))
+        {
             return Err(format!("only root can set '{key}' config for non-mapped devices"));
         }
         if vm.is_running
@@ -80,6 +91,12 @@ impl Cluster {
                 || (key.starts_with("scsi") && vm.get(key).is_some()))
         {
             vm.pending.push(key.to_owned());
+        }
+        if vm.is_running
+            && key.starts_with("net")
+            && vm.get(key).is_some_and(|old| Some(volume(old)) != stored.as_deref().map(volume))
+        {
+            vm.unplugged.push(key.to_owned());
         }
         let config = &mut vm.config;
         let old = match &stored {
@@ -146,8 +163,11 @@ impl Cluster {
             return Ok(self.new_volume(storage, vmid, true) + ",media=cdrom");
         }
         let source = drive.split(',').find_map(|part| part.strip_prefix("import-from="));
+        if source.is_some_and(|source| source.contains(":iso/")) {
+            return Err("has wrong type 'iso' - needs to be 'images' or 'import'".to_owned());
+        }
         let needed = source.or(name.starts_with("iso/").then_some(volume(drive)));
-        if let Some(missing) = needed.filter(|file| !self.files.contains_key(*file)) {
+        if let Some(missing) = needed.filter(|file| !self.holds(&self.vms[&vmid].node, file)) {
             return Err(format!("volume '{missing}' does not exist"));
         }
         let (file, mut options) = (volume(drive).to_owned(), rest(drive, "import-from="));

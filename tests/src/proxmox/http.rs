@@ -96,6 +96,8 @@ fn answer(request: &Request, headers: &Config, cluster: &Mutex<Cluster>) -> Opti
     let result = match cluster.fault {
         _ if has_wrong_body => Err(Refusal::Status(501, "unexpected content".to_owned())),
         Some(Fault::DropRequest) => return None,
+        Some(Fault::Bare(status, body)) => return Some((status, body.to_owned())),
+        Some(Fault::Says(message)) => Err(Refusal::Status(500, message.to_owned())),
         Some(Fault::Status(status)) => {
             Err(Refusal::Status(status, format!("injected: {headers:?} {:?}", request.form)))
         }

@@ -1,12 +1,13 @@
 //! A strict simulator of the Proxmox VE API, over real HTTP or HTTPS on loopback.
 //!
-//! Its rules follow qemu-server 9.2.6, and it shares no code with the client that it tests.
+//! Its rules follow qemu-server 9.2.6 and pve-storage 9.1.7, and it shares no code with the client that it tests.
 
 mod cluster;
 mod config;
 mod http;
 mod routes;
 mod schema;
+mod storage;
 
 pub use cluster::{Cluster, Config, Fault, Request, Vm};
 
@@ -31,7 +32,7 @@ pub struct Proxmox {
 
 impl Proxmox {
     /// Nodes `n1` and `n2`. The storages `fast` (LVM) and `slow` (a directory) take images, and
-    /// `local` takes ISOs and imports.
+    /// `local` and `shared` take ISOs and imports.
     pub fn start() -> Self {
         Self::listen(None)
     }

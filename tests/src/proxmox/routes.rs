@@ -1,8 +1,7 @@
 //! The calls that the simulator answers.
 
 use super::cluster::{Cluster, Config, Fault, Outcome, Request};
-use super::config::{self, STORAGES};
-use super::schema;
+use super::{config, schema, storage};
 use serde_json::{Value, json};
 
 pub enum Refusal {
@@ -16,37 +15,27 @@ impl From<String> for Refusal {
     }
 }
 
-type Answer = Result<Value, Refusal>;
+pub type Answer = Result<Value, Refusal>;
 
 pub fn route(cluster: &mut Cluster, request: &Request, headers: &Config) -> Answer {
     let parts: Vec<&str> = request.path.split('/').skip(1).collect();
     match (request.method.as_str(), parts.as_slice()) {
         ("GET", ["cluster", "resources?type=vm"]) => {
             // As before statistics arrive: no name, no template flag, and no status.
-            let row = |(vmid, vm): (&u32, &super::Vm)| json!({"vmid": vmid, "node": vm.node, "type": if vm.is_container { "lxc" } else { "qemu" }, "status": "unknown"});
-            Ok(cluster.vms.iter().map(row).collect())
+            let row = |(vmid, vm): (&u32, &super::Vm)| json!({"vmid": vmid, "node": vm.node, "type": if vm.is_container { "lxc" } else { "qemu" }, "status": "unknown", "pool": vm.pool});
+            Ok(cluster.vms.iter().filter(|(vmid, _)| cluster.may_see(**vmid)).map(row).collect())
         }
-        ("GET", ["cluster", "resources?type=storage"]) => {
-            let on = |node: &str| {
-                STORAGES.map(
-                    |(name, content)| json!({"node": node, "storage": name, "content": content}),
-                )
-            };
-            Ok([on("n1"), on("n2")].concat().into())
-        }
-        ("GET", ["nodes", _, "storage", storage, query])
+        ("GET", ["cluster", "resources?type=storage"]) => Ok(storage::all(cluster)),
+        ("GET", ["nodes", node, "storage", name, query])
             if query.starts_with("content?content=") =>
         {
-            let prefix = format!("{storage}:{}/", &query["content?content=".len()..]);
-            Ok(cluster
-                .files
-                .keys()
-                .filter(|name| name.starts_with(&prefix))
-                .map(|name| json!({"volid": name}))
-                .collect())
+            Ok(storage::list(cluster, node, name, &query["content?content=".len()..]))
         }
-        ("POST", ["nodes", _, "storage", storage, "upload"]) => {
-            upload(cluster, storage, &request.body, &headers["content-type"])
+        ("POST", ["nodes", _, "storage", name, "upload"]) => {
+            storage::upload(cluster, name, &request.body, &headers["content-type"])
+        }
+        ("POST", ["nodes", node, "storage", name, "download-url"]) => {
+            storage::download(cluster, node, name, request.form.clone())
         }
         ("GET", ["nodes", "n1", "tasks", id, "status"]) => {
             match cluster.endings.get(&super::http::decode(id)) {
@@ -63,6 +52,12 @@ pub fn route(cluster: &mut Cluster, request: &Request, headers: &Config) -> Answ
         ("POST", ["nodes", node, "qemu"]) => create(cluster, node, request.form.clone()),
         (method, ["nodes", node, "qemu", vmid, rest @ ..]) => {
             let vmid: u32 = vmid.parse().unwrap();
+            if !cluster.may_see(vmid) {
+                return Err(Refusal::Status(
+                    403,
+                    format!("Permission check failed (/vms/{vmid}, VM.Audit)"),
+                ));
+            }
             if !cluster.vms.get(&vmid).is_some_and(|vm| vm.node == *node && !vm.is_container) {
                 return Err(format!(
                     "Configuration file 'nodes/{node}/qemu-server/{vmid}.conf' does not exist"
@@ -80,7 +75,14 @@ fn on_vm(cluster: &mut Cluster, method: &str, call: &str, vmid: u32, form: Confi
     match (method, call) {
         ("GET", "config") => Ok(read(cluster, vmid)),
         ("GET", "status/current") => {
-            Ok(json!({"status": if cluster.vm(vmid).is_running { "running" } else { "stopped" }}))
+            let vm = cluster.vm(vmid);
+            // A stopped VM's backup runs in a QEMU whose guest never starts.
+            let (status, qmpstatus) = match (vm.is_running, vm.get("lock")) {
+                (true, _) => ("running", "running"),
+                (false, Some("backup")) => ("running", "prelaunch"),
+                (false, _) => ("stopped", "stopped"),
+            };
+            Ok(json!({"status": status, "qmpstatus": qmpstatus, "lock": vm.get("lock")}))
         }
         ("GET", "pending") => {
             let vm = cluster.vm(vmid);
@@ -97,7 +99,7 @@ fn on_vm(cluster: &mut Cluster, method: &str, call: &str, vmid: u32, form: Confi
         }
         ("PUT", "resize") => allow(&["disk", "size", "digest"])
             .map(|()| task(cluster, "resize", move |cluster| resize(cluster, vmid, &form))),
-        ("POST", "clone") => allow(&["newid", "name", "full", "description"])
+        ("POST", "clone") => allow(&["newid", "name", "full", "description", "pool"])
             .and_then(|()| clone(cluster, vmid, &form)),
         ("POST", "template") => allow(&[])
             .map(|()| task(cluster, "qmtemplate", move |cluster| make_template(cluster, vmid))),
@@ -113,7 +115,7 @@ fn on_vm(cluster: &mut Cluster, method: &str, call: &str, vmid: u32, form: Confi
     }
 }
 
-fn task(
+pub fn task(
     cluster: &mut Cluster,
     kind: &str,
     effect: impl FnOnce(&mut Cluster) -> Outcome + Send + 'static,
@@ -178,8 +180,12 @@ fn make(
     vmid: u32,
     node: &str,
     lock: &str,
+    pool: Option<String>,
     fill: impl FnOnce(&mut Cluster) -> Outcome + Send + 'static,
 ) -> Answer {
+    if cluster.confined_to.is_some() && cluster.confined_to != pool {
+        return Err(Refusal::Status(403, "Permission check failed".to_owned()));
+    }
     if cluster.vms.contains_key(&vmid) {
         return Err(format!("unable to create VM {vmid}: config file already exists").into());
     }
@@ -187,6 +193,7 @@ fn make(
     let fails = cluster.fault == Some(Fault::TaskFails);
     let effect = move |cluster: &mut Cluster| {
         cluster.vm(vmid).config.clear();
+        cluster.vm(vmid).pool = pool;
         cluster.vm(vmid).set("smbios1", &format!("uuid=00000000-0000-4000-8000-{vmid:012}"));
         if fails { Err("injected".to_owned()) } else { fill(cluster) }
             .inspect_err(|_| drop(cluster.vms.remove(&vmid)))
@@ -196,8 +203,9 @@ fn make(
 
 fn create(cluster: &mut Cluster, node: &str, mut form: Config) -> Answer {
     let vmid: u32 = form.remove("vmid").unwrap().parse().unwrap();
+    let pool = form.remove("pool");
     schema::check(&form)?;
-    make(cluster, vmid, node, "create", move |cluster| {
+    make(cluster, vmid, node, "create", pool, move |cluster| {
         let boot = form.remove("boot");
         form.iter().try_for_each(|(key, value)| cluster.write(vmid, key, Some(value)))?;
         boot.map_or(Ok(()), |boot| cluster.write(vmid, "boot", Some(&boot)))
@@ -214,7 +222,7 @@ fn clone(cluster: &mut Cluster, from: u32, form: &Config) -> Answer {
         .filter(|(key, _)| matches!(key.as_str(), "name" | "description"))
         .collect();
     schema::check(&own)?;
-    make(cluster, vmid, &source.node.clone(), "clone", move |cluster| {
+    make(cluster, vmid, &source.node.clone(), "clone", form.get("pool").cloned(), move |cluster| {
         for (key, value) in
             source.config.iter().filter(|(key, _)| !matches!(key.as_str(), "template" | "smbios1"))
         {
@@ -296,30 +304,4 @@ fn start(cluster: &mut Cluster, vmid: u32) -> Outcome {
     cluster.vm(vmid).is_running = true;
     cluster.vm(vmid).pending.clear();
     Ok(())
-}
-
-/// Proxmox wants `content` first, and the file last, in a part named `filename`.
-fn upload(cluster: &mut Cluster, storage: &str, body: &[u8], kind: &str) -> Answer {
-    let parse = || {
-        let boundary = kind.strip_prefix("multipart/form-data; boundary=")?;
-        let part = format!("--{boundary}\r\nContent-Disposition: form-data; name=");
-        let rest = body.strip_prefix(
-            format!("{part}\"content\"\r\n\r\niso\r\n{part}\"filename\"; filename=\"").as_bytes(),
-        )?;
-        let name = String::from_utf8_lossy(rest.split(|byte| *byte == b'"').next()?).into_owned();
-        let start = rest.windows(4).position(|window| window == b"\r\n\r\n")? + 4;
-        Some((
-            name,
-            rest[start..].strip_suffix(format!("\r\n--{boundary}--\r\n").as_bytes())?.to_vec(),
-        ))
-    };
-    let upload =
-        parse().filter(|(name, _)| name.ends_with(".iso") && config::takes(storage, "iso"));
-    let (name, image) =
-        upload.ok_or(Refusal::Parameter("filename".to_owned(), "wrong upload".to_owned()))?;
-    let volume = format!("{storage}:iso/{name}");
-    Ok(task(cluster, "imgcopy", move |cluster| {
-        cluster.files.insert(volume, image);
-        Ok(())
-    }))
 }

@@ -6,7 +6,7 @@ use regex_lite::Regex;
 use std::sync::LazyLock;
 
 const NAME: &str = r"[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?";
-const DRIVE_OPTION: &str = r"(media=(cdrom|disk)|size=[0-9.]+[KMGT]?|(iothread|ssd|backup|pre-enrolled-keys)=[01]|discard=(on|ignore)|aio=(native|threads|io_uring)|cache=\w+|efitype=[24]m|version=v[0-9.]+|import-from=[^,]+)";
+const DRIVE_OPTION: &str = r"(media=(cdrom|disk)|size=[0-9.]+[KMGT]?|(iothread|ssd|backup|pre-enrolled-keys)=[01]|discard=(on|ignore)|aio=(native|threads|io_uring)|cache=\w+|efitype=[24]m|ms-cert=\w+|version=v[0-9.]+|import-from=[^,]+)";
 
 static RULES: LazyLock<Vec<(Regex, Regex)>> = LazyLock::new(|| {
     let (dns_name, drive) = (format!(r"({NAME}\.)*{NAME}"), format!(r"[^,=]+(,{DRIVE_OPTION})*"));
@@ -28,7 +28,7 @@ static RULES: LazyLock<Vec<(Regex, Regex)>> = LazyLock::new(|| {
         ("hotplug", "[01]|((network|disk|cpu|memory|usb|cloudinit),?)+"),
         ("boot", "order=[a-z0-9;]+"),
         (
-            "vga|startup|serial[0-3]|smbios1|ciuser|cipassword|cicustom|searchdomain|hostpci[0-9]",
+            "args|hookscript|affinity|vga|startup|serial[0-3]|smbios1|ciuser|cipassword|cicustom|searchdomain|hostpci[0-9]",
             ".+",
         ),
         ("nameserver", "[0-9a-fA-F.:, ]+"),

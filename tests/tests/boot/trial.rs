@@ -238,3 +238,13 @@ fn a_dead_unit_fails_the_trial_and_a_power_off_does_not() {
     project.write("file", "#cloud-config\nruncmd: [a=1]\npower_state: {mode: poweroff}\n");
     assert_contains(project.run(&["try", "file"]).text(), ": succeeded");
 }
+
+#[test]
+fn a_missing_qemu_is_named_with_its_fix() {
+    let project = Project::new(&[]);
+    project.write("file", "#cloud-config\nruncmd: [a=1]\n");
+    let mut command = project.command();
+    let output = command.args(["try", "file", "--image", "file"]).env("PATH", "").output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_contains(&String::from_utf8_lossy(&output.stderr), "install qemu-system-x86 qemu-utils");
+}

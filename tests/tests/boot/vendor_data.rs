@@ -1,6 +1,7 @@
 //! What we add to the user-data leaves the cloud's own first-boot work in place.
 
 use super::{BAKED, REPORT, guest_with};
+use pilotlight_tests::assert_contains;
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::project::Project;
 
@@ -25,7 +26,7 @@ fn vendor_data_does_what_it_does_without_us() {
     {
         guest.bake_agent("/usr/bin").seed(user_data).put(PATH, VENDOR_DATA, 0o600);
         for _ in 0..2 {
-            guest.boot(&[]).assert_cloud_init_is_clean();
+            assert_contains(&guest.boot(&[])["cloud-init"], "status: done");
         }
         assert_eq!(guest.text("/opt/log"), "boot\nfile\nrun it\ncarol\nboot\n");
     }
@@ -33,7 +34,7 @@ fn vendor_data_does_what_it_does_without_us() {
 
 #[test]
 fn the_authors_own_list_still_replaces_the_vendors() {
-    let guest = guest_with("runcmd: [echo mine >>/opt/log]\nbootcmd: []\n", &[]);
+    let guest = guest_with("runcmd: [echo mine >>/opt/log]\nbootcmd: ['true']\n", &[]);
     guest.put(PATH, VENDOR_DATA, 0o600);
     assert_eq!(guest.boot(&[REPORT]).json("report")["verdict"], "succeeded");
     assert_eq!(guest.text("/opt/log"), "file\nmine\n");

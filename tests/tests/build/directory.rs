@@ -47,7 +47,7 @@ fn modules_go_in_order_and_the_librarys_root_stays_out() {
         .collect::<Vec<_>>();
     assert_eq!(contents, ["/four=library", "/one=b", "/three=root", "/two=a"]);
     assert_eq!(built["packages"], json!(["x", "y", "z"]));
-    assert_contains(built["bootcmd"][0].as_str().unwrap(), "sh -es 9.9.9.9 ::1 <<");
+    assert_contains(built["bootcmd"][1].as_str().unwrap(), "sh -es 9.9.9.9 ::1 <<");
 }
 
 #[test]

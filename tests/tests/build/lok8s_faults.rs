@@ -171,7 +171,7 @@ fn blank_and_comment_lines_are_skipped() {
     ]);
     let built = project.build(&[]).user_data();
     assert_eq!(built["packages"], json!(["curl", "jq"]));
-    assert_contains(built["bootcmd"][0].as_str().unwrap(), "sh -es 9.9.9.9 <<");
+    assert_contains(built["bootcmd"][1].as_str().unwrap(), "sh -es 9.9.9.9 <<");
 }
 
 #[test]

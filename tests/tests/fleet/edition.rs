@@ -17,7 +17,10 @@ fn it_has_plain_modes_and_none_of_the_implied_keys() {
         [&built.file("/a")["permissions"], &built.file("/b")["permissions"]],
         ["0644", "0755"]
     );
-    assert_eq!(Vec::from_iter(built.0.as_object().unwrap().keys()), ["runcmd", "write_files"]);
+    assert_eq!(
+        Vec::from_iter(built.0.as_object().unwrap().keys()),
+        ["runcmd", "bootcmd", "write_files"]
+    );
     let with_keys = project.build(&["--ssh-pub-path", "home/.ssh"]).user_data();
     assert_eq!(with_keys["ssh_authorized_keys"], json!([ssh_key(1)]));
 }

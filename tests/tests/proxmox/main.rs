@@ -5,12 +5,16 @@ mod adopt;
 mod clones;
 mod convergence;
 mod data;
+mod downloads;
 mod drive;
 mod faults;
 mod hardware;
 mod manifests;
+mod repository;
 mod seed;
 mod sops;
+mod upstream;
+mod waiting;
 
 use pilotlight_tests::project::{Project, Run, ssh_key};
 use pilotlight_tests::proxmox::{Proxmox, Vm};

@@ -128,3 +128,37 @@ fn keys_are_found_where_sops_finds_them() {
         assert_lacks(&run.all(), "AGE-SECRET");
     }
 }
+
+#[test]
+fn numbers_merge_keys_and_several_documents_open_as_in_sops() {
+    let own = format!("cloud-init: {{passwords: {{web: '{PASSWORD}'}}}}\n");
+    let numbers = "numbers_unencrypted: [1e21, 1e-07, -2.5E+30, '1e21', 1e, e1]\n";
+    let merged = format!(
+        "a: &a {{web: '{PASSWORD}'}}\nb: &b {{web: other}}\ncloud-init:\n  passwords:\n    <<: [*a, *b]\n"
+    );
+    let cases: [(String, &[&str]); 7] = [
+        (format!("{own}{numbers}odd_unencrypted: [.inf, -.inf, .nan]\n"), &[]),
+        (format!("{own}{numbers}"), &["--output-type", "json"]),
+        (merged, &[]),
+        (
+            format!(
+                "b: &b {{web: other}}\ncloud-init:\n  passwords:\n    web: '{PASSWORD}'\n    <<: *b\n"
+            ),
+            &[],
+        ),
+        (format!("first: 1\n---\n{own}"), &[]),
+        (format!("{own}---\ncloud-init: {{passwords: {{web: other}}}}\n"), &[]),
+        (format!("{own}---\nopen_unencrypted: honest\n"), &[]),
+    ];
+    for (plain, rule) in cases {
+        let site = site();
+        site.project.encrypt("secrets.yaml", &plain, rule);
+        site.apply();
+        assert_eq!(site.sent("cipassword"), [PASSWORD], "{plain}");
+        if plain.contains("honest") {
+            site.project
+                .write("secrets.yaml", read(&site, "secrets.yaml").replace("honest", "forged"));
+            site.apply_fails("MAC does not match");
+        }
+    }
+}

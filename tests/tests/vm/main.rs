@@ -4,5 +4,6 @@ mod ceph_osd;
 mod flatcar_disks;
 mod like_rocky;
 mod netboot;
+mod own_image;
 mod unified_cgroups;
 mod vlan;

@@ -4,8 +4,8 @@
 grep -qs "^$1:" /var/lib/cloud/instance/vendor*-cloud-config.txt /etc/cloud/cloud.cfg /etc/cloud/cloud.cfg.d/*.cfg || exit 0
 once=
 [ "$1" != write_files ] || once="cloud-init-per instance pilotlight-files$2"
-# shellcheck disable=SC2046 # the line may have arguments
-exec $once $(sed -n '1s/^#!//p' "$(command -v cloud-init)") -c 'import os, sys
+python=$(sed -n '1s/^#!//p' "$(command -v cloud-init)")
+$once sh -c "$python \"\$@\"" sh -c 'import os, sys
 from cloudinit import util
 key = sys.argv[1]
 configs = [util.read_conf("/var/lib/cloud/instance/vendor%s-cloud-config.txt" % n) for n in ("2", "")]

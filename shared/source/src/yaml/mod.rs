@@ -8,7 +8,10 @@ mod tabs;
 mod value;
 mod write;
 
-pub use read::{Document, DuplicateKey, check_syntax, read, read_all, read_layer, read_with_list};
+pub use read::{
+    Document, DuplicateKey, check_syntax, read, read_all, read_layer, read_like_sops,
+    read_with_list,
+};
 pub use tabs::stray_tabs;
 pub use value::{Mapping, Value, Yaml, from_json};
 pub use write::{Charset, WriteError, write};

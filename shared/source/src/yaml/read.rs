@@ -67,6 +67,11 @@ pub fn read_all(text: &str, file: &Location) -> Result<Vec<Document>, YamlError>
     read_documents(Reader::new(text, file))
 }
 
+/// The same as sops reads it: `<<` is a key like any other, and `1e+21` is a number.
+pub fn read_like_sops(text: &str, file: &Location) -> Result<Vec<Document>, YamlError> {
+    read_documents(Reader { is_like_sops: true, ..Reader::new(text, file) })
+}
+
 fn read_documents(mut reader: Reader<'_>) -> Result<Vec<Document>, YamlError> {
     syntax::check_characters(reader.text, reader.file)?;
     let mut documents = Vec::new();
@@ -109,6 +114,7 @@ struct Reader<'a> {
     text: &'a str,
     file: &'a Location,
     takes_replace: bool,
+    is_like_sops: bool,
     anchors: HashMap<usize, Yaml>,
     duplicates: Vec<DuplicateKey>,
     values: usize,
@@ -133,6 +139,7 @@ impl<'a> Reader<'a> {
             text,
             file,
             takes_replace: false,
+            is_like_sops: false,
             anchors: HashMap::new(),
             duplicates: Vec::new(),
             values: 0,
@@ -171,6 +178,16 @@ impl<'a> Reader<'a> {
             self.takes_replace && event.tag().is_some_and(|tag| tag.original() == "!replace");
         let mut node = match event {
             Event::Alias { anchor_id, .. } => return self.expand(anchor_id, &at, depth),
+            Event::Scalar { value, style: ScalarStyle::Plain { .. }, tag: None, .. }
+                if self.is_like_sops
+                    && value.contains(['e', 'E'])
+                    && let Ok(number) = value.parse() =>
+            {
+                Yaml {
+                    spelling: Some(value.as_ref().into()),
+                    ..Yaml::new(Value::Float(number), &at)
+                }
+            }
             Event::Scalar { value, style, tag, .. } => {
                 read_scalar(&value, style, tag.as_deref().filter(|_| !replaces), at)?
             }
@@ -226,6 +243,9 @@ impl<'a> Reader<'a> {
         loop {
             let key = match self.next()? {
                 (Event::MappingEnd { .. }, _) => break,
+                (Event::Scalar { value, .. }, at) if self.is_like_sops && value == "<<" => {
+                    Some(Yaml::new("<<", &at))
+                }
                 (event, _) if is_bare(&event, "<<") => None,
                 (event, at) if is_bare(&event, "=") => Some(Yaml::new("=", &at)),
                 (event, at) => Some(self.node(event, at, depth + 1)?),

@@ -1,0 +1,151 @@
+//! Has Proxmox fetch the ISOs and disk images that a node lacks. No file is replaced or deleted.
+
+use crate::api::{ApiError, Cause, Client, Patience};
+use crate::desired::{Desired, File};
+use crate::diff::Refusal;
+use crate::limits;
+use crate::live::Storages;
+use serde_json::{Value, json};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::time::Duration;
+
+pub struct Download {
+    pub file: File,
+    pub node: String,
+    /// Why it cannot be done.
+    pub refusal: Option<Refusal>,
+}
+
+/// Each file that has a URL, on each node that is to have it.
+pub fn wanted(desired: &Desired) -> Vec<Download> {
+    let mut users: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
+    for vm in &desired.vms {
+        for volume in vm.volumes() {
+            users.entry(volume).or_default().insert(&vm.node);
+        }
+    }
+    let mut downloads = Vec::new();
+    for file in desired.files.iter().filter(|file| file.url.is_some()) {
+        let mut nodes = users.get(file.volume().as_str()).cloned().unwrap_or_default();
+        nodes.extend(&file.nodes);
+        for node in nodes {
+            downloads.push(Download { file: file.clone(), node: node.clone(), refusal: None });
+        }
+    }
+    downloads
+}
+
+/// Keeps those that are missing, and has `storages` hold what they will bring.
+pub fn plan(downloads: &mut Vec<Download>, storages: &mut Storages) {
+    let mut on_shared_storage = BTreeSet::new();
+    downloads.retain_mut(|Download { file, node, refusal }| {
+        if storages.holds(node, &file.volume()) {
+            return false;
+        }
+        if refusal.is_none() {
+            *refusal =
+                storages.need(node, &file.storage, file.content()).and(check_name(file)).err();
+        }
+        if refusal.is_some() {
+            return true;
+        }
+        storages.volumes.insert((node.clone(), file.volume()));
+        !storages.shared.contains(&file.storage) || on_shared_storage.insert(file.volume())
+    });
+}
+
+fn check_name(file: &File) -> Result<(), Refusal> {
+    let extensions: &[&str] =
+        if file.content() == "iso" { &[".iso", ".img"] } else { &[".qcow2", ".raw", ".vmdk"] };
+    if !file.name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
+        return Err(
+            "Proxmox would rename it; use only letters, digits, `.`, `_` and `-` in `filename`"
+                .to_owned(),
+        );
+    }
+    if !extensions.iter().any(|extension| file.name.to_ascii_lowercase().ends_with(extension)) {
+        return Err(format!(
+            "`filename` has to end in one of {}, as its format is",
+            extensions.join(", ")
+        ));
+    }
+    Ok(())
+}
+
+impl Download {
+    /// Without a password or a query, which may be secret.
+    fn shown_url(&self) -> String {
+        let url = self.file.url.as_deref().unwrap_or_default();
+        let (scheme, rest) = url.split_once("://").unwrap_or_default();
+        let rest = rest.split(['?', '#']).next().unwrap_or_default();
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+        format!("{scheme}://{}/{path}", authority.rsplit('@').next().unwrap_or_default())
+    }
+
+    pub fn action(&self) -> String {
+        let check = match &self.file.checksum {
+            Some(checksum) => format!("and check its {}", checksum.algorithm),
+            None => "with no checksum".to_owned(),
+        };
+        format!("download {} from {}, {check}", self.file.volume(), self.shown_url())
+    }
+
+    pub fn as_json(&self) -> Value {
+        json!({
+            "kind": self.file.reference.kind.name(),
+            "name": self.file.reference.name,
+            "node": self.node,
+            "volume": self.file.volume(),
+            "url": self.shown_url(),
+            "has_checksum": self.file.checksum.is_some(),
+            "error": self.refusal,
+        })
+    }
+
+    pub fn perform(&self, client: &Client, timeout: Duration) -> Result<(), String> {
+        let (file, node) = (&self.file, &self.node);
+        let url = file.url.clone().unwrap_or_default();
+        let mut form = vec![
+            ("content", file.content().to_owned()),
+            ("filename", file.name.clone()),
+            ("url", url.clone()),
+        ];
+        if let Some(checksum) = &file.checksum {
+            form.push(("checksum", checksum.value.clone()));
+            form.push(("checksum-algorithm", checksum.algorithm.to_owned()));
+        }
+        let path = format!("/nodes/{node}/storage/{}/download-url", file.storage);
+        let (mut attempts, mut patience) = (0, Patience::new(timeout));
+        loop {
+            let Err(ApiError { cause, message }) = client.write("POST", &path, &form, timeout)
+            else {
+                return Ok(());
+            };
+            attempts += 1;
+            let message = message.replace(&url, &self.shown_url());
+            if cause == Cause::Forbidden {
+                return Err(format!(
+                    "{message}; a download needs Datastore.AllocateTemplate on the storage, and Sys.AccessNetwork on the node"
+                ));
+            }
+            // The answer to an earlier attempt was lost, and that attempt may have brought the file.
+            let listing = || client.volumes(node, &file.storage, file.content());
+            if (cause == Cause::AnswerLost || attempts > 1)
+                && listing().is_ok_and(|volumes| volumes.contains(&file.volume()))
+            {
+                return Ok(());
+            }
+            let may_pass = matches!(cause, Cause::AnswerLost | Cause::Locked);
+            if !may_pass || attempts >= limits::ATTEMPTS || !patience.pause() {
+                return Err(message);
+            }
+        }
+    }
+}
+
+impl fmt::Display for Download {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (on {})", self.file.reference.name, self.node)
+    }
+}
