@@ -2,7 +2,7 @@
 //! VMware and Azure Stack.
 
 /// In the order of the table's columns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Attribute {
     Hostname,
     InstanceId,
@@ -17,6 +17,12 @@ struct Cloud {
     prefix: &'static str,
     /// The names of each attribute, the best one first.
     names: [&'static str; 6],
+}
+
+impl Cloud {
+    fn names_of(&self, attribute: Attribute) -> impl Iterator<Item = &'static str> {
+        self.names.get(attribute as usize).copied().unwrap_or_default().split_whitespace()
+    }
 }
 
 const fn cloud(prefix: &'static str, names: [&'static str; 6]) -> Cloud {
@@ -52,14 +58,14 @@ const CLOUDS: &[Cloud] = &[
 /// Every platform's variables for this attribute, without the `COREOS_` that each starts with.
 pub fn variables(attribute: Attribute) -> Vec<String> {
     let mut variables = Vec::new();
-    for Cloud { prefix, names } in CLOUDS {
-        for name in names[attribute as usize].split_whitespace() {
-            variables.push(format!("{prefix}_{name}"));
+    for cloud in CLOUDS {
+        for name in cloud.names_of(attribute) {
+            variables.push(format!("{}_{name}", cloud.prefix));
         }
     }
     variables
 }
 
 pub fn gives(prefix: &str, attribute: Attribute) -> bool {
-    CLOUDS.iter().any(|cloud| cloud.prefix == prefix && !cloud.names[attribute as usize].is_empty())
+    CLOUDS.iter().any(|cloud| cloud.prefix == prefix && cloud.names_of(attribute).next().is_some())
 }

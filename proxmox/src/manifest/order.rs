@@ -41,35 +41,40 @@ pub fn read(metadata: &Section<'_>, known: &HashSet<Reference>) -> Vec<Reference
 
 /// Sets each VM's `round`.
 pub fn settle(vms: &mut [(Vm, &Yaml)], found: &mut Diagnostics) {
-    let places: HashMap<Reference, usize> =
-        vms.iter().enumerate().map(|(place, (vm, _))| (vm.reference(), place)).collect();
-    let (mut dependents, mut unmet) = (vec![Vec::new(); vms.len()], vec![0_usize; vms.len()]);
-    for (place, (vm, _)) in vms.iter().enumerate() {
-        let template = vm.template_reference();
-        for first in vm.depends_on.iter().chain(&template).filter_map(|name| places.get(name)) {
-            dependents[*first].push(place);
-            unmet[place] += 1;
+    let all: HashSet<Reference> = vms.iter().map(|(vm, _)| vm.reference()).collect();
+    let mut dependents: HashMap<Reference, Vec<Reference>> = HashMap::new();
+    let mut unmet: HashMap<Reference, usize> = HashMap::new();
+    for (vm, _) in vms.iter() {
+        for first in vm.depends_on.iter().cloned().chain(vm.template_reference()) {
+            if all.contains(&first) {
+                dependents.entry(first).or_default().push(vm.reference());
+                *unmet.entry(vm.reference()).or_default() += 1;
+            }
         }
     }
-    let mut ready: Vec<usize> = (0..vms.len()).filter(|place| unmet[*place] == 0).collect();
-    let mut round = 0;
+    let mut ready: Vec<Reference> = all.into_iter().filter(|vm| !unmet.contains_key(vm)).collect();
+    let (mut rounds, mut round) = (HashMap::new(), 0);
     while !ready.is_empty() {
-        for place in std::mem::take(&mut ready) {
-            vms[place].0.round = round;
-            for dependent in &dependents[place] {
-                unmet[*dependent] -= 1;
-                ready.extend((unmet[*dependent] == 0).then_some(*dependent));
+        for vm in std::mem::take(&mut ready) {
+            for dependent in dependents.remove(&vm).unwrap_or_default() {
+                let count = unmet.entry(dependent.clone()).or_default();
+                *count = count.saturating_sub(1);
+                if *count == 0 {
+                    ready.push(dependent);
+                }
             }
+            rounds.insert(vm, round);
         }
         round += 1;
     }
-    for ((vm, root), _) in vms.iter().zip(unmet).filter(|(_, unmet)| *unmet > 0) {
-        let message = format!("{} waits for manifests that depend on each other", vm.reference());
-        found.error(
-            Code::BadRef,
-            &root.at,
-            message,
-            format!("remove one `{DEPENDS_ON}` from the circle"),
-        );
+    for (vm, root) in vms {
+        match rounds.get(&vm.reference()) {
+            Some(round) => vm.round = *round,
+            None => {
+                let message = format!("{} waits for manifests that depend on each other", vm.reference());
+                let fix = format!("remove one `{DEPENDS_ON}` from the circle");
+                found.error(Code::BadRef, &root.at, message, fix);
+            }
+        }
     }
 }

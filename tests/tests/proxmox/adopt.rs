@@ -69,7 +69,6 @@ fn keys_become_the_sentinel_and_gaps_are_reported() {
         "base (8000 on n1): gap: cicustom",
         "web (120 on n1): gap: ciupgrade",
         "web (120 on n1): gap: ide0, scsi5, searchdomain: not in the manifest",
-        "twin-121 (121 on n1): gap: scsi1: a cloud-init drive that is not on IDE",
         "200 on n1: gap: containers",
     ] {
         run.said(gap);
@@ -80,7 +79,8 @@ fn keys_become_the_sentinel_and_gaps_are_reported() {
     );
     let template = adopted(&site, "templatevm/base").to_string();
     ["cipassword", "*****", "snippets"].iter().for_each(|part| assert_lacks(&template, part));
-    assert_contains(site.run(&["plan", "out"]).text(), "anomaly: the cloud-init drive is on scsi1");
+    assert_eq!(adopted(&site, "vm/twin-121")["spec"]["hardware"]["cloud-init"]["slot"], "scsi1");
+    assert_lacks(site.run(&["plan", "out"]).text(), "the cloud-init drive is on");
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn a_wait_that_could_not_end_changes_nothing() {
 fn sops_a_machine_of_an_inventory_arrives_with_its_secrets_sealed() {
     let (site, server) = fleet();
     let inventory = format!(
-        "config: config\nsecrets: vault.yaml\nagent: baked\nseal: true\nreport_url: {}\nmachines: [{{hostname: w1}}, {{hostname: w2}}]\n",
+        "config: config\nsecrets: vault.yaml\nvars: {{API_TOKEN: {{secret: API_TOKEN}}}}\nagent: baked\nseal: true\nreport_url: {}\nmachines: [{{hostname: w1}}, {{hostname: w2}}]\n",
         server.url
     );
     site.project
