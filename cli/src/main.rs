@@ -1,6 +1,7 @@
 //! `pilotlight`: arguments and printing.
 
 mod fleet;
+mod lsp;
 
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressFinish};
@@ -42,6 +43,7 @@ fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Explain(arguments) => explain(*arguments)?,
         Command::Diff(arguments) => return diff(*arguments),
         Command::Try(arguments) => trial(*arguments)?,
+        Command::Lsp { .. } => lsp::serve(host())?,
         Command::Serve(arguments) => {
             pilotlight_server::serve((*arguments).into()).map(|()| true)?
         }

@@ -83,3 +83,20 @@ fn each_commands_help_begins_with_its_description() {
         assert_eq!(about.map(ToString::to_string), command.get_about().map(ToString::to_string));
     }
 }
+
+#[test]
+fn each_commands_help_has_an_example_that_parses() {
+    for mut program in [Arguments::command(), agent_arguments::Arguments::command()] {
+        program.build();
+        let commands = || program.get_subcommands().filter(|command| command.get_name() != "help");
+        let inner = commands().flat_map(clap::Command::get_subcommands);
+        for command in commands().chain(inner.filter(|command| command.get_name() != "help")) {
+            let help = command.get_after_help().expect(command.get_name()).to_string();
+            for example in help.lines().skip(1) {
+                assert!(example.split_whitespace().any(|word| word == command.get_name()));
+                let parsed = program.clone().try_get_matches_from(example.split_whitespace());
+                assert!(parsed.is_ok(), "{example}");
+            }
+        }
+    }
+}

@@ -29,6 +29,8 @@ pub use pipeline::{Built, build, compile};
 pub use request::{
     AgentSource, Assignment, Input, Provider, Request, Revision, Servers, Target, WebUrl,
 };
-pub use review::{Check, Format, GuestConfig, check, diff, explain, for_guest, merged_snippets};
+pub use review::{
+    Check, Format, GuestConfig, check, diff, editor, explain, for_guest, merged_snippets,
+};
 pub use scaffold::{import, init};
 pub use seeded::{Login, Seeded, user_data};

@@ -50,6 +50,10 @@ pub fn build(
         return has_passed(request, found).then(|| staging.commit(machines, found))?;
     }
     let built = compile_one(request, host, found).filter(|_| has_passed(request, found))?;
+    if request.is_described {
+        let printed = output::describe(&built, found);
+        return found.take(printed);
+    }
     if built.request.target == Target::Installimage && request.output.is_none() {
         let message = "installimage skips a post-install that is not executable, and says nothing; pass -o, or run `chmod +x` on the file";
         found.note(Code::Output, &Location::new("stdout"), message);
@@ -116,8 +120,7 @@ pub fn compile_loaded(loaded: Loaded, found: &mut Diagnostics) -> Option<Compile
     let mut lowered = lower::lower(&parsed.node, agent, request, seal.as_ref(), found)?;
     let secrecy = match seal {
         Some(seal) => seal.secrecy(),
-        // Only the index has a use for it.
-        None if request.servers == Servers::All => Secrecy::unsealed(&parsed, agent, platform),
+        None if request.is_listed() => Secrecy::unsealed(&parsed, agent, platform),
         None => Secrecy::default(),
     };
     let Parsed { node, settings, history, .. } = parsed;

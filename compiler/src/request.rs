@@ -47,8 +47,17 @@ pub struct Request {
     pub keeps_history: bool,
     /// A placeholder stands for the output of each.
     pub skips_local_scripts: bool,
+    /// The artefact is printed inside a JSON object that describes it.
+    pub is_described: bool,
     /// Standard output if there is none.
     pub output: Option<PathBuf>,
+}
+
+impl Request {
+    /// Whether an index or a description tells of the build, with its revision and its secrets.
+    pub(crate) fn is_listed(&self) -> bool {
+        self.servers == Servers::All || self.is_described
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -7,6 +7,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+const LAST_LINES: usize = 15;
 /// The most that is read of one file or stream.
 pub const MOST_BYTES: u64 = 16 * MIB;
 
@@ -34,6 +35,13 @@ pub fn read_end(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     file.take(MOST_BYTES).read_to_end(&mut bytes)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Enough of a console or a log to show what went wrong.
+pub fn last_lines(path: &Path) -> String {
+    let text = read_end(path).unwrap_or_default().replace('\r', "");
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    lines.get(lines.len().saturating_sub(LAST_LINES)..).unwrap_or_default().join("\n")
 }
 
 #[cfg(test)]

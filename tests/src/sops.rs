@@ -6,7 +6,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 static SOPS: LazyLock<String> = LazyLock::new(|| {
-    output_of(&mut Command::new(crate::repository("tests/fetch-sops"))).trim().to_owned()
+    output_of(Command::new(crate::repository("tests/fetch-conda")).arg("sops")).trim().to_owned()
 });
 
 /// Where the program is.

@@ -18,6 +18,9 @@ pub struct Build {
     /// Build for every machine of the inventory or spec, into the directory that -o names
     #[arg(long, conflicts_with = "server", requires = "output")]
     all_servers: bool,
+    /// Print the artefact inside a JSON object, with its revision and the warnings
+    #[arg(long, conflicts_with = "output")]
+    json: bool,
     #[command(flatten)]
     content: Content,
     #[command(flatten)]
@@ -168,11 +171,12 @@ impl From<Output> for Request {
 
 impl From<Build> for Request {
     fn from(
-        Build { input, target, layers, all_servers, content, delivery, output }: Build,
+        Build { input, target, layers, all_servers, json, content, delivery, output }: Build,
     ) -> Self {
         let servers = if all_servers { Servers::All } else { Servers::Unspecified };
         let input = input.map(Input::from).unwrap_or_default();
-        let request = with_target(target, Self { input, servers, ..output.into() });
+        let request =
+            with_target(target, Self { input, servers, is_described: json, ..output.into() });
         layers.onto(content.onto(delivery.onto(request)))
     }
 }

@@ -9,10 +9,17 @@ use std::time::Duration;
 #[derive(Subcommand)]
 pub enum Pve {
     /// Show what apply would change, and what would follow from it
+    #[command(
+        after_help = "Example:\n  pilotlight pve plan vms.yaml --url https://pve.example:8006 --ca-file pve-root-ca.pem"
+    )]
     Plan(Plan),
     /// Make the VMs match their manifests; nothing is ever deleted
+    #[command(after_help = "Example:\n  pilotlight pve apply clusters/prod --wait")]
     Apply(Apply),
     /// Write manifests from the live VMs
+    #[command(
+        after_help = "Example:\n  pilotlight pve adopt -o fleet --url https://pve.example:8006"
+    )]
     Adopt(Adopt),
 }
 

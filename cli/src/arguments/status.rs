@@ -4,7 +4,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{ArgGroup, Args, ValueEnum};
 use pilotlight_system::duration;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 #[derive(Args)]
 pub struct Server {
@@ -54,6 +54,9 @@ pub struct Status {
     /// Count no report that is older than this when the wait begins, as it may be of an earlier install
     #[arg(long, value_name = "T", requires = "wait", value_parser = duration::parse)]
     pub max_age: Option<Duration>,
+    /// Count no report from before this UTC time, such as 2026-01-02T03:04:05Z
+    #[arg(long, value_name = "TIME", requires = "wait", conflicts_with = "max_age", value_parser = humantime::parse_rfc3339)]
+    pub since: Option<SystemTime>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -34,7 +34,9 @@ pub fn status(arguments: Status) -> Result<bool, Error> {
     }
     let gate = Gate {
         timeout: if arguments.wait { arguments.timeout } else { Duration::ZERO },
-        max_age: arguments.max_age,
+        max_age: arguments
+            .max_age
+            .or(arguments.since.map(|time| time.elapsed().unwrap_or_default())),
         accepts_degraded: arguments.accept == Some(Accept::Degraded),
         fails_fast: arguments.fail_fast,
         heard_before: Default::default(),

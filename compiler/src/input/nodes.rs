@@ -5,7 +5,7 @@ use super::choices::{Choices, Stated};
 use super::{Context, Host, Opened, agent, directory, findings, open, revision};
 use crate::model::Document;
 use crate::model::agent::Agent;
-use crate::request::{Input, Request, Revision, Servers, Target, WebUrl};
+use crate::request::{Input, Request, Revision, Target, WebUrl};
 use pilotlight_source::diagnostic::Diagnostics;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -147,13 +147,13 @@ impl<T: Send, W: Fn(Loaded, &mut Diagnostics) -> Option<T> + Sync> Fleet<'_, W> 
         let agent =
             self.cache.agents.get(key, &mut found, |found| agent::load(&request, self.host, found));
         let Some(mut document) = document else { return Outcome { server, value: None, found } };
-        if request.revision.is_none() && (agent.is_present() || request.servers == Servers::All) {
+        if request.revision.is_none() && (agent.is_present() || request.is_listed()) {
             request.revision = Some(Revision(revision::of(&document, &request, &agent, self.host)));
         }
         if request.seal {
             document.history.digest = revision::of(&document, &request, &agent, self.host);
         }
-        if request.seal || request.servers == Servers::All {
+        if request.seal || request.is_listed() {
             document.history.outside_secrets = self.host.secrets();
         }
         let hidden = findings::Hidden::of(&document);

@@ -1,7 +1,9 @@
 //! Puts finished artefacts where the user asked.
 
+mod description;
 mod staging;
 
+pub use description::describe;
 pub use staging::Staging;
 
 use crate::emit::Artefact;

@@ -3,6 +3,7 @@
 mod check;
 mod contents;
 mod diff;
+pub mod editor;
 mod explain;
 mod mask;
 mod snippets;

@@ -5,7 +5,7 @@
 
 mod clean_up;
 
-use crate::{Error, Recipe, host};
+use crate::{Error, Recipe, host, output};
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -61,7 +61,7 @@ impl Cache {
         }
     }
 
-    /// Builds the image if need be, with progress on stderr, and removes its idle older versions.
+    /// Builds the image if need be, with one line on stderr, and removes its idle older versions.
     pub fn image(&self, recipe: &Recipe) -> Result<Image, Error> {
         let directory = self.directory.join(recipe.directory_name());
         if let Some(image) = Image::open(&directory) {
@@ -112,14 +112,20 @@ impl Cache {
         // In these namespaces, no process or mount of the build outlives it.
         let namespaces = ["--mount", "--pid", "--fork", "--kill-child", "--mount-proc"];
         let mut script = host::script_in(&namespaces, "build-image", &recipe.script);
-        script.arg(&draft).stdin(Stdio::null()).stdout(io::stderr());
+        let log_path = self.directory.join(format!("{}.log", recipe.name));
+        let log = File::create(&log_path).map_err(building())?;
+        script.arg(&draft).stdin(Stdio::null());
+        script.stdout(log.try_clone().map_err(building())?).stderr(log);
         if script.status().map_err(building())?.success() {
+            let _ = fs::remove_file(&log_path);
             return fs::rename(draft, directory.join(ROOT)).map_err(building());
         }
         let _ = clean_up::remove_if_idle(directory);
         let fix =
             "check that a Debian mirror can be reached, or name one in PILOTLIGHT_GUEST_MIRROR";
-        Err(Error::Failed(format!("building the guest failed\n  fix: {fix}")))
+        let log = output::last_lines(&log_path);
+        let _ = fs::remove_file(&log_path);
+        Err(Error::Failed(format!("building the guest failed:\n{log}\n  fix: {fix}")))
     }
 }
 

@@ -25,7 +25,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-const CONSOLE_LINES: usize = 15;
 const MOST_REBOOTS: usize = 10;
 /// For the start and the end of a boot, around the wait and the assertions.
 const MARGIN_SECONDS: u64 = 60;
@@ -116,10 +115,7 @@ impl Trial {
     }
 
     fn no_report(&self, what_happened: &str, console: &Path) -> Error {
-        let console = output::read_end(console).unwrap_or_default().replace('\r', "");
-        let lines: Vec<&str> = console.lines().filter(|line| !line.trim().is_empty()).collect();
-        let tail = lines.get(lines.len().saturating_sub(CONSOLE_LINES)..).unwrap_or_default();
-        let tail = self.secrets.mask(&tail.join("\n")).to_string();
+        let tail = self.secrets.mask(&output::last_lines(console));
         Error::Failed(format!("{what_happened}. Its console ends:\n{tail}"))
     }
 

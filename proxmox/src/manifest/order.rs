@@ -71,7 +71,8 @@ pub fn settle(vms: &mut [(Vm, &Yaml)], found: &mut Diagnostics) {
         match rounds.get(&vm.reference()) {
             Some(round) => vm.round = *round,
             None => {
-                let message = format!("{} waits for manifests that depend on each other", vm.reference());
+                let message =
+                    format!("{} waits for manifests that depend on each other", vm.reference());
                 let fix = format!("remove one `{DEPENDS_ON}` from the circle");
                 found.error(Code::BadRef, &root.at, message, fix);
             }

@@ -22,12 +22,28 @@ fn every_pages_commands_run() {
         count += script.lines().count();
         // This is running under the README's other command, with binaries that it built.
         let script = script
-            .replace("cargo run --release --", "pilotlight")
+            .replace("cargo run --", "pilotlight")
             .replace("tests/run", "true")
             .replace("sudo -E ", "");
         Project::new(&[]).follow(&script);
     }
     assert!(count > 10);
+}
+
+#[test]
+fn the_walk_from_existing_user_data() {
+    let script: String =
+        blocks("docs/walks/user-data.md").into_iter().map(|(_, script)| script).collect();
+    let said = Project::new(&[]).follow(&script.replace("sudo -E ", ""));
+    let (broken, mended) = said.split_once("It failed, as it should.").unwrap();
+    assert_contains(mended, "node-1: succeeded");
+    // The README shows this output.
+    let readme = include_str!("../../../README.md");
+    let shown = readme.split_once("try user-data.yaml\n").unwrap().1.split_once("```").unwrap().0;
+    for line in shown.lines().filter(|line| !line.contains(['…', '|']) && !line.ends_with("runcmd"))
+    {
+        assert_contains(broken, line);
+    }
 }
 
 /// Everything up to the boot. `by_hand` is what the page leaves to its reader.
@@ -141,12 +157,13 @@ fn the_example_workflow_checks_and_compares() {
     ));
     let step = |index: usize| workflow["jobs"]["nodes"]["steps"][index]["run"].as_str().unwrap();
     let project = Project::new(&[]);
-    project
-        .write("base/nodes/a/packages", "git")
-        .write("nodes/a/packages", "git\ncurl")
-        .write("nodes/b/packages", "");
+    let inventory = "config: node\nmachines: [{hostname: web-1}, {hostname: web-2}]\n";
+    for (side, packages) in [("base", "git"), ("new", "git\ncurl")] {
+        project.write(&format!("{side}/inventory.yaml"), inventory);
+        project.write(&format!("{side}/node/packages"), packages);
+    }
     assert_eq!(
         project.follow(&format!("{}\n{}", step(3), step(4))),
-        "0 errors, 0 warnings\n+ package curl\n"
+        "0 errors, 0 warnings\nOn web-1, web-2:\n+ package curl\n"
     );
 }

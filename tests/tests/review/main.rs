@@ -1,6 +1,7 @@
 //! `check`, `explain` and `diff`. The boot tests hold them against real cloud-init.
 
 mod diff;
+mod editors;
 mod explain;
 mod forms;
 mod inside;

@@ -48,7 +48,7 @@ fn the_script_installs_with_dnf_and_a_running_network_manager_keeps_our_nameserv
     guest.put("/script", project("hello").build(&["--target", "script"]).bytes(), 0o755);
     let apply = "systemctl is-system-running --wait >/dev/null; bash /script >/dev/null; echo $?; rpm -q hello";
     // A new connection with a nameserver of its own makes NetworkManager write the file anew.
-    let lease = "nmcli connection add type dummy ifname d0 con-name d0 ipv4.method manual \
+    let lease = "nmcli connection add type bridge bridge.stp no ifname d0 con-name d0 ipv4.method manual \
         ipv4.addresses 198.51.100.2/24 ipv4.dns 198.51.100.53 && nmcli connection up d0 && sleep 1 \
         && cat /etc/resolv.conf";
     let seen = guest.boot(&[("1-apply", apply), ("2-resolver", lease)]);

@@ -22,6 +22,7 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run the Plan's steps that have not run on this instance; exit 1 if any has failed
+    #[command(after_help = "Example:\n  pilotlight-agent apply --afresh")]
     Apply {
         /// Stop after the steps that precede the node's services
         #[arg(long)]
@@ -31,12 +32,14 @@ pub enum Command {
         afresh: bool,
     },
     /// Wait until cloud-init or Ignition's units, and then the checks, have finished; exit 1 on a timeout or a failure
+    #[command(after_help = "Example:\n  pilotlight-agent wait --timeout 20m")]
     Wait {
         /// Such as 600, 90s or 10m [default: $PILOTLIGHT_WAIT_TIMEOUT, else 600]
         #[arg(long, value_parser = duration::parse)]
         timeout: Option<Duration>,
     },
     /// The daemon: wait, finish the Plan, make the checks, and record the verdict
+    #[command(after_help = "Example:\n  pilotlight-agent run --mode standalone")]
     Run {
         #[arg(long, value_enum, default_value_t)]
         mode: Mode,
@@ -45,24 +48,29 @@ pub enum Command {
         timeout: Option<Duration>,
     },
     /// Show the Report; exit 1 if the node failed or timed out
+    #[command(after_help = "Example:\n  pilotlight-agent status --json")]
     Status {
         /// Print it as JSON
         #[arg(long)]
         json: bool,
     },
     /// Run the failed steps again, then the checks, and report; exit 1 if the node has still failed
+    #[command(after_help = "Example:\n  pilotlight-agent retry /opt/20-join.sh")]
     Retry {
         /// Only this step, or this module of cloud-init
         step: Option<String>,
     },
     /// Make the checks again, and report; exit 1 if the node has still failed
+    #[command(after_help = "Example:\n  pilotlight-agent check")]
     Check,
     /// Print all that is kept of the steps' output, with secrets masked
+    #[command(after_help = "Example:\n  pilotlight-agent logs runcmd")]
     Logs {
         /// Only this step or check
         step: Option<String>,
     },
     /// List the managed files that have changed since the Plan finished; exit 1 if there are any
+    #[command(after_help = "Example:\n  pilotlight-agent verify")]
     Verify,
 }
 

@@ -59,6 +59,10 @@ fn is_named(path: &Path, names: &[&str]) -> bool {
     path.file_name().is_some_and(|name| names.iter().any(|own| name == *own))
 }
 
+pub fn is_in_directory(file: &Path) -> bool {
+    directory_of(file).is_some()
+}
+
 fn directory_of(file: &Path) -> Option<Directory> {
     let above = |name: &str| file.ancestors().skip(1).find(|path| path.ends_with(name));
     let tree = above("write_files").or_else(|| above("sources.list.d"));

@@ -32,6 +32,8 @@ mod values;
 mod variables;
 mod wrong_values;
 
+pub use effects::of as effect_of;
+pub use inputs::is_in_directory;
 pub use render::Format;
 
 use super::mask::Mask;
@@ -88,6 +90,18 @@ pub fn check(options: &Check, request: &Request, host: &Host) -> (String, bool) 
     findings.sort_by_key(|finding| finding.at.start());
     let passed = findings.iter().all(|finding| finding.severity != Severity::Error);
     (render::report(&findings, options.format, &mut sources, &Mask::new(host)), passed)
+}
+
+/// The findings themselves, with their secrets masked.
+pub fn findings(paths: &[PathBuf], request: &Request, host: &Host) -> Vec<Diagnostic> {
+    let (mut found, mut checker) = (Diagnostics::default(), Checker::new(request, host));
+    inputs::check(paths, &mut checker, &mut found);
+    let mut findings = allow::filter(found.into_vec(), &[], &mut checker.sources);
+    let mask = Mask::new(host);
+    for finding in &mut findings {
+        finding.message = mask.mask_known(&finding.message);
+    }
+    findings
 }
 
 /// Whoever tries a file may go on to upload that file, and not what `build` makes of it.
