@@ -51,12 +51,16 @@ cp terraform.tfstate state
 
 fn project(runcmd: &str) -> Project {
     let project = with_tokens();
-    let config = format!("pilotlight: {{edition: 2}}\nshel: x\nruncmd: [{runcmd}]\n");
+    let config = format!("pilotlight: {{edition: 2}}\nruncmd: [{runcmd}]\n");
     project.write("config/cloud-config.yaml", config).write("main.tf", MAIN);
     project.write(
         "inventory.yaml",
         "config: config\nmachines: [{hostname: node-1}, {hostname: node-2}]",
     );
+    // Its line endings get a warning.
+    project
+        .write("config/write_files/opt/a", "true\r\n")
+        .write("config/write_files/opt/a.stat", "runcmd: true");
     project.symlink("modules", repository("packaging/terraform"));
     project
 }
@@ -93,10 +97,10 @@ fn apply_waits_for_a_node_that_succeeds_and_its_state_has_no_secret() {
     let guest = apply(&project, replace);
     assert_eq!(guest.text("/opt/got"), format!("{SECRET} it's $HOME\n"));
     let applied = read(&project, "apply.log");
-    for part in ["node-1  succeeded", "warning[unknown-key]", "exit 0"] {
+    for part in ["node-1  succeeded", "pilotlight warns:", "exit 0"] {
         assert_contains(&applied, part);
     }
-    assert_lacks(&applied, "in the clear");
+    assert_lacks(&applied, "The state holds");
     assert_contains(&read(&project, "plan.log"), "No changes.");
     for secret in [SECRET, JOIN, SEAL_KEY] {
         assert_lacks(&(read(&project, "state") + &applied), secret);
@@ -126,7 +130,7 @@ fn a_plan_names_clear_secrets_and_shows_errors() {
         preamble(&project)
     );
     let said = project.follow(&plan);
-    assert_contains(&said, "in the clear");
+    assert_contains(&said, "The state holds the join token");
     assert_lacks(&said, SECRET);
     project.write("config/cloud-config.yaml", "timezone: Nowhere/Else\n");
     let said = project.follow(&plan);

@@ -51,8 +51,8 @@ fn neovim_checks_a_whole_directory_and_runs_none_of_its_scripts() {
         ("write_files/opt/made", "touch ran"),
         ("write_files/opt/made.stat", "execute: true\n"),
     ]);
-    let commands = "call append(1, 'permissions: 0899')\nShow 2";
-    let shown = edit(&project, "config/write_files/opt/made.stat", commands)[0].to_string();
+    let commands = "Show 2\ncall append(1, 'permissions: 0899')\nShow 3";
+    let shown = edit(&project, "config/write_files/opt/made.stat", commands)[1].to_string();
     assert_contains(&shown, "made.stat 2 bad-mode");
     assert_contains(&shown, "a.json 1 ");
     assert!(!project.path("ran").exists());

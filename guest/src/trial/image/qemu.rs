@@ -57,14 +57,15 @@ pub fn command(machine: &Machine, disks: &Disks, network: bool, limits: &Limits)
     let mut add = |option: &str, value: &str| {
         command.args([option, value]);
     };
+    // An emulated second processor gains little in a boot, and on a busy machine the two wait for each other.
     if has_kvm() {
         add("-accel", "kvm");
+        add("-smp", "2");
     }
     add("-accel", "tcg");
     add("-machine", "q35");
     // Some distributions need more than QEMU's usual processor has.
     add("-cpu", "max");
-    add("-smp", "2");
     add("-m", &(limits.memory_bytes / MIB).to_string());
     add("-display", "none");
     // Some boot loaders hang without a screen.
