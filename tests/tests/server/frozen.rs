@@ -1,4 +1,4 @@
-//! What version 1 stored and sent opens whole.
+//! What a release has stored and sent opens whole.
 
 use pilotlight_tests::programs::output_of;
 use pilotlight_tests::project::Project;
@@ -52,16 +52,27 @@ fn assert_opens(project: &Project, database: &str) {
     );
 }
 
+fn with_sqlite(sql: &str) -> Project {
+    let project = with_tokens();
+    let load = "import sqlite3, sys; sqlite3.connect('old.db').executescript(sys.argv[1])";
+    output_of(Command::new("python3").args(["-c", load, sql]).current_dir(project.path(".")));
+    project
+}
+
 #[test]
 fn in_sqlite() {
-    let (project, load) = (
-        with_tokens(),
-        "import sqlite3, sys; sqlite3.connect('old.db').executescript(sys.argv[1])",
-    );
-    output_of(
-        Command::new("python3").args(["-c", load, &version_1()]).current_dir(project.path(".")),
-    );
-    assert_opens(&project, "old.db");
+    assert_opens(&with_sqlite(&version_1()), "old.db");
+}
+
+#[test]
+fn version_2_in_sqlite() {
+    let project = with_sqlite(&frozen("v2/database.sql"));
+    let server = Server::start(&project, &["--database", "old.db", "--history-days", "60000"]);
+    let report: Value = serde_json::from_str(&frozen("v2/report.json")).unwrap();
+    assert_keeps(&server.json("/api/v1/nodes/node-1"), &report);
+    assert!(server.get("/api/v1/nodes/node-1/history").contains("running"));
+    let submit = |key: &str| server.try_submit(&report, 4, key, "").unwrap();
+    assert_eq!([submit("other"), submit("frozen")], [401, 204]);
 }
 
 #[test]
