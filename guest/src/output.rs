@@ -39,9 +39,20 @@ pub fn read_end(path: &Path) -> io::Result<String> {
 
 /// Enough of a console or a log to show what went wrong.
 pub fn last_lines(path: &Path) -> String {
-    let text = read_end(path).unwrap_or_default().replace('\r', "");
+    let text = without_escapes(&read_end(path).unwrap_or_default());
     let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
     lines.get(lines.len().saturating_sub(LAST_LINES)..).unwrap_or_default().join("\n")
+}
+
+/// Firmware and systemd colour a console, and move its cursor.
+fn without_escapes(text: &str) -> String {
+    let mut pieces = text.split('\u{1b}');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_end = |c: char| c.is_ascii_alphabetic() || c == '\u{7}';
+        plain += piece.split_once(is_end).unwrap_or_default().1;
+    }
+    plain.replace('\r', "")
 }
 
 #[cfg(test)]
