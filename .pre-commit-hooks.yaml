@@ -2,13 +2,7 @@
 - id: pilotlight-check
   name: pilotlight check
   description: Find mistakes in user-data, config directories and inventories
-  entry: pilotlight check
+  entry: pilotlight check --skip-unrelated --
   language: system
   # A directory is checked once for all of its files, so they have to arrive together.
   require_serial: true
-  files: |
-    (?x)(^|/)(
-      (write_files|sources\.list\.d|cloud\.d)/.+
-      | ([^/]*[._-])?(cloud-config|cloud-init|user-?data|user_data|network-config)(\.(ya?ml|sh|tftpl|tpl))*
-      | inventory\.yaml | packages | nameservers | apt
-    )$

@@ -17,7 +17,7 @@ jobs:
       - name: Install
         env: {SOURCE: '${{ vars.PILOTLIGHT_REPOSITORY }}'}
         run: |
-          cargo install --locked --git "$SOURCE" pilotlight pilotlight-agent
+          cargo install --profile quick --locked --git "$SOURCE" pilotlight pilotlight-agent
           sudo apt-get update
           sudo apt-get install -y systemd-container e2fsprogs mmdebstrap debian-archive-keyring slirp4netns
       - name: Check every machine

@@ -63,9 +63,9 @@ fn with_progress(
     work: impl FnOnce(Progress<'_>) -> Result<bool, Error>,
 ) -> Result<bool, Error> {
     let _lock = store.lock()?;
-    store.note_trouble("apply", None);
+    store.note_own_error("apply", None);
     let result = Progress::load(scope, store).and_then(work);
-    store.note_trouble("apply", result.as_ref().err());
+    store.note_own_error("apply", result.as_ref().err());
     result
 }
 

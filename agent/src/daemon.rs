@@ -25,14 +25,14 @@ pub enum Mode {
 
 pub fn run(mode: Mode, timeout: Option<Duration>, store: &Store) -> Result<bool, Error> {
     announce("starting");
-    store.note_trouble("run", None);
+    store.note_own_error("run", None);
     let reporter = Reporter::start(store);
     let judging = store.lock_named(wait::JUDGING_LOCK);
     let ended = match wait_and_record(mode, timeout, store) {
         Ok(ended) => ended,
         Err(error) => {
             say(format_args!("{error}"));
-            store.note_trouble("run", Some(&error));
+            store.note_own_error("run", Some(&error));
             false
         }
     };
@@ -64,7 +64,7 @@ fn finish(mode: Mode, store: &Store) -> Result<(), Error> {
     // sshd and sudo are checked on any node that has just been provisioned, by whatever user-data.
     let result =
         checks::after_steps(Occasion::Boot, (mode == Mode::Service).then(Implied::default), store);
-    store.note_trouble("run", result.as_ref().err());
+    store.note_own_error("run", result.as_ref().err());
     result
 }
 

@@ -33,7 +33,7 @@ pub fn current(store: &Store) -> Result<Report, Error> {
 
 pub fn judge(store: &Store) -> Result<Judged, Error> {
     let (instance_id, boot_id) = (record::instance_id(store), identity::boot_id());
-    let mut errors = store.troubles();
+    let mut errors = store.own_errors();
     errors.extend(
         std::fs::read_to_string(store.path(INSTALL_FAILURE_PATH))
             .map(|why| why.trim_end().to_owned()),

@@ -143,7 +143,7 @@ impl Store {
     }
 
     /// Keeps a failure of the agent itself for the Report, or clears it. `task` is `apply` or `run`.
-    pub fn note_trouble(&self, task: &str, error: Option<&Error>) {
+    pub fn note_own_error(&self, task: &str, error: Option<&Error>) {
         let path = self.runtime.join(format!("{task}.error"));
         // If this fails too, the log and the exit status are all that is left.
         let _ = match error {
@@ -154,7 +154,7 @@ impl Store {
         };
     }
 
-    pub fn troubles(&self) -> Vec<String> {
+    pub fn own_errors(&self) -> Vec<String> {
         ["apply", "run"]
             .iter()
             .filter_map(|task| fs::read_to_string(self.runtime.join(format!("{task}.error"))).ok())

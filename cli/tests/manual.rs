@@ -91,7 +91,7 @@ fn each_commands_help_has_an_example_that_parses() {
         let commands = || program.get_subcommands().filter(|command| command.get_name() != "help");
         let inner = commands().flat_map(clap::Command::get_subcommands);
         for command in commands().chain(inner.filter(|command| command.get_name() != "help")) {
-            let help = command.get_after_help().expect(command.get_name()).to_string();
+            let help = command.get_after_help().unwrap().to_string();
             for example in help.lines().skip(1) {
                 assert!(example.split_whitespace().any(|word| word == command.get_name()));
                 let parsed = program.clone().try_get_matches_from(example.split_whitespace());

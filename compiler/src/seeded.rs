@@ -32,6 +32,7 @@ pub struct Seeded {
     pub report_url: Option<String>,
     pub report_ca: Option<PathBuf>,
     pub revision: Option<String>,
+    pub is_sealed: bool,
 }
 
 /// Whoever runs it gets the same text: their own SSH keys and `CLOUD_USER` play no part.
@@ -60,6 +61,7 @@ pub fn user_data(
         user_data: text("user-data")?,
         network_config: text("network-config"),
         name: server.or(node.names.host.map(|host| host.name)),
+        is_sealed: request.seal,
         report_url: request.report_url.map(|url| url.0),
         report_ca: request.report_ca,
         revision: request.revision.map(|revision| revision.0),

@@ -17,7 +17,8 @@ pub struct Cluster {
     pub nodes: Vec<String>,
     pub ca_file: Option<PathBuf>,
     pub secrets_file: Option<PathBuf>,
-    pub token: Option<TokenParts>,
+    /// An incomplete one is an error only where it is needed.
+    pub token: Option<Result<TokenParts, String>>,
 }
 
 /// The names of entries in the secrets file.
@@ -66,7 +67,8 @@ impl Cluster {
         let clusters = pve.get("clusters").and_then(Yaml::as_map);
         let clusters: Vec<_> = clusters.iter().flat_map(|map| map.iter()).collect();
         let [(_, cluster)] = clusters[..] else {
-            return Err(refuse(pve, "`pve.clusters` has to have exactly one entry"));
+            // This is the config of a whole ProxOps process, and says nothing about its directory.
+            return Ok(None);
         };
         // A misspelt `nodes` would lift the cluster's boundary.
         for (key, _) in cluster.as_map().iter().flat_map(|map| map.iter()) {
@@ -93,6 +95,10 @@ impl Cluster {
                 secret: text(names, "token")?,
             })
         };
+        let incomplete = "a token needs `user`, `token-id` and `token`; logging in with a password is not supported";
+        let token = names
+            .filter(|names| !names.is_null())
+            .map(|names| parts(names).ok_or_else(|| format!("{}: {incomplete}", names.at)));
         let mut ca_file = text(pve, "ca-file").map(|file| directory.join(file));
         let repository = directory.join("../..");
         if ca_file.is_none() && repository.join("proxops.yaml").is_file() {
@@ -109,8 +115,12 @@ impl Cluster {
             nodes,
             ca_file,
             secrets_file: text(cluster, "secrets-file").map(|file| directory.join(file)),
-            token: names.and_then(parts),
+            token,
         }))
+    }
+
+    pub fn is_at(&self, url: &str) -> bool {
+        self.url.trim_end_matches('/') == url.trim().trim_end_matches('/')
     }
 
     /// The list of the manifests that belong to this cluster.

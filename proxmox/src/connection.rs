@@ -25,27 +25,31 @@ impl Connection {
         arguments: &[PathBuf],
         environment: &Environment,
     ) -> Result<Self, Error> {
-        let cluster = only_cluster(arguments, access.url.is_some())?;
+        let cluster = choose_cluster(arguments, access.url.as_deref())?;
         let Some(url) = access.url.as_ref().or(cluster.as_ref().map(|cluster| &cluster.url)) else {
             let problem = "pass --url, or name a directory that has a ProxOps config.yaml";
             return Err(Error::Refused(problem.to_owned()));
         };
         // A cluster's own token goes to no other address. With --url, the environment's comes first.
-        let is_alike = |own: &str| own.trim_end_matches('/') == url.trim_end_matches('/');
-        let followed = cluster.as_ref().filter(|cluster| {
-            access.url.is_none() || (is_alike(&cluster.url) && environment.api_token.is_none())
-        });
+        let meant = cluster.as_ref().filter(|cluster| cluster.is_at(url));
+        let followed = meant.filter(|_| access.url.is_none() || environment.api_token.is_none());
         let secrets_file =
             access.secrets.as_ref().or(followed.and_then(|own| own.secrets_file.as_ref()));
         let secrets = Secrets::open(secrets_file.map(PathBuf::as_path), &environment.sops)?;
         let token = match (followed.and_then(|cluster| cluster.token.as_ref()), &secrets) {
-            (Some(parts), Some(secrets)) => Some(token(parts, secrets)?),
-            _ => environment.api_token.clone(),
+            (Some(Err(problem)), _) => return Err(Error::Refused(problem.clone())),
+            (Some(Ok(parts)), Some(secrets)) => Some(token(parts, secrets)?),
+            (Some(_), None) => {
+                let problem =
+                    "config.yaml names a token in a secrets file, and has no `secrets-file`";
+                return Err(Error::Refused(problem.to_owned()));
+            }
+            (None, _) => environment.api_token.clone(),
         };
         let has_trust = access.fingerprint.is_some() || access.insecure;
         let own_ca = followed.and_then(|cluster| cluster.ca_file.clone()).filter(|_| !has_trust);
         let mut manifests = arguments.to_vec();
-        if let Some(cluster) = followed
+        if let Some(cluster) = meant
             && let Some(composition) = cluster.composition()
         {
             let names_it = |path: &&mut PathBuf| !cluster::configs(path).is_empty();
@@ -67,24 +71,19 @@ impl Connection {
     }
 }
 
-/// With `--url`, no config is needed, so one that is unclear stops nothing.
-fn only_cluster(arguments: &[PathBuf], has_url: bool) -> Result<Option<Cluster>, Error> {
+fn choose_cluster(arguments: &[PathBuf], url: Option<&str>) -> Result<Option<Cluster>, Error> {
     let mut clusters: Vec<Cluster> = Vec::new();
     for path in arguments.iter().flat_map(|argument| cluster::configs(argument)) {
         let is_same = |other: &Cluster| other.path.canonicalize().ok() == path.canonicalize().ok();
-        if clusters.iter().any(is_same) {
-            continue;
-        }
-        match Cluster::read(&path) {
-            Ok(cluster) => clusters.extend(cluster),
-            Err(error) if has_url => crate::console::remark(format_args!(
-                "pilotlight: warning: {error}; this config is not used"
-            )),
-            Err(error) => return Err(error),
+        if !clusters.iter().any(is_same) {
+            clusters.extend(Cluster::read(&path)?);
         }
     }
+    let is_meant = |cluster: &Cluster| url.is_some_and(|url| cluster.is_at(url));
+    if clusters.iter().any(is_meant) {
+        clusters.retain(is_meant);
+    }
     match &clusters[..] {
-        [_, _, ..] if has_url => Ok(None),
         [one, other, ..] => Err(Error::Refused(format!(
             "{} and {} are two clusters; name the directory of one",
             one.path.display(),

@@ -71,7 +71,7 @@ pub struct File {
     pub checksum: Option<Checksum>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Checksum {
     pub algorithm: &'static str,
     pub value: String,

@@ -78,9 +78,9 @@ impl Download {
     fn shown_url(&self) -> String {
         let url = self.file.url.as_deref().unwrap_or_default();
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
-        let rest = rest.split(['?', '#']).next().unwrap_or_default();
-        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-        format!("{scheme}://{}/{path}", authority.rsplit('@').next().unwrap_or_default())
+        // A password may hold any character, so it goes first.
+        let rest = rest.rsplit('@').next().unwrap_or_default();
+        format!("{scheme}://{}", rest.split(['?', '#']).next().unwrap_or_default())
     }
 
     pub fn action(&self) -> String {

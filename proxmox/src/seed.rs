@@ -17,14 +17,18 @@ pub struct Seed {
     pub files: Vec<(&'static str, Vec<u8>)>,
 }
 
+/// It depends on nothing that can be edited, so no edit provisions the guest again.
+pub fn instance_id(vmid: u32) -> String {
+    format!("pilotlight-pve-{vmid}")
+}
+
 impl Seed {
     pub fn new(vm: &Vm, storage: &str, built: &Seeded, live: &Live) -> Result<Self, String> {
         let keys = vm
             .declared("sshkeys")
             .or(live.get("sshkeys").filter(|_| vm.keeps_live_keys).map(str::to_owned));
-        // The id depends on nothing that can be edited, so no edit provisions the guest again.
         let meta_data = json!({
-            "instance-id": format!("pilotlight-pve-{}", vm.vmid),
+            "instance-id": instance_id(vm.vmid),
             "local-hostname": vm.hostname(),
             "public-keys": sshkeys::decode(&keys.unwrap_or_default()),
         });

@@ -2,6 +2,7 @@
 
 use crate::desired::Source;
 use crate::options::Apply;
+use crate::seed;
 use crate::survey::Subject;
 use std::path::PathBuf;
 
@@ -13,6 +14,10 @@ pub struct Awaited {
     pub report_ca: Option<PathBuf>,
     /// Only for a first boot, since a guest keeps the revision that it was provisioned with.
     pub revision: Option<String>,
+    /// Only with a seed, since Proxmox's own drive gives an id that we cannot know.
+    pub instance_id: Option<String>,
+    /// It is new, and has no ticket with which to take its name over.
+    pub needs_free_name: bool,
 }
 
 pub trait Waiter {
@@ -39,6 +44,8 @@ impl Awaited {
             name: built.and_then(|built| built.name.clone()).unwrap_or_else(|| vm.hostname()),
             report_url,
             report_ca,
+            instance_id: built.map(|_| seed::instance_id(vm.vmid)),
+            needs_free_name: is_new && !built.is_some_and(|built| built.is_sealed),
             revision: built.and_then(|built| built.revision.clone()).filter(|_| is_new),
         })
     }

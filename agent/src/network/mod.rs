@@ -175,14 +175,14 @@ fn await_sound(
     limit: Duration,
     problems: &dyn Fn(&Snapshot) -> Vec<String>,
 ) -> Result<Vec<String>, Error> {
-    let (start, mut last_trouble) = (Instant::now(), Instant::now());
-    while last_trouble.elapsed() < STEADY_TIME {
+    let (start, mut last_problem) = (Instant::now(), Instant::now());
+    while last_problem.elapsed() < STEADY_TIME {
         std::thread::sleep(Duration::from_millis(100));
         let found = problems(&Snapshot::take()?);
         if !found.is_empty() && start.elapsed() > limit {
             return Ok(found);
         } else if !found.is_empty() {
-            last_trouble = Instant::now();
+            last_problem = Instant::now();
         }
     }
     Ok(Vec::new())

@@ -63,12 +63,24 @@ pub struct CheckOptions {
     /// Treat warnings as errors
     #[arg(long)]
     strict: bool,
+    /// Pass over files that are no user-data, inventory or part of a config directory
+    #[arg(long)]
+    skip_unrelated: bool,
 }
 
 impl From<CheckOptions> for pilotlight_compiler::Check {
-    fn from(CheckOptions { inputs, snippets, format, json, allow, strict }: CheckOptions) -> Self {
+    fn from(
+        CheckOptions { inputs, snippets, format, json, allow, strict, skip_unrelated }: CheckOptions,
+    ) -> Self {
         let format = if json { Format::Json } else { format };
-        Self { inputs, snippets, format: format.into(), allow, strict }
+        Self {
+            inputs,
+            snippets,
+            format: format.into(),
+            allow,
+            strict,
+            skips_unrelated: skip_unrelated,
+        }
     }
 }
 

@@ -42,6 +42,9 @@ pub struct Status {
     /// Count only reports of this revision, or of the builds in this index.json of `build --all-servers`
     #[arg(long, value_name = "TEXT|INDEX", value_parser = NonEmptyStringValueParser::new())]
     pub revision: Option<String>,
+    /// Count only a report from the machine that has this instance id
+    #[arg(long, value_name = "ID", requires = "expect", value_parser = NonEmptyStringValueParser::new())]
+    pub instance_id: Option<String>,
     /// Let this verdict pass too
     #[arg(long, value_name = "VERDICT", requires = "gate")]
     pub accept: Option<Accept>,

@@ -17,6 +17,8 @@ pub enum Error {
     Incomplete(String),
     #[error("no machine in the index matches `{0}`")]
     NotInIndex(String),
+    #[error("--instance-id is for one node; name it with --expect")]
+    NotOneNode,
     #[error(transparent)]
     Report(#[from] FormatError),
     #[error(transparent)]

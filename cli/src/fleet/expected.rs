@@ -28,6 +28,7 @@ pub struct Expected {
 pub struct Named {
     pub name: String,
     pub revision: Option<String>,
+    pub instance_id: Option<String>,
 }
 
 /// An expected node as it stands.
@@ -48,7 +49,7 @@ impl Expected {
                 expected.patterns.push(name.to_owned());
             } else {
                 let revision = expected.revision.clone();
-                expected.names.push(Named { name: name.to_owned(), revision });
+                expected.names.push(Named { name: name.to_owned(), revision, instance_id: None });
             }
         }
         Ok(expected)
@@ -72,10 +73,23 @@ impl Expected {
         let mut names = Vec::new();
         for machine in index.machines {
             if expect.is_empty() || expect.iter().any(|pattern| matches(pattern, &machine.name)) {
-                names.push(Named { name: machine.name, revision: Some(machine.revision) });
+                names.push(Named {
+                    name: machine.name,
+                    revision: Some(machine.revision),
+                    instance_id: None,
+                });
             }
         }
         Ok(Self::of_names(names))
+    }
+
+    /// There has to be exactly one node, by its name.
+    pub fn of_instance(mut self, id: &str) -> Result<Self, Error> {
+        let ([only], []) = (&mut self.names[..], &self.patterns[..]) else {
+            return Err(Error::NotOneNode);
+        };
+        only.instance_id = Some(id.to_owned());
+        Ok(self)
     }
 
     pub fn has_revision(&self) -> bool {
@@ -105,9 +119,19 @@ impl Expected {
             }
         }
         let mut found = Vec::new();
-        for Named { name, revision } in &self.names {
+        for Named { name, revision, instance_id } in &self.names {
             let alike = by_short_name.get(short_name(name)).map_or(&[][..], Vec::as_slice);
-            found.push(Found { summary: choose(name, alike), wanted_revision: revision.clone() });
+            let mut summary = choose(name, alike);
+            if let Some(wanted) = instance_id.as_ref().filter(|_| summary.reported_at.is_some()) {
+                let reported = client.report(&summary.node)?.instance_id;
+                if reported != *wanted && !summary.is_contested {
+                    summary = missing(
+                        name,
+                        &format!("its report is of the instance {reported}, and not {wanted}"),
+                    );
+                }
+            }
+            found.push(Found { summary, wanted_revision: revision.clone() });
         }
         Ok(found)
     }

@@ -41,7 +41,10 @@ pub fn status(arguments: Status) -> Result<bool, Error> {
         fails_fast: arguments.fail_fast,
         heard_before: Default::default(),
     };
-    let expected = Expected::new(&arguments.expect, arguments.revision.clone())?;
+    let mut expected = Expected::new(&arguments.expect, arguments.revision.clone())?;
+    if let Some(id) = &arguments.instance_id {
+        expected = expected.of_instance(id)?;
+    }
     let nodes = gate.wait(expected, &client)?;
     match arguments.format {
         Some(format) => export(format, &nodes, &client)?,

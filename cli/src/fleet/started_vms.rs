@@ -1,8 +1,8 @@
 //! The gate of `pve apply --wait`.
 
-use super::client::{Client, Selection};
+use super::client::Client;
 use super::error::Error;
-use super::expected::{Expected, Named};
+use super::expected::{Expected, Found, Named};
 use super::gate::Gate;
 use super::{log, show_outcome};
 use pilotlight_cli::arguments::{Accept, Wait};
@@ -35,12 +35,38 @@ impl StartedVms {
     }
 }
 
+fn expect(vms: &[&Awaited]) -> Expected {
+    let named = |vm: &&Awaited| Named {
+        name: vm.name.clone(),
+        revision: vm.revision.clone(),
+        instance_id: vm.instance_id.clone(),
+    };
+    Expected::of_names(vms.iter().map(named).collect())
+}
+
 impl ControlPlane {
-    fn ask(url: &str, vms: &[&Awaited]) -> Result<Self, Error> {
-        let client = Client::new(url, vms.iter().find_map(|vm| vm.report_ca.as_deref()))?;
-        let names: Vec<&str> = vms.iter().map(|vm| vm.name.as_str()).collect();
-        let nodes = client.summaries(Selection::Names(&names))?.into_iter();
-        let heard_before = nodes.filter_map(|node| Some((node.node, node.reported_at?))).collect();
+    fn ask(url: &str, vms: &[&Awaited]) -> Result<Self, String> {
+        let unasked = |error: Error| {
+            format!("--wait cannot ask the control plane, so nothing was changed: {error}")
+        };
+        let ca_file = vms.iter().find_map(|vm| vm.report_ca.as_deref());
+        let client = Client::new(url, ca_file).map_err(unasked)?;
+        let by_name =
+            |vm: &&Awaited| Named { name: vm.name.clone(), revision: None, instance_id: None };
+        let known =
+            Expected::of_names(vms.iter().map(by_name).collect()).look(&client).map_err(unasked)?;
+        let mut heard_before = HashMap::new();
+        for (vm, Found { summary, .. }) in vms.iter().zip(known) {
+            let Some(time) = summary.reported_at else { continue };
+            if vm.needs_free_name {
+                return Err(format!(
+                    "another machine has reported as `{0}`, so a new VM of that name could not; nothing was changed. \
+                    If that machine is gone, run `pilotlight forget {0}`",
+                    summary.node
+                ));
+            }
+            heard_before.insert(summary.node, time);
+        }
         Ok(Self { client, heard_before })
     }
 }
@@ -56,11 +82,7 @@ impl Waiter for StartedVms {
                     "two VMs would report as `{name}`; give each its own host name"
                 ));
             }
-            let asked = ControlPlane::ask(url, &vms);
-            let asked = asked.map_err(|error| {
-                format!("--wait cannot ask the control plane, so nothing was changed: {error}")
-            })?;
-            self.control_planes.insert(url.to_owned(), asked);
+            self.control_planes.insert(url.to_owned(), ControlPlane::ask(url, &vms)?);
         }
         Ok(())
     }
@@ -84,9 +106,7 @@ impl Waiter for StartedVms {
                 fails_fast: false,
                 heard_before,
             };
-            let named =
-                |vm: &&Awaited| Named { name: vm.name.clone(), revision: vm.revision.clone() };
-            let nodes = gate.wait(Expected::of_names(vms.iter().map(named).collect()), &client);
+            let nodes = gate.wait(expect(&vms), &client);
             let nodes = nodes.map_err(|error| error.to_string())?;
             show_outcome(&nodes, &client).map_err(|error| error.to_string())?;
             have_passed &= nodes.iter().all(|node| gate.passes(node));

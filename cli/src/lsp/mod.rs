@@ -4,9 +4,12 @@ mod text;
 mod workspace;
 
 use crate::Failure;
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use pilotlight_compiler::{Host, editor};
 use serde_json::{Value, json};
+use std::io::{self, Write};
+use std::iter;
+use std::sync::mpsc;
 use text::Lines;
 use workspace::{Buffer, Workspace};
 
@@ -17,42 +20,61 @@ const PROPERTY: u8 = 10;
 
 /// Returns whether the editor has said goodbye.
 pub fn serve(host: Host) -> Result<bool, Failure> {
-    let (connection, threads) = Connection::stdio();
-    connection.initialize(json!({
-        "textDocumentSync": {"openClose": true, "change": FULL_TEXT, "save": true},
-        "hoverProvider": true,
-        "completionProvider": {},
-        "codeActionProvider": {"codeActionKinds": ["quickfix"]},
-    }))?;
+    let (inbox, send) = (listen(), |message: Message| message.write(&mut io::stdout().lock()));
     let (mut workspace, mut is_stale, mut has_shut_down) = (Workspace::new(host), false, false);
-    for message in &connection.receiver {
-        let request = match message {
-            Message::Request(request) => Some(request),
-            Message::Notification(notification) => {
-                is_stale |= take_note(&notification, &mut workspace);
-                None
-            }
-            Message::Response(_) => None,
-        };
-        // A quick fix must never be worked out from an earlier text.
-        if is_stale && (request.is_some() || connection.receiver.is_empty()) {
-            is_stale = false;
-            for parameters in workspace.check() {
-                let method = "textDocument/publishDiagnostics".to_owned();
-                connection.sender.send(Notification::new(method, parameters).into())?;
+    // What was typed meanwhile is taken in at once, so that only the newest text is checked.
+    while let Ok(first) = inbox.recv() {
+        let mut asked = None;
+        for message in iter::once(first).chain(inbox.try_iter()) {
+            match message {
+                Message::Notification(Notification { method, .. }) if method == "exit" => {
+                    return Ok(has_shut_down);
+                }
+                Message::Notification(notification) => {
+                    is_stale |= take_note(&notification, &mut workspace)
+                }
+                Message::Request(request) => {
+                    // It is about the text as it is now.
+                    asked = Some(request);
+                    break;
+                }
+                Message::Response(_) => {}
             }
         }
-        if let Some(request) = request {
-            has_shut_down = connection.handle_shutdown(&request)?;
-            if has_shut_down {
-                break;
+        if std::mem::take(&mut is_stale) {
+            for parameters in workspace.check() {
+                send(
+                    Notification::new("textDocument/publishDiagnostics".to_owned(), parameters)
+                        .into(),
+                )?;
             }
-            connection.sender.send(answer(request, &workspace).into())?;
+        }
+        if let Some(request) = asked {
+            has_shut_down |= request.method == "shutdown";
+            send(answer(request, &workspace).into())?;
         }
     }
-    drop(connection);
-    threads.join()?;
     Ok(has_shut_down)
+}
+
+fn listen() -> mpsc::Receiver<Message> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        loop {
+            match Message::read(&mut io::stdin().lock()) {
+                Ok(Some(message)) => drop(sender.send(message)),
+                // The error quotes the message, which may be a file with secrets.
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                    let _ = writeln!(
+                        io::stderr(),
+                        "pilotlight: warning: a malformed message is ignored"
+                    );
+                }
+                Ok(None) | Err(_) => return,
+            }
+        }
+    });
+    receiver
 }
 
 fn text_at<'a>(parameters: &'a Value, pointer: &str) -> Option<&'a str> {
@@ -92,6 +114,13 @@ fn answer(Request { id, method, params }: Request, workspace: &Workspace) -> Res
     let column =
         Lines::new(text.unwrap_or_default()).column(row, number_at(&params, "/position/character"));
     let result = match method.as_str() {
+        "initialize" => json!({"capabilities": {
+            "textDocumentSync": {"openClose": true, "change": FULL_TEXT, "save": true},
+            "hoverProvider": true,
+            "completionProvider": {},
+            "codeActionProvider": {"codeActionKinds": ["quickfix"]},
+        }}),
+        "shutdown" => Value::Null,
         "textDocument/hover" => {
             let hover = text.and_then(|text| editor::hover(text, row, column));
             json!(hover.map(|text| json!({"contents": {"kind": "markdown", "value": text}})))

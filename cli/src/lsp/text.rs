@@ -11,6 +11,10 @@ impl<'a> Lines<'a> {
         Self(text.lines().collect())
     }
 
+    pub fn all(&self) -> &[&'a str] {
+        &self.0
+    }
+
     /// Empty past the end.
     pub fn get(&self, row: usize) -> &'a str {
         self.0.get(row).copied().unwrap_or_default()

@@ -93,8 +93,7 @@ impl Workspace {
         let mut actions = Vec::new();
         for finding in self.findings.get(uri).into_iter().flatten() {
             let row = finding.at.position.map_or(0, |start| start.line.saturating_sub(1));
-            let line = lines.get(row).trim_start_matches('\u{feff}');
-            if let Some(fix) = editor::fix(finding, line).filter(|_| rows.contains(&row)) {
+            if let Some(fix) = editor::fix(finding, lines.all()).filter(|_| rows.contains(&row)) {
                 let range = json!({"start": lines.position(row, fix.replaced.start), "end": lines.position(row, fix.replaced.end)});
                 actions.push(json!({
                     "title": fix.title,
@@ -105,6 +104,7 @@ impl Workspace {
                 }));
             }
         }
+        actions.dedup_by(|one, other| one.get("edit") == other.get("edit"));
         actions
     }
 }

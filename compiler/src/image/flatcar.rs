@@ -103,6 +103,12 @@ pub const STATE_DIRECTORIES: &[(&str, &str)] = &[
     ("rke2-server.service", "/var/lib/rancher"),
 ];
 
+/// Files that may move a service's state elsewhere.
+pub const SETTINGS_FILES: &[(&str, &str)] = &[
+    ("containerd.service", "/etc/containerd/config.toml"),
+    ("docker.service", "/etc/docker/daemon.json"),
+];
+
 /// Services that it no longer ships.
 pub const RETIRED_SERVICES: &[&str] = &["etcd", "etcd2", "fleet"];
 

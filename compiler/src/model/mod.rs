@@ -27,6 +27,7 @@ pub mod names;
 pub mod other_shapes;
 pub mod own;
 pub mod packages;
+mod partition_types;
 pub mod passwords;
 pub mod platform;
 pub mod power;

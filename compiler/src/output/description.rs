@@ -14,7 +14,16 @@ pub fn describe(compiled: &Compiled, found: &Diagnostics) -> Result<(), Diagnost
         let fix = "build the target cloud-config, or pass -o in place of --json";
         return Err(Diagnostic::error(Code::Output, &Location::new("--json"), message, fix));
     };
-    let warnings = found.iter().filter(|finding| finding.severity == Severity::Warning);
+    let mut warnings = Vec::new();
+    for finding in found.iter().filter(|finding| finding.severity == Severity::Warning) {
+        // What was taken for a variable's name may be the end of a password with a `$` in it.
+        if request.seal && finding.code == Code::UnsetVariable {
+            let message = "a variable here is not set, and becomes empty".to_owned();
+            warnings.push(Diagnostic { message, fix: None, ..finding.clone() }.to_string());
+        } else {
+            warnings.push(finding.to_string());
+        }
+    }
     let host_name = node.names.host.as_ref().map(|host| &host.name);
     let description = json!({
         "version": "1",
@@ -25,7 +34,7 @@ pub fn describe(compiled: &Compiled, found: &Diagnostics) -> Result<(), Diagnost
         "report_ca": request.report_ca.as_ref().map(|path| path.to_string_lossy()).unwrap_or_default(),
         "content": std::str::from_utf8(bytes).unwrap_or_default(),
         "content_base64": BASE64_STANDARD.encode(bytes),
-        "warnings": warnings.map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+        "warnings": warnings.join("\n"),
         "clear_secrets": secrecy.clear_secrets.join(", "),
     });
     super::print(format!("{description:#}\n").as_bytes())

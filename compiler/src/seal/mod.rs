@@ -23,7 +23,7 @@ use pilotlight_system::http::JOIN_TOKEN;
 use pilotlight_system::seal::{SealKeys, Sealed};
 use secret::Secret;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use survey::{Place, Sighting};
+use survey::{Occurrence, Place};
 
 /// What is to be sealed of one node.
 pub struct Seal<'a> {
@@ -65,8 +65,8 @@ impl<'a> Seal<'a> {
             clear_secrets: BTreeSet::new(),
             platform: request.target.platform(),
         };
-        for sighting in survey::of(parsed, seal.platform) {
-            seal.add(sighting, request, found);
+        for occurrence in survey::of(parsed, seal.platform) {
+            seal.add(occurrence, request, found);
         }
         if seal.name.is_none() && !request.is_trial {
             let message = "this node has no `hostname`, so its ticket can take any free name, and replaces no earlier installation";
@@ -75,8 +75,8 @@ impl<'a> Seal<'a> {
         Some(seal)
     }
 
-    fn add(&mut self, sighting: Sighting, request: &Request, found: &mut Diagnostics) {
-        let Sighting { secret, place, at } = sighting;
+    fn add(&mut self, occurrence: Occurrence, request: &Request, found: &mut Diagnostics) {
+        let Occurrence { secret, place, at } = occurrence;
         match place {
             Place::Variable(name) => self.variables.extend([format!("{PREFIX}{name}"), name]),
             Place::File(path) => {
@@ -206,7 +206,7 @@ pub struct Secrecy {
 impl Secrecy {
     pub fn unsealed(parsed: &Parsed, agent: &Agent, platform: Platform) -> Self {
         let mut secrets = BTreeSet::new();
-        for Sighting { secret, .. } in survey::of(parsed, platform) {
+        for Occurrence { secret, .. } in survey::of(parsed, platform) {
             secrets.extend(secret.is_dangerous().then(|| secret.to_string()));
         }
         secrets.extend(agent.has_setting(JOIN_TOKEN).then(|| "the join token".to_owned()));

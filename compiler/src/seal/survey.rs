@@ -24,7 +24,7 @@ const FILES_OF_CREDENTIALS: [&str; 4] =
 const FILLED_IN_LATER: &str = "has values that are filled in before the agent runs";
 
 /// A secret, and where the node has it.
-pub struct Sighting {
+pub struct Occurrence {
     pub secret: Secret,
     pub place: Place,
     pub at: Location,
@@ -54,18 +54,19 @@ struct Survey<'a> {
     known: Vec<Known<'a>>,
     /// Each variable's name, with a place where it was filled in.
     uses: HashSet<(&'a str, &'a Location)>,
-    sightings: Vec<Sighting>,
+    occurrences: Vec<Occurrence>,
 }
 
-pub fn of(parsed: &Parsed, platform: Platform) -> Vec<Sighting> {
+pub fn of(parsed: &Parsed, platform: Platform) -> Vec<Occurrence> {
     let uses = parsed.history.filled_secrets.iter().chain(&parsed.history.secrets_in_files);
     let uses = uses.map(|used| (used.value.as_str(), &used.at)).collect();
-    let mut survey = Survey { parsed, platform, known: known(parsed), uses, sightings: Vec::new() };
+    let mut survey =
+        Survey { parsed, platform, known: known(parsed), uses, occurrences: Vec::new() };
     survey.variables();
     survey.files();
     survey.settings();
     survey.passwords();
-    survey.sightings
+    survey.occurrences
 }
 
 fn known(parsed: &Parsed) -> Vec<Known<'_>> {
@@ -102,7 +103,7 @@ impl Known<'_> {
 
 impl Survey<'_> {
     fn add(&mut self, secret: Secret, place: Place, at: &Location) {
-        self.sightings.push(Sighting { secret, place, at: at.start() });
+        self.occurrences.push(Occurrence { secret, place, at: at.start() });
     }
 
     /// `at` is the place of the value, or of the file that has this text.
@@ -125,7 +126,7 @@ impl Survey<'_> {
                 continue;
             };
             let mut add = |place, at: &Location| {
-                self.sightings.push(Sighting {
+                self.occurrences.push(Occurrence {
                     secret: known.secret.clone(),
                     place,
                     at: at.start(),
@@ -277,9 +278,9 @@ impl Survey<'_> {
         for (_, at) in
             passwords.into_iter().filter(|(password, _)| matches!(password, Password::Plain(_)))
         {
-            let is_certain = |seen: &Sighting| matches!(seen.secret, Secret::Certain(_));
-            self.sightings.retain(|seen| seen.at != at.start() || is_certain(seen));
-            if self.sightings.iter().all(|seen| seen.at != at.start()) {
+            let is_certain = |seen: &Occurrence| matches!(seen.secret, Secret::Certain(_));
+            self.occurrences.retain(|seen| seen.at != at.start() || is_certain(seen));
+            if self.occurrences.iter().all(|seen| seen.at != at.start()) {
                 let place = "an account, which is set up before the agent runs".to_owned();
                 self.add(Secret::Certain("a password".to_owned()), Place::OutOfReach(place), at);
             }

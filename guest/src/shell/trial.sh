@@ -27,6 +27,11 @@ if systemctl -q is-active pilotlight-power.timer; then
   systemctl start pilotlight-power.service
   sleep 10
 fi
+# The same for a reboot that is scheduled for later. Once is enough, since each boot may schedule one.
+if grep -qsx MODE=reboot /run/systemd/shutdown/scheduled && mkdir /var/lib/trial-has-rebooted 2>/dev/null; then
+  systemctl reboot
+  sleep 10
+fi
 # A step has asked for a reboot, and the next boot goes on from there.
 [ "$(systemctl is-system-running)" != stopping ] || exit 0
 

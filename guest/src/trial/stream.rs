@@ -39,7 +39,9 @@ impl Stream {
             if !self.line.ends_with(b"\n") && (self.line.len() as u64) < LONGEST_LINE {
                 return true;
             }
-            if self.is_verbose || self.line.starts_with(b"pilotlight: ") {
+            let is_news =
+                self.line.starts_with(b"pilotlight: ") && !self.line.ends_with(b" entry end\n");
+            if self.is_verbose || is_news {
                 say(self.secrets.mask(&String::from_utf8_lossy(&self.line)).trim_end());
             }
             self.line.clear();

@@ -46,6 +46,6 @@ check "warnings" {
 check "secrets" {
   assert {
     condition     = local.built.clear_secrets == ""
-    error_message = "The state holds ${local.built.clear_secrets} in the clear. Sealing prevents that: set seal = true."
+    error_message = "The state holds ${local.built.clear_secrets} in the clear. ${var.seal ? "The warnings say why sealing cannot hide it." : "Sealing prevents that: set seal = true."}"
   }
 }

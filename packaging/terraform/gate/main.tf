@@ -47,6 +47,7 @@ resource "terraform_data" "verdict" {
     interpreter = concat(
       [var.program, "status", "--wait", "--timeout=${var.timeout}", "--revision=${var.node.revision}"],
       local.server,
+      var.instance_id != null ? ["--instance-id=${var.instance_id}"] : [],
       var.accept_degraded ? ["--accept=degraded"] : [],
       # An earlier machine of this name may have succeeded with the same revision.
       var.is_running_already ? [] : ["--since=${terraform_data.machine.output.planned_at}"],

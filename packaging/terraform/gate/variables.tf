@@ -13,6 +13,12 @@ variable "machine_id" {
   type        = string
 }
 
+variable "instance_id" {
+  description = "The id that cloud-init sees on the machine. With it, no other machine's report can count."
+  type        = string
+  default     = null
+}
+
 variable "name" {
   description = "The machine's host name, if its config gives it none."
   type        = string

@@ -128,6 +128,9 @@ fn cdrom(draft: &mut Draft<'_>) -> Result<Option<Change>, Refusal> {
         draft.live().drive(SPARE_SLOT).is_some_and(|drive| drive.kind == DriveKind::Cdrom);
     let yields = has_moved && takes_usual_slot(draft.vm);
     let slot = if is_free && !yields { SLOT } else { SPARE_SLOT };
+    if draft.vm.cloud_init_slot.as_deref() == Some(slot) {
+        return Err(format!("the CD-ROM needs {slot} too; give cloud-init another `slot`"));
+    }
     match draft.live().drive(slot) {
         Some(live) if live.volume == *volume => {}
         None if volume == "none" && !draft.live().digest.is_empty() => {}

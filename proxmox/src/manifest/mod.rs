@@ -102,7 +102,7 @@ fn interpret(
         .collect();
     let known: HashSet<Reference> = named.iter().map(|(reference, _)| reference.clone()).collect();
     let mut references = References { secrets, host, volumes: HashMap::new() };
-    let (mut files, mut vms) = (Vec::new(), Vec::new());
+    let (mut files, mut vms, mut origins) = (Vec::new(), Vec::new(), HashMap::new());
     let of_kinds =
         |kinds: [Kind; 2]| named.iter().filter(move |(name, _)| kinds.contains(&name.kind));
     for (reference, Document { root, .. }) in of_kinds([Kind::Iso, Kind::DiskImage]) {
@@ -114,6 +114,17 @@ fn interpret(
         if earlier.is_some_and(|earlier| earlier != file.volume()) {
             let message = format!("another file is also called {reference}");
             found.borrow_mut().error(Code::BadName, &root.at, message, "rename one of the two");
+        }
+        let origin = (file.url.clone(), file.checksum.clone());
+        if origins.insert(file.volume(), origin.clone()).is_some_and(|other| other != origin) {
+            let message =
+                format!("another manifest gives {} another `url` or `checksum`", file.volume());
+            found.borrow_mut().error(
+                Code::BadValue,
+                &root.at,
+                message,
+                "give each file its own `filename`",
+            );
         }
         files.push(file);
     }

@@ -11,10 +11,26 @@ const DEPENDS_ON: &str = "proxops/depends-on";
 
 /// `known` has all the manifests that were passed.
 pub fn read(metadata: &Section<'_>, known: &HashSet<Reference>) -> Vec<Reference> {
-    let Some(value) = metadata.get("annotations").and_then(|map| map.get(DEPENDS_ON)) else {
+    let annotations = metadata.get("annotations");
+    let found = &mut metadata.found.borrow_mut();
+    let Some(annotations) =
+        annotations.and_then(|map| fields::map(map, "metadata.annotations", found))
+    else {
         return Vec::new();
     };
-    let found = &mut metadata.found.borrow_mut();
+    for (key, _) in annotations.iter() {
+        let name = key.spelling().unwrap_or_default();
+        if name != DEPENDS_ON && (name.starts_with("proxops/") || name.contains("depends")) {
+            let message = format!("the annotation `{name}` has no effect");
+            found.warning(
+                Code::UnknownKey,
+                &key.at,
+                message,
+                format!("did you mean `{DEPENDS_ON}`?"),
+            );
+        }
+    }
+    let Some(value) = annotations.get(DEPENDS_ON) else { return Vec::new() };
     let list = (!value.is_null()).then(|| fields::scalar(value, DEPENDS_ON, found)).flatten();
     let mut references = Vec::new();
     for entry in list.unwrap_or_default().split(',').map(str::trim).filter(|text| !text.is_empty())

@@ -104,9 +104,10 @@ impl Sender {
             } else {
                 Self::Known(nearest.id)
             }
-        } else if is_new_boot || trouble(arrival.brief.summary.verdict) > trouble(nearest.verdict())
+        } else if is_new_boot
+            || severity(arrival.brief.summary.verdict) > severity(nearest.verdict())
         {
-            // Trouble that the record does not show is never taken for old news.
+            // A problem that the record does not show is never taken for old news.
             Self::Snapshot(nearest.id)
         } else {
             Self::Late(nearest.id)
@@ -114,8 +115,8 @@ impl Sender {
     }
 }
 
-/// Higher is worse. Zero is no trouble.
-pub fn trouble(verdict: Verdict) -> u8 {
+/// Higher is worse. Zero is no problem.
+pub fn severity(verdict: Verdict) -> u8 {
     match verdict {
         Verdict::Running | Verdict::Succeeded => 0,
         Verdict::Degraded => 1,

@@ -41,7 +41,7 @@ impl Node {
         let failed = counting.iter().find(|installation| installation.verdict() == Verdict::Failed);
         let current =
             counting.iter().find(|installation| installation.standing == Standing::Current);
-        // A new boot outdates the last one's verdict. A fetch needs no token, so it hides no trouble.
+        // A new boot outdates the last one's verdict. A fetch needs no token, so it hides no problem.
         let is_outdated = self.fetch.as_ref().is_some_and(|fetch| fetch.is_boot)
             && failed.is_none()
             && counting.len() == 1;

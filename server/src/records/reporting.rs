@@ -1,6 +1,6 @@
 //! What a report does to the records: whose it is, and what becomes of the name that it bears.
 
-use super::installation::{Sender, trouble};
+use super::installation::{Sender, severity};
 use super::ledger::HistoryRow;
 use super::{Answer, Arrival, Installation, Ledger, Right, Standing};
 use pilotlight_protocol::report::Verdict;
@@ -89,7 +89,7 @@ impl<'a> Ledger<'a> {
 
     /// The standing of an installation that has more to say.
     fn go_on(&mut self, known: &Installation, arrival: &Arrival, right: Right) -> Standing {
-        let has_trouble = trouble(arrival.brief.summary.verdict) > 0;
+        let has_problem = severity(arrival.brief.summary.verdict) > 0;
         match known.standing {
             Standing::Forgotten { .. } => self.claim(arrival, right),
             Standing::Current | Standing::Twin if known.name() != arrival.name() => {
@@ -97,7 +97,7 @@ impl<'a> Ledger<'a> {
             }
             Standing::Current | Standing::Twin => known.standing,
             // This may be the last word of the machine's previous boot.
-            Standing::Replaced { .. } if !has_trouble => known.standing,
+            Standing::Replaced { .. } if !has_problem => known.standing,
             // It was taken for gone, and is not.
             Standing::Replaced { .. } | Standing::RolledBack { .. } => self.beside_others(arrival),
         }

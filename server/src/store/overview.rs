@@ -29,7 +29,7 @@ pub struct Count {
     pub nodes: i64,
 }
 
-/// Nodes that have the same trouble.
+/// Nodes that have the same problem.
 #[derive(Serialize, ToSchema)]
 pub struct Problem {
     verdict: Verdict,

@@ -34,6 +34,7 @@ module "gate" {
   node       = module.web.node
   machine_id = terraform_data.server.id
   timeout    = var.timeout
+  instance_id = "first"
 }
 "#;
 const APPLY: &str = r#"pilotlight serve 2>server.log &

@@ -232,8 +232,10 @@ fn a_dead_unit_fails_the_trial_and_a_power_off_does_not() {
 
     let reboot = "runcmd: [a=1]\npower_state: {mode: reboot, delay: 30}";
     project.write("file", format!("#cloud-config\n{reboot}\n"));
-    let run = project.run(&["try", "file", "--target", "ignition"]);
-    assert_contains(run.said("the guest reboots").text(), ": succeeded");
+    for target in ["cloud-config", "ignition"] {
+        let run = project.run(&["try", "file", "--target", target]);
+        assert_contains(run.said("the guest reboots").text(), ": succeeded");
+    }
 
     project.write("file", "#cloud-config\nruncmd: [a=1]\npower_state: {mode: poweroff}\n");
     assert_contains(project.run(&["try", "file"]).text(), ": succeeded");

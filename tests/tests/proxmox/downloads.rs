@@ -84,3 +84,11 @@ fn what_cannot_be_downloaded_is_said_in_the_plan() {
     site.proxmox.cluster().inject("download-url", Fault::Bare(403, ""));
     site.apply_fails("Sys.AccessNetwork");
 }
+
+#[test]
+fn two_manifests_cannot_disagree_about_one_file() {
+    let unchecked =
+        image("storage: local, filename: d.qcow2").replace("name: debian", "name: copy");
+    let site = Site::new(&(unchecked + &image(&with_checksum(b"the image")) + &web(USER)));
+    site.apply_refuses("another `url` or `checksum`");
+}

@@ -31,6 +31,8 @@ fn sops_a_clusters_config_gives_the_address_the_token_and_the_secrets() {
         assert_contains(run.text(), "1 changed, 0 unchanged");
         assert_lacks(&run.all(), TOKEN_SECRET);
         assert_eq!(site.sent("cipassword"), [PASSWORD]);
+        let with_url = site.run(&["plan", argument, "--secrets", "clusters/lab/s.yaml"]);
+        assert_lacks(with_url.text(), "unlisted");
     }
 }
 
@@ -57,6 +59,9 @@ fn sops_a_clusters_boundary_holds() {
     let config = std::fs::read_to_string(site.project.path("clusters/lab/config.yaml")).unwrap();
     site.project.write("clusters/prod/config.yaml", &config);
     site.project.run(&["pve", "apply", "."]).said("are two clusters");
+    site.run(&["apply", "."]).said("are two clusters");
+    site.project.write("clusters/lab/config.yaml", config.replace("token-id", "token_id"));
+    site.project.run(&["pve", "apply", "clusters/lab"]).said("a token needs");
     site.project.write("clusters/lab/config.yaml", config.replace("nodes:", "node:"));
     site.project.run(&["pve", "apply", "clusters/lab"]).said("there is no `node`");
     assert_eq!(site.proxmox.cluster().requests.len(), 0);
@@ -102,6 +107,8 @@ fn a_vm_comes_after_what_it_depends_on() {
         .apply_refuses("depends on VM:app, which has failed");
     Site::new(&(after("a", 120, "VM:b", "") + &after("b", 121, "VM:a", "")))
         .apply_refuses("depend on each other");
+    let misspelt = after("a", 120, "VM:db", "").replace("depends-on", "depends_on");
+    Site::new(&misspelt).run(&["plan", "vms.yaml"]).warned("", "unknown-key");
     Site::new(&after("a", 120, "db", "")).apply_refuses("`db` names no manifest");
     Site::new(&after("a", 120, "VM:db", "")).run(&["plan", "vms.yaml"]).warned("", "bad-ref");
 }

@@ -36,6 +36,15 @@ fn the_drive_or_seed_can_leave_ide_which_ovmf_guests_may_miss() {
 }
 
 #[test]
+fn the_drive_and_the_cdrom_never_share_a_slot() {
+    let hardware = "cdrom: {iso: none}, cloud-init: {enabled: true, storage: fast, slot: ide3}";
+    let spec = format!(
+        "disks: [{{storage: fast, size: 1GiB, interface: ide2}}], hardware: {{{hardware}}}"
+    );
+    Site::new(&web(&spec)).apply_refuses("the CD-ROM needs ide3 too");
+}
+
+#[test]
 fn a_new_vm_hears_of_migration_and_not_of_its_host_keys() {
     let spec = web("config: {path: config, storage: local}");
     let said = Site::new(&spec).apply();

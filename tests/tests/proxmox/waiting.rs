@@ -48,15 +48,20 @@ fn apply_exits_by_the_verdict_of_the_build_that_it_has_delivered() {
         );
         site.want(&(web(&config) + &manifest("VM", "spare", 121, "state: stopped")));
         let run = apply_and_wait(&site, arguments, || {
-            let mut sent = report("web", "succeeded");
-            sent["revision"] = "of-an-earlier-vm".into();
-            server.submit(&sent, 1);
-            std::thread::sleep(std::time::Duration::from_millis(1200));
             let seed = seed_of(&site);
             let after = seed.split_once("\"revision\":").unwrap().1;
-            let mut sent = report("web", verdict);
-            sent["revision"] = after.split('"').nth(1).unwrap().into();
-            server.submit(&sent, 2);
+            let revision = after.split('"').nth(1).unwrap();
+            let reports = [
+                ("succeeded", "an-earlier-one", "pilotlight-pve-120"),
+                ("succeeded", revision, "pilotlight-pve-900"),
+                (verdict, revision, "pilotlight-pve-120"),
+            ];
+            for (sequence, (verdict, revision, instance)) in (1..).zip(reports) {
+                let mut sent = report("web", verdict);
+                (sent["revision"], sent["instance_id"]) = (revision.into(), instance.into());
+                server.submit(&sent, sequence);
+                std::thread::sleep(std::time::Duration::from_millis(1200));
+            }
         });
         assert_eq!(run.code, Some(code), "{}", run.all());
         assert_contains(&run.all(), verdict);
@@ -70,6 +75,11 @@ fn a_report_from_before_the_start_does_not_count() {
     site.want(&web(""));
     server.submit(&report("web", "succeeded"), 1);
     let arguments = ["--report-url", &server.url, "--timeout", "2s"];
+    site.run(&[&["apply", "vms.yaml", "--wait"], &arguments[..]].concat())
+        .said("pilotlight forget web");
+    site.assert_untouched();
+
+    site.proxmox.cluster().add(120, OWNED);
     let run = apply_and_wait(&site, &arguments, || {});
     assert_eq!(run.code, Some(1));
     assert_contains(&run.all(), "has not reported since it was started");

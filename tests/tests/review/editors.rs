@@ -62,7 +62,7 @@ fn neovim_checks_a_whole_directory_and_runs_none_of_its_scripts() {
 fn neovim_gets_hover_text_and_keys_and_other_yaml_gets_nothing() {
     let project = Project::new(&[]);
     let text = "#cloud-config\nwrite_files:\n- path: /a\n  perm\n  content: |\n    x\npower_state:\n  mode: reboot\npack\n";
-    project.write("node.yaml", text).write("pod.yaml", "kind: Pod\nusers: 1\n");
+    project.write("node.yaml", text).write("pod.yaml", "kind: Pod\nspec: {users: 1}\n");
     let commands =
         "Ask hover 2 3\nAsk hover 8 3\nAsk completion 4 6\nAsk completion 9 4\nAsk completion 6 5";
     let answers: Vec<String> =
@@ -87,7 +87,10 @@ fn pre_commit_checks_our_files_and_no_others() {
         .write("site/node/packages", "git\n")
         .write("site/node/write_files/opt/a", "")
         .write("site/web.user-data.yaml", "#cloud-config\npackages: [git]\n")
-        .write("site/pod.yaml", "kind: Pod\n");
+        .write("site/pod.yaml", "kind: Pod\nspec: {containers: []}\n")
+        .write("site/inventory.yaml", "all: {hosts: {a: }}\n")
+        .write("site/.github/workflows/cloud-init.yml", "on: push\njobs: {}\n")
+        .write("site/bin/apt", "#!/bin/sh\n");
     let commit =
         "git init -q; git add .; git -c user.name=t -c user.email=t@example.test commit -qm x";
     project.follow(&format!("(cd hooks; {commit}); cd site; {commit}"));
@@ -102,4 +105,46 @@ fn pre_commit_checks_our_files_and_no_others() {
     for part in ["error[bad-mode]", "error[unknown-key]", "2 errors", "exit 1"] {
         assert_contains(&said, part);
     }
+}
+
+/// What the server says to these messages, each of which is given without its header.
+fn converse(messages: &[String]) -> String {
+    let end = [r#"{"id":0,"method":"shutdown"}"#.to_owned(), r#"{"method":"exit"}"#.to_owned()];
+    let framed = messages
+        .iter()
+        .chain(&end)
+        .map(|body| format!("Content-Length: {}\r\n\r\n{body}", body.len()));
+    Project::new(&[])
+        .run_with_input(&["lsp"], framed.collect::<String>().as_bytes())
+        .text()
+        .to_owned()
+}
+
+fn opened(name: &str, text: &str) -> String {
+    let document = json!({"uri": format!("file:///absent/{name}"), "text": text});
+    json!({"method": "textDocument/didOpen", "params": {"textDocument": document}}).to_string()
+}
+
+#[test]
+fn no_quick_fix_gives_a_map_the_same_key_twice() {
+    let range = json!({"start": {"line": 0}, "end": {"line": 9}});
+    let parameters = json!({"textDocument": {"uri": "file:///absent/a"}, "range": range});
+    let ask =
+        json!({"id": 1, "method": "textDocument/codeAction", "params": parameters}).to_string();
+    let cases = [
+        ("runcmd:\n- a\nruncmds: [b]\n", false),
+        ("write_files:\n- path: /a\n  contnet: x\n\n  content: y\n", false),
+        ("write_files:\n- content: y\n  path: /b\n- path: /a\n  contnet: x\n", true),
+    ];
+    for (text, has_fix) in cases {
+        let said = converse(&[opened("a", &format!("#cloud-config\n{text}")), ask.clone()]);
+        assert_contains(&said, "did you mean");
+        assert_eq!(said.contains("quickfix"), has_fix, "{text}");
+    }
+}
+
+#[test]
+fn a_malformed_message_or_a_broken_inventory_ends_nothing() {
+    let inventory = opened("inventory.yaml", "config: node\nmachines:\n- {hostname: b\n");
+    assert_contains(&converse(&["{bad".to_owned(), "[]".to_owned(), inventory]), "yaml-syntax");
 }

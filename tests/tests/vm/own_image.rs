@@ -105,7 +105,10 @@ fn ignition_on_a_raw_image_for_uefi() {
         try_as_nobody(&directory, "#cloud-config\nruncmd: [a=1]", "--image raw --timeout 30s");
     assert_eq!((tried.code, &*tried.stdout), (Some(1), ""));
     assert_contains(&tried.stderr, "Check that --target suits the image");
-    assert_contains(tried.stderr.split_once("Its console ends:").unwrap().1, "\nBdsDxe: starting Boot");
+    assert_contains(
+        tried.stderr.split_once("Its console ends:").unwrap().1,
+        "\nBdsDxe: starting Boot",
+    );
 }
 
 #[test]

@@ -147,7 +147,11 @@ pub fn add_agent(edits: &mut Vec<Edit>) {
     );
     edits.push(Edit::Prepend { key: "bootcmd", entries: vec![unmask, later] });
     let apply = format!("sh {LAUNCHER_PATH} apply {KEEP_FAILURE}");
-    edits.push(Edit::Prepend { key: "runcmd", entries: vec![start, apply] });
+    // Each call of systemctl holds the boot up, and `bootcmd` has usually seen to both.
+    let start_if_need_be = format!(
+        "[ -L /run/systemd/units/invocation:{UNIT_NAME} ] && [ -L /etc/systemd/system/multi-user.target.wants/{UNIT_NAME} ] || {{ {start}; }}"
+    );
+    edits.push(Edit::Prepend { key: "runcmd", entries: vec![start_if_need_be, apply] });
 }
 
 /// A subshell does no harm, so any word counts, as in `command eval`, and so does what we cannot

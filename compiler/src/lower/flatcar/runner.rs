@@ -51,8 +51,11 @@ pub fn lower(node: &Node, lowering: &mut Lowering<'_>) -> Steps {
         let mut waiting = std::mem::take(&mut lowering.waiting_services);
         // Without sealing, the author's services would find every file there.
         if node.files.iter().any(|file| lowering.is_sealed(file)) {
-            let services = services::of_author(node).into_keys();
-            waiting.extend(services.filter(|unit| !services::is_named_in_bootcmd(unit, node)));
+            for (unit, service) in services::of_author(node) {
+                if service.can_wait && !services::is_named_in_bootcmd(&unit, node) {
+                    waiting.insert(unit);
+                }
+            }
         }
         for unit in waiting {
             after += &format!("\nBefore={unit}");

@@ -6,6 +6,8 @@ use crate::model::Node;
 use pilotlight_protocol::file::NodePath;
 use std::collections::{BTreeMap, BTreeSet};
 
+const LAST_TARGETS: &[&str] = &["default.target", "graphical.target", "multi-user.target"];
+
 /// Programs that talk to no service which keeps state.
 #[rustfmt::skip]
 const SELF_CONTAINED: &[&str] = &[
@@ -14,9 +16,14 @@ const SELF_CONTAINED: &[&str] = &[
     "sleep", "swapoff", "sysctl", "tee", "test", "touch", "true", "udevadm", "vgcreate", "wipefs",
 ];
 
-/// The text of each service that the author defines or changes. One that orders itself before others
-/// could close a cycle if it waited for us, and is left out.
-pub fn of_author(node: &Node) -> BTreeMap<String, String> {
+/// A service that the author defines or changes, and that starts after the basic system.
+pub struct Service {
+    text: String,
+    /// If not, it comes before other units, and waiting for the network or our steps could close a cycle.
+    pub can_wait: bool,
+}
+
+pub fn of_author(node: &Node) -> BTreeMap<String, Service> {
     let mut texts: BTreeMap<String, String> = BTreeMap::new();
     let directory = format!("{UNIT_DIRECTORY}/");
     for file in &node.files {
@@ -32,33 +39,65 @@ pub fn of_author(node: &Node) -> BTreeMap<String, String> {
             *texts.entry(unit.name.clone()).or_default() += contents;
         }
     }
-    texts.retain(|unit, text| {
+    let mut services = BTreeMap::new();
+    for (unit, text) in texts {
         let is_plain = unit.ends_with(".service") && !unit.contains(['@', '/', ' ', '%']);
-        let is_early = ["systemd-", "pilotlight-", "coreos-metadata"]
-            .iter()
-            .any(|start| unit.starts_with(start))
-            || ["Before=", "DefaultDependencies="].iter().any(|key| text.contains(key));
-        is_plain && !is_early
-    });
-    texts
+        let is_early = text.contains("DefaultDependencies=")
+            || ["systemd-", "pilotlight-", "coreos-metadata"]
+                .iter()
+                .any(|start| unit.starts_with(start));
+        // A target starts after what it wants.
+        let is_wanted_early = values(&text, "WantedBy")
+            .chain(values(&text, "RequiredBy"))
+            .any(|target| !LAST_TARGETS.contains(&target));
+        if is_plain && !is_early {
+            let can_wait = !is_wanted_early && !text.contains("Before=");
+            services.insert(unit, Service { text, can_wait });
+        }
+    }
+    services
+}
+
+/// The words of a unit's setting.
+fn values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    let settings = text.lines().filter_map(|line| line.split_once('='));
+    settings
+        .filter(move |(name, _)| name.trim() == key)
+        .flat_map(|(_, value)| value.split_whitespace())
 }
 
 /// The services whose state a later mount on `point` would hide.
-pub fn with_state_at(point: &NodePath, authors: &BTreeMap<String, String>) -> BTreeSet<String> {
+pub fn with_state_at(
+    point: &NodePath,
+    authors: &BTreeMap<String, Service>,
+    node: &Node,
+) -> BTreeSet<String> {
+    let is_within = |path: &str, directory: &str| {
+        path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    let overlaps = |directory: &str| {
+        is_within(directory, point.as_str()) || is_within(point.as_str(), directory)
+    };
+    let names_it = |text: &str| {
+        let mut words = text.split(|c: char| c.is_whitespace() || "=:,;'\"".contains(c));
+        words.any(|word| is_within(word.trim_start_matches('-'), point.as_str()))
+    };
     let mut services = BTreeSet::new();
     for (service, directory) in image::STATE_DIRECTORIES {
-        if point.is_within(directory) || NodePath::fixed(directory).is_within(point.as_str()) {
+        if overlaps(directory) {
             services.insert((*service).to_owned());
         }
     }
-    for (service, text) in authors {
-        let text = text.replace("StateDirectory=", " /var/lib/");
-        let mut words = text.split(|c: char| c.is_whitespace() || "=:,;'\"".contains(c));
-        let is_beneath = |word: &str| {
-            let rest = word.trim_start_matches('-').strip_prefix(point.as_str());
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        if words.any(is_beneath) {
+    for (service, path) in image::SETTINGS_FILES {
+        let mut files = node.files.iter().filter(|file| file.path.as_str() == *path);
+        if files.any(|file| names_it(&String::from_utf8_lossy(&file.content))) {
+            services.insert((*service).to_owned());
+        }
+    }
+    for (service, Service { text, .. }) in authors {
+        if names_it(text)
+            || values(text, "StateDirectory").any(|name| overlaps(&format!("/var/lib/{name}")))
+        {
             services.insert(service.clone());
         }
     }

@@ -59,8 +59,12 @@ fn is_named(path: &Path, names: &[&str]) -> bool {
     path.file_name().is_some_and(|name| names.iter().any(|own| name == *own))
 }
 
+/// One file with a name such as `packages` does not make a config directory.
 pub fn is_in_directory(file: &Path) -> bool {
-    directory_of(file).is_some()
+    directory_of(file).is_some_and(|Directory { root, .. }| {
+        ["write_files", "cloud.d"].iter().any(|part| root.join(part).is_dir())
+            || PARTS.iter().filter(|part| root.join(part).exists()).count() > 1
+    })
 }
 
 fn directory_of(file: &Path) -> Option<Directory> {

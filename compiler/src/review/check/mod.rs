@@ -36,6 +36,7 @@ pub use effects::of as effect_of;
 pub use inputs::is_in_directory;
 pub use render::Format;
 
+use super::editor;
 use super::mask::Mask;
 use super::snippets::{profiles, served};
 use crate::input::Host;
@@ -70,12 +71,21 @@ pub struct Check {
     pub allow: Vec<Code>,
     /// Warnings count as errors.
     pub strict: bool,
+    /// A file that is no user-data, inventory or part of a config directory is passed over.
+    pub skips_unrelated: bool,
 }
 
 /// `request` has the options for every input. Returns the report, and whether there is no error.
 pub fn check(options: &Check, request: &Request, host: &Host) -> (String, bool) {
     let (mut found, mut checker) = (Diagnostics::default(), Checker::new(request, host));
-    inputs::check(&options.inputs, &mut checker, &mut found);
+    let mut paths = options.inputs.clone();
+    if options.skips_unrelated {
+        let text = |path: &Path| host.disk().read(path).ok()?.text().ok();
+        paths.retain(|path| {
+            !path.is_file() || editor::is_ours(path, &text(path).unwrap_or_default())
+        });
+    }
+    inputs::check(&paths, &mut checker, &mut found);
     if let Some(directory) = &options.snippets {
         check_snippets(directory, &mut checker, &mut found);
     }

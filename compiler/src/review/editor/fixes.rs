@@ -1,5 +1,6 @@
 //! The fixes that can be made without knowing what the author meant.
 
+use super::keys;
 use crate::input::HEADER;
 use pilotlight_source::diagnostic::{Code, Diagnostic};
 use std::ops::Range;
@@ -11,10 +12,12 @@ pub struct Fix {
     pub text: String,
 }
 
-/// `line` is the one on which the finding starts. A finding's `fix` is the one place that names the
+/// `lines` are those of the finding's file. A finding's `fix` is the one place that names the
 /// remedy, so this goes by its words, and a test holds the two together.
-pub fn fix(finding: &Diagnostic, line: &str) -> Option<Fix> {
+pub fn fix(finding: &Diagnostic, lines: &[&str]) -> Option<Fix> {
     let (start, advice) = (finding.at.position?, finding.fix.as_deref()?);
+    let row = start.line.checked_sub(1)?;
+    let line = lines.get(row)?.trim_start_matches('\u{feff}');
     let between = |before: &str, after: &str| advice.strip_prefix(before)?.strip_suffix(after);
     let replace = |title: String, replaced, text: String| Some(Fix { title, replaced, text });
     if finding.code == Code::MissingHeader && start.line == 1 {
@@ -33,11 +36,15 @@ pub fn fix(finding: &Diagnostic, line: &str) -> Option<Fix> {
         return None;
     }
     match finding.code {
-        Code::Retyped if advice == "put it in quotes" => {
+        Code::Retyped if advice == "put it in quotes" && !line.contains("shell:") => {
             replace("Put it in quotes".to_owned(), range, format!("'{written}'"))
         }
         Code::UnknownKey => {
             let key = between("did you mean `", "`?")?;
+            // Of a key that is given twice, one value would be lost.
+            if line.contains(&format!("{key}:")) || keys::siblings(lines, row).contains(&key) {
+                return None;
+            }
             replace(format!("Change to `{key}`"), range, key.to_owned())
         }
         _ => None,

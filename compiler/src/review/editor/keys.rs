@@ -21,6 +21,7 @@ struct Line<'a> {
 
 impl<'a> Line<'a> {
     fn parse(text: &'a str) -> Self {
+        let text = text.trim_start_matches('\u{feff}');
         let mut rest = text.trim_start_matches(' ');
         while let Some(after) = rest.strip_prefix("- ") {
             rest = after.trim_start_matches(' ');
@@ -48,6 +49,19 @@ fn parents<'a>(above: &[&'a str], mut indent: usize) -> Option<Vec<&'a str>> {
         indent = line.indent;
     }
     Some(parents)
+}
+
+/// The keys of the map that this row's key is in.
+pub fn siblings<'a>(lines: &[&'a str], row: usize) -> Vec<&'a str> {
+    let indent = Line::parse(lines.get(row).unwrap_or(&"")).indent;
+    let is_blank = |text: &str| text.trim().is_empty() || text.trim_start().starts_with('#');
+    // A line that starts further left ends the map, or is the `- ` that starts it.
+    let starts_left =
+        |text: &&str| !is_blank(text) && text.len() - text.trim_start().len() < indent;
+    let first = lines.iter().take(row + 1).rposition(starts_left).unwrap_or(0);
+    let rest = lines.iter().skip(first + 1).take_while(|text| !starts_left(text));
+    let parsed = lines.get(first).into_iter().chain(rest).map(|text| Line::parse(text));
+    parsed.filter(|line| line.indent == indent).map(|line| line.key).collect()
 }
 
 /// The forms that a value may have, with lists and alternatives opened up.

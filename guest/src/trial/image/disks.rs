@@ -22,9 +22,11 @@ impl Disks {
     pub fn new(machine: &Machine) -> Result<Self, Error> {
         let image = &machine.image;
         let reading = || Error::doing(format!("read {}", image.display()));
-        let mut magic = [0; 4];
-        File::open(image).and_then(|mut file| file.read_exact(&mut magic)).map_err(reading())?;
-        let format = if magic == *b"QFI\xfb" { "qcow2" } else { "raw" };
+        let mut magic = Vec::new();
+        File::open(image)
+            .and_then(|file| file.take(4).read_to_end(&mut magic))
+            .map_err(reading())?;
+        let format = if magic == b"QFI\xfb" { "qcow2" } else { "raw" };
         let image = fs::canonicalize(image).map_err(reading())?;
 
         let directory = tempfile::Builder::new().prefix("pilotlight-vm-").tempdir_in("/var/tmp");

@@ -27,6 +27,9 @@ fn the_sudo_group_is_a_warning_unless_a_rule_decides() {
         .warned("", "differs")
         .said("ALL=(ALL) ALL");
     convert("groups: [{sudo: [ann]}]\nusers: [ann]", &[]).warned("", "differs");
+    for fields in ["primary_group: sudo", "groups: [sudo], sudo: 'ALL=(postgres) ALL'"] {
+        convert(&format!("users: [{{name: ann, {fields}}}]"), &[]).warned("", "differs");
+    }
     for rule in ["ALL=(ALL) ALL", "ALL=(ALL) NOPASSWD:ALL"] {
         let config = format!("users: [{{name: ann, groups: [sudo], sudo: '{rule}'}}]");
         assert_lacks(&convert(&config, &[]).stderr, "warning");
@@ -82,4 +85,34 @@ fn cluster_apis_disk_entries_convert() {
         assert_contains(&plan, guid);
     }
     convert(&gpt.replace("gpt", "mbr"), &["--agent", "baked"]).refused("", "bad-value");
+}
+
+#[test]
+fn a_service_that_comes_before_others_waits_for_its_mount_and_not_for_our_steps() {
+    let cases = [
+        ("[Service]\\nStateDirectory=pg", true),
+        ("[Unit]\\nBefore=app.service\\n[Service]\\nWorkingDirectory=/var/lib/pg/data", false),
+        (
+            "[Service]\\nWorkingDirectory=/var/lib/pg/data\\n[Install]\\nWantedBy=network-online.target",
+            false,
+        ),
+    ];
+    for (unit, waits_for_steps) in cases {
+        let config = format!(
+            "mounts: [[/dev/sdb, /var/lib/pg/data, ext4]]\nwrite_files:\n\
+            - {{path: /etc/systemd/system/pg.service, content: \"{unit}\"}}\n\
+            - {{path: /etc/docker/daemon.json, content: '{{\"data-root\": \"/var/lib/pg/data/docker\"}}'}}"
+        );
+        let built = convert(&config, &[]).ignition();
+        let text = |name: &str| built.unit(name)["contents"].as_str().unwrap();
+        assert_contains(
+            text("var-lib-pg-data.mount"),
+            "Before=docker.service\nBefore=pg.service\n",
+        );
+        assert_eq!(
+            text("pilotlight-early.service").contains("pg.service"),
+            waits_for_steps,
+            "{unit}"
+        );
+    }
 }

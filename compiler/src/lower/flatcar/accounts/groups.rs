@@ -54,8 +54,12 @@ pub fn lower(groups: &[Group], accounts: &mut Accounts, lowering: &mut Lowering<
 /// comes later in sudo's config, and so decides.
 fn warn_of_sudo_group(account: &Account, lowering: &mut Lowering<'_>) {
     let name = &account.user.name;
-    let is_member = account.user.groups.iter().any(|group| group == "sudo");
-    let has_own_rule = account.sudo.iter().any(|rule| rule.trim_end().ends_with("ALL"));
+    let is_member =
+        account.user.groups.iter().chain(&account.user.primary_group).any(|group| group == "sudo");
+    let covers_all = |rule: &String| {
+        rule.replace(' ', "").starts_with("ALL=(ALL") && rule.trim_end().ends_with("ALL")
+    };
+    let has_own_rule = account.sudo.iter().any(covers_all);
     let is_expected = lowering.follows_coreos || account.exists_in_image();
     if is_member && !has_own_rule && !is_expected {
         let message =

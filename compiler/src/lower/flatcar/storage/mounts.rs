@@ -40,6 +40,8 @@ pub fn lower(
 ) -> Vec<NodePath> {
     let (mut points, mut commands) = (Vec::new(), Vec::new());
     let authors_services = services::of_author(node);
+    let can_wait =
+        |name: &String| authors_services.get(name).is_none_or(|service| service.can_wait);
     let services_can_wait = !services::bootcmd_may_need_one(node);
     for entry in &mounts.value {
         let mount = match entry {
@@ -73,12 +75,14 @@ pub fn lower(
         } else {
             let mut users = BTreeSet::new();
             if mount.is_automatic() {
-                users = services::with_state_at(&point, &authors_services);
+                users = services::with_state_at(&point, &authors_services, node);
+                // A local mount comes before the basic system, and a remote one after the network.
+                users.retain(|user| can_wait(user) || !mount.is_remote());
                 points.push(point.clone());
             }
             commands.extend(add_mount_unit(&point, &mount, &users, lowering));
             if services_can_wait && !mount.is_enabled_from_the_start(lowering) {
-                lowering.waiting_services.extend(users);
+                lowering.waiting_services.extend(users.into_iter().filter(can_wait));
             }
         }
     }
@@ -95,6 +99,10 @@ pub fn lower(
 impl UnitMount<'_> {
     fn is_automatic(&self) -> bool {
         !self.options.contains(&"noauto")
+    }
+
+    fn is_remote(&self) -> bool {
+        NETWORK_TYPES.contains(&self.filesystem) || self.options.contains(&"_netdev")
     }
 
     /// A unit whose device a step makes or chooses is enabled by that step, since the first boot
@@ -213,8 +221,7 @@ fn add_mount_unit(
     let [what, place, filesystem, options] =
         [&mount.what, point.as_str(), mount.filesystem, &mount.options.join(",")]
             .map(systemd::value);
-    let is_remote = NETWORK_TYPES.contains(&mount.filesystem) || mount.options.contains(&"_netdev");
-    let target = if is_remote { "remote-fs" } else { "local-fs" };
+    let target = if mount.is_remote() { "remote-fs" } else { "local-fs" };
     contents += &format!(
         "[Mount]\nWhat={what}\nWhere={place}\nType={filesystem}\nOptions={options}\n\n[Install]\nWantedBy={target}.target\n"
     );
