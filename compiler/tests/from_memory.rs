@@ -31,8 +31,14 @@ fn an_unsaved_file_of_a_directory_is_built_and_shown_in_findings() {
     assert!(user_data(directory.path(), &host).contains("hostname: unsaved\n"));
 
     let inputs = vec![directory.path().to_owned()];
-    let options =
-        Check { inputs, snippets: None, format: Format::Text, allow: Vec::new(), strict: false };
+    let options = Check {
+        inputs,
+        snippets: None,
+        format: Format::Text,
+        allow: Vec::new(),
+        strict: false,
+        skips_unrelated: false,
+    };
     let host = Host::default().with_file(&file, b"timezone: Nowhere\n");
     let (report, passed) = check(&options, &Request::default(), &host);
     assert!(!passed && report.contains("1 | timezone: Nowhere"), "{report}");
