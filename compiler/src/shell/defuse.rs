@@ -72,7 +72,7 @@ fn has_one_plain_here_document(line: &str) -> bool {
     let word =
         delimiter.strip_prefix('\'').and_then(|word| word.strip_suffix('\'')).unwrap_or(delimiter);
     !word.is_empty()
-        && word.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_@".contains(&byte))
         && !rest.contains("<<")
 }
 

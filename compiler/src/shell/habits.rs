@@ -7,6 +7,7 @@ use super::parse::with_tree;
 use super::places::Places;
 use brush_parser::Token;
 use brush_parser::ast::{AndOrList, Command, CompoundCommand, CompoundList};
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 /// Lines count from 1.
@@ -31,9 +32,12 @@ pub struct HomeUse {
 pub fn habits(text: &str) -> Option<Habits> {
     let text = format!("{text}\n\n");
     with_tree(&text, |program, tokens| {
-        let (places, mut lists) = (Places::new(&text, tokens), Vec::new());
-        for list in &program.complete_commands {
-            gather(list, &mut lists);
+        let places = LazyCell::new(|| Places::new(&text, tokens));
+        let mut lists = Vec::new();
+        if downloads::DOWNLOADERS.iter().any(|name| text.contains(name)) {
+            for list in &program.complete_commands {
+                gather(list, &mut lists);
+            }
         }
         lists.retain(|list| !downloads::in_list(list, &places).is_empty());
         Habits {

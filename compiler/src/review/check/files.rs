@@ -10,6 +10,7 @@ use crate::shell;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
 use pilotlight_source::text::UTF8_BOM;
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 /// What starts a file.
@@ -26,12 +27,15 @@ enum Starter {
 }
 
 pub fn check(node: &Node, scripts: &Scripts<'_>, found: &mut Diagnostics) {
-    let made_executable = MadeExecutable::by(scripts);
-    let interpreted: HashSet<&str> = scripts
-        .calls()
-        .filter(|call| call.is_interpreted)
-        .map(|call| call.program.as_str())
-        .collect();
+    // These read every script, which only a program without an execute bit calls for.
+    let made_executable = LazyCell::new(|| MadeExecutable::by(scripts));
+    let interpreted: LazyCell<HashSet<&str>, _> = LazyCell::new(|| {
+        scripts
+            .calls()
+            .filter(|call| call.is_interpreted)
+            .map(|call| call.program.as_str())
+            .collect()
+    });
     let (by_shell, by_unit) = (started_by_commands(node), started_by_units(node));
     let last_writes: HashMap<&str, &File> =
         node.files.iter().map(|file| (file.path.as_str(), file)).collect();
@@ -58,14 +62,15 @@ pub fn check(node: &Node, scripts: &Scripts<'_>, found: &mut Diagnostics) {
             Starter::Nothing
         };
         check_first_line(file, starter, found);
+        if last_write.mode.is_executable() || file.content.is_empty() {
+            continue;
+        }
 
         let looks_like_a_program = file.content.starts_with(b"#!")
             && (path.contains("/bin/") || path.contains("/sbin/"))
             && !interpreted.contains(path);
-        let can_run = last_write.mode.is_executable() || made_executable.may_include(&file.path);
         if (starter != Starter::Nothing || looks_like_a_program)
-            && !can_run
-            && !file.content.is_empty()
+            && !made_executable.may_include(&file.path)
         {
             let message = format!("{path} is a program, and mode {} lets nobody run it", file.mode);
             let is_certain = matches!(starter, Starter::Shell | Starter::Directly);

@@ -99,7 +99,7 @@ pub fn check(options: &Check, request: &Request, host: &Host) -> (String, bool) 
     }
     findings.sort_by_key(|finding| finding.at.start());
     let passed = findings.iter().all(|finding| finding.severity != Severity::Error);
-    (render::report(&findings, options.format, &mut sources, &Mask::new(host)), passed)
+    (render::report(&findings, options.format, &mut sources, host), passed)
 }
 
 /// The findings themselves, with their secrets masked.
@@ -137,7 +137,7 @@ pub fn check_alone(file: SourceFile, host: &Host) -> String {
     let (mut found, mut checker) =
         (Diagnostics::default(), Checker::new(&Request::default(), host));
     inputs::check_file(file, Path::new(""), &mut checker, &mut found);
-    render::report(&found.into_vec(), Format::Text, &mut checker.sources, &Mask::new(host))
+    render::report(&found.into_vec(), Format::Text, &mut checker.sources, host)
 }
 
 fn check_snippets(directory: &Path, checker: &mut Checker<'_>, found: &mut Diagnostics) {

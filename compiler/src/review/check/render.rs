@@ -2,12 +2,14 @@
 
 use super::effects;
 use super::sources::Sources;
+use crate::input::Host;
 use crate::review::mask::Mask;
 use pilotlight_protocol::terminal::printable;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Severity};
 use pilotlight_source::excerpt::{self, Excerpt};
 use pilotlight_system::redact::MASK;
 use serde_json::{Value, json};
+use std::cell::LazyCell;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -27,8 +29,9 @@ pub fn report(
     findings: &[Diagnostic],
     format: Format,
     sources: &mut Sources<'_>,
-    mask: &Mask,
+    host: &Host,
 ) -> String {
+    let mask = LazyCell::new(|| Mask::new(host));
     let mut shown = Vec::new();
     for of_one_file in findings.chunk_by(|one, other| one.at.file == other.at.file) {
         let Some(last) = of_one_file.last() else { continue };

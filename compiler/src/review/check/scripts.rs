@@ -3,27 +3,35 @@
 use crate::model::document::Settings;
 use crate::model::{File, Node, interpreter};
 use crate::shell::{self, Call, Script};
+use std::cell::OnceCell;
 
 pub struct Scripts<'a> {
     node: &'a Node,
-    files: Vec<Script>,
+    files: OnceCell<Vec<Script>>,
 }
 
 impl<'a> Scripts<'a> {
     pub fn of(node: &'a Node) -> Self {
-        let texts = script_files(node).filter_map(|file| interpreter::shell_text(&file.content));
-        Self { node, files: texts.map(shell::parse).collect() }
+        Self { node, files: OnceCell::new() }
+    }
+
+    fn files(&self) -> &[Script] {
+        self.files.get_or_init(|| {
+            let texts =
+                script_files(self.node).filter_map(|file| interpreter::shell_text(&file.content));
+            texts.map(shell::parse).collect()
+        })
     }
 
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         let in_commands = self.node.commands.lists().flat_map(|list| list.syntax().calls());
-        in_commands.chain(self.files.iter().flat_map(|script| &script.calls))
+        in_commands.chain(self.files().iter().flat_map(|script| &script.calls))
     }
 
     /// Some of the shell could not be read, so there may be other calls.
     pub fn has_gaps(&self) -> bool {
         self.node.commands.lists().any(|list| list.syntax().has_gaps)
-            || self.files.iter().any(|script| script.has_gaps)
+            || self.files().iter().any(|script| script.has_gaps)
     }
 }
 

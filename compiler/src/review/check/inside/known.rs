@@ -7,14 +7,21 @@ use crate::review::check::named_paths;
 use crate::review::check::scripts::script_files;
 use pilotlight_protocol::file::NodePath;
 use pilotlight_source::diagnostic::{Diagnostic, Diagnostics, Severity};
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
 const EDITORS: &[&str] =
     &["sed ", "envsubst", "perl ", "awk ", "jq ", "yq ", "python", "tee ", ">", "eval "];
 const MARKS: &[&str] = &["${", "{{", "%{", "{%", "<%", "@@", TOKEN_START];
 
-pub struct Known {
-    editors: Vec<Editor>,
+pub struct Known<'a> {
+    node: &'a Node,
+    /// Most configs have nothing to report, and so never ask.
+    editors: OnceCell<Editors>,
+}
+
+struct Editors {
+    list: Vec<Editor>,
     /// For a file's name, its path or `DIRECTORY/*`, the indexes of the editors that may change it.
     by_name: HashMap<String, Vec<usize>>,
 }
@@ -26,18 +33,18 @@ struct Editor {
     words: HashSet<String>,
 }
 
-impl Known {
-    pub fn of(node: &Node) -> Self {
-        let mut known = Self { editors: Vec::new(), by_name: HashMap::new() };
+impl Editors {
+    fn of(node: &Node) -> Self {
+        let mut editors = Self { list: Vec::new(), by_name: HashMap::new() };
         for entry in node.commands.lists().flat_map(|list| &list.entries) {
-            known.add(&entry.shown(), None);
+            editors.add(&entry.shown(), None);
         }
         let units =
             node.files.iter().filter(|file| file.path.as_str().contains("/systemd/system/"));
         for file in script_files(node).chain(units) {
-            known.add(&String::from_utf8_lossy(&file.content), Some(&file.path));
+            editors.add(&String::from_utf8_lossy(&file.content), Some(&file.path));
         }
-        known
+        editors
     }
 
     /// A text may change the files that one of its editing lines names, and those whose path it keeps
@@ -58,11 +65,17 @@ impl Known {
             }
         }
         for name in names {
-            self.by_name.entry(name.to_owned()).or_default().push(self.editors.len());
+            self.by_name.entry(name.to_owned()).or_default().push(self.list.len());
         }
         // In a pattern, `\b` is no part of the word beside it.
         let words = words(&text.replace("\\b", " ")).map(str::to_owned).collect();
-        self.editors.push(Editor { path: path.cloned(), words });
+        self.list.push(Editor { path: path.cloned(), words });
+    }
+}
+
+impl<'a> Known<'a> {
+    pub fn of(node: &'a Node) -> Self {
+        Self { node, editors: OnceCell::new() }
     }
 
     /// Adds the findings about a text that are sure to hold on the node, each at the author's own line.
@@ -101,10 +114,11 @@ impl Known {
 
     fn editors_of(&self, path: &NodePath) -> Vec<&Editor> {
         let all_beside = format!("{}/*", path.parents().next().unwrap_or_default());
+        let all = self.editors.get_or_init(|| Editors::of(self.node));
         let mut editors = Vec::new();
         for name in [path.name(), path.as_str(), &all_beside] {
-            let indexes = self.by_name.get(name).into_iter().flatten();
-            editors.extend(indexes.filter_map(|index| self.editors.get(*index)));
+            let indexes = all.by_name.get(name).into_iter().flatten();
+            editors.extend(indexes.filter_map(|index| all.list.get(*index)));
         }
         editors.retain(|editor| editor.path.as_ref() != Some(path));
         editors

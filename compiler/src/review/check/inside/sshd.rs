@@ -23,7 +23,7 @@ pub fn check(
     texts: &[Text<'_>],
     node: &Node,
     platform: Platform,
-    known: &Known,
+    known: &Known<'_>,
     found: &mut Diagnostics,
 ) {
     let is_read = |text: &&Text<'_>| {

@@ -48,7 +48,7 @@ pub fn check(
     texts: &[Text<'_>],
     node: &Node,
     platform: Platform,
-    known: &Known,
+    known: &Known<'_>,
     found: &mut Diagnostics,
 ) {
     let own_files = coreos_files(node);

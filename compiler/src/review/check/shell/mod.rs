@@ -84,11 +84,11 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
             }
         };
         // A command that only names the file may hand it to a container, which has its own `sh`.
-        let runs_elsewhere = !is_run && call.is_none() && named.has(file.path.as_str());
+        let runs_elsewhere = || !is_run && call.is_none() && named.has(file.path.as_str());
         let has_our_environment =
             call.is_some_and(|call| call.wrappers.iter().all(|word| shell::is_shell(word)));
         let setting = Setting {
-            is_dash: is_dash.filter(|_| !is_bash).map(|is_sure| is_sure && !runs_elsewhere),
+            is_dash: is_dash.filter(|_| !is_bash).map(|is_sure| is_sure && !runs_elsewhere()),
             lacks_home: lacks_home && (is_run || (has_our_environment && !commands_set_home)),
             is_unwatched: is_run || call.is_some(),
             is_judged: is_run
