@@ -70,8 +70,7 @@ fn as_template(text: &str, placeholders: &[&Placeholder]) -> String {
         }
     }
     for placeholder in placeholders {
-        template =
-            template.replace(&placeholder.token(), &format!("{{{{ {} }}}}", placeholder.name));
+        template = template.replace(&placeholder.token(), &placeholder.as_jinja());
     }
     template
 }

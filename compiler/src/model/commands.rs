@@ -118,6 +118,11 @@ impl CommandList {
         self.entries.iter().zip(&self.syntax().list)
     }
 
+    /// All entries as one script, with a line break after each.
+    pub fn text(&self) -> String {
+        self.entries.iter().map(|entry| format!("{}\n", entry.text)).collect()
+    }
+
     pub fn mentions(&self, word: &str) -> bool {
         self.entries.iter().any(|entry| entry.text.contains(word))
     }

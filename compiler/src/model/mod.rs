@@ -88,6 +88,13 @@ pub struct Node {
     pub unmodelled: Vec<Located<String>>,
 }
 
+impl Node {
+    /// The entries of `coreos.units`.
+    pub fn coreos_units(&self) -> impl Iterator<Item = &coreos::Unit> {
+        self.coreos.iter().flat_map(|coreos| &coreos.units).flat_map(|units| &units.value)
+    }
+}
+
 pub struct Parsed {
     pub node: Node,
     pub problems: Problems,

@@ -38,6 +38,13 @@ pub struct Mount {
     pub at: Location,
 }
 
+impl Mount {
+    /// The mount point as a path. fstab writes a space in it as `\040`.
+    pub fn unescaped_point(&self) -> String {
+        self.point.replace("\\040", " ")
+    }
+}
+
 pub fn parse(
     top: &Fields<'_>,
     aliases: &Aliases,

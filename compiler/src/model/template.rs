@@ -54,6 +54,11 @@ impl Placeholder {
         let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
         format!("{TOKEN_START}{}__", words.join("_"))
     }
+
+    /// The Jinja expression for it, such as `{{ v1.instance_id }}`.
+    pub fn as_jinja(&self) -> String {
+        format!("{{{{ {} }}}}", self.name)
+    }
 }
 
 const fn placeholder(name: &'static str, fact: Fact) -> Placeholder {
@@ -113,7 +118,7 @@ pub fn refuse_token(text: &str, at: &Location, found: &mut Diagnostics) {
 pub fn without_tokens(text: &str) -> String {
     let mut text = text.to_owned();
     for placeholder in &JINJA {
-        text = text.replace(&placeholder.token(), &format!("{{{{ {} }}}}", placeholder.name));
+        text = text.replace(&placeholder.token(), &placeholder.as_jinja());
     }
     for placeholder in &COREOS {
         text = text.replace(&placeholder.token(), &format!("${}", placeholder.name));

@@ -147,8 +147,7 @@ impl Survey<'_> {
 
     /// Those of the commands, and of the files that they name.
     fn words_of(&self, list: &CommandList) -> Words {
-        let mut text: String =
-            list.entries.iter().map(|entry| format!("{}\n", entry.text)).collect();
+        let mut text = list.text();
         for file in self.parsed.node.files.iter().filter(|file| list.mentions(file.path.as_str())) {
             text += &format!("{}\n", String::from_utf8_lossy(&file.content));
         }

@@ -32,8 +32,7 @@ pub fn of_author(node: &Node) -> BTreeMap<String, Service> {
             *texts.entry(unit.to_owned()).or_default() += &String::from_utf8_lossy(&file.content);
         }
     }
-    let units = node.coreos.iter().flat_map(|coreos| &coreos.units).flat_map(|units| &units.value);
-    for unit in units {
+    for unit in node.coreos_units() {
         let drop_ins = unit.drop_ins.iter().map(|drop_in| &drop_in.contents);
         for contents in unit.contents.iter().chain(drop_ins) {
             *texts.entry(unit.name.clone()).or_default() += contents;

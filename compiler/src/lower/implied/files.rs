@@ -44,7 +44,7 @@ fn early_removers(node: &Node, platform: Platform) -> Vec<String> {
     for file in node.files.iter().filter(is_code).filter(|file| !file.execution.run) {
         texts.push(String::from_utf8_lossy(&file.content).into_owned());
     }
-    for unit in node.coreos.iter().flat_map(|coreos| &coreos.units).flat_map(|units| &units.value) {
+    for unit in node.coreos_units() {
         texts.extend(unit.contents.clone());
     }
     texts.extend(

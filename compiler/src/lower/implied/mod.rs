@@ -100,7 +100,7 @@ fn add_mounts(node: &Node, mounts: &mut Sourced) {
             && mount.filesystem != "swap"
             && !mount.options.split(',').any(|option| option == "noauto")
         {
-            add(mounts, &mount.point.replace("\\040", " "), &mount.at);
+            add(mounts, &mount.unescaped_point(), &mount.at);
         }
     }
 }

@@ -33,7 +33,7 @@ pub fn of(node: &Node) -> Sourced {
             add_unit(&mut units, name, &file.at);
         }
     }
-    for unit in node.coreos.iter().flat_map(|coreos| &coreos.units).flat_map(|units| &units.value) {
+    for unit in node.coreos_units() {
         if !unit.mask && unit.command.as_deref() != Some("stop") {
             add_unit(&mut units, &unit.name, &unit.at);
         }
@@ -69,11 +69,10 @@ pub fn of(node: &Node) -> Sourced {
 /// Any mention counts, since a wrong yes only spares the node a warning.
 pub fn may_reboot(node: &Node) -> bool {
     let is_in = |text: &str| REBOOTS.iter().any(|word| text.contains(word));
-    let units = node.coreos.iter().flat_map(|coreos| &coreos.units).flat_map(|units| &units.value);
     node.power.is_some()
         || node.commands.lists().any(|list| REBOOTS.iter().any(|word| list.mentions(word)))
         || node.files.iter().any(|file| std::str::from_utf8(&file.content).is_ok_and(is_in))
-        || units.filter_map(|unit| unit.contents.as_deref()).any(is_in)
+        || node.coreos_units().filter_map(|unit| unit.contents.as_deref()).any(is_in)
 }
 
 /// The unit's full name, with a `*` for a template's instances. `None` for what cannot be watched.
@@ -95,7 +94,7 @@ fn add_unit(units: &mut Sourced, name: &str, at: &Location) {
 
 fn follow_list(list: Option<&CommandList>, units: &mut Sourced) {
     let Some(list) = list else { return };
-    let text: String = list.entries.iter().map(|entry| format!("{}\n", entry.text)).collect();
+    let text = list.text();
     for (command, syntax) in list.with_syntax() {
         for call in &syntax.calls {
             follow(call, &text, &command.at, units);

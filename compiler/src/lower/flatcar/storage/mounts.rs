@@ -158,7 +158,7 @@ fn convert<'a>(mount: &'a Mount, lowering: &mut Lowering<'_>) -> Option<UnitMoun
     Some(UnitMount {
         what,
         first_partition,
-        point: point.replace("\\040", " ").trim_end_matches('/').to_owned(),
+        point: mount.unescaped_point().trim_end_matches('/').to_owned(),
         filesystem,
         options: unit_options(options, at, lowering.found),
         runs_fsck,
