@@ -1,6 +1,7 @@
 //! The `coreos` key of coreos-cloudinit. Only Flatcar reads it, so each mistake is an error.
 
 use super::problems::Problems;
+use super::unit_name;
 use crate::image::flatcar::RETIRED_SERVICES;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::fields::{self, Fields};
@@ -193,11 +194,10 @@ fn parse_drop_in(entry: &Yaml, problems: &mut Problems) -> Option<DropIn> {
 fn parse_file_name(map: &Fields<'_>, suffixes: &[&str], problems: &mut Problems) -> Option<String> {
     let name = problems.text(map, "name").map(|name| name.value).unwrap_or_default();
     let (stem, suffix) = name.rsplit_once('.').unwrap_or_default();
-    let is_allowed = |c: char| c.is_ascii_alphanumeric() || ":-_.\\@".contains(c);
     if !stem.is_empty()
         && suffixes.contains(&suffix)
         && name.len() <= 255
-        && name.chars().all(is_allowed)
+        && unit_name::has_valid_characters(&name)
     {
         return Some(name);
     }

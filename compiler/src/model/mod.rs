@@ -40,6 +40,7 @@ pub mod swap;
 pub mod system;
 pub mod template;
 pub mod time;
+pub mod unit_name;
 pub mod user;
 pub mod users;
 pub mod write_files;

@@ -2,6 +2,7 @@
 
 use super::commands::Commands;
 use super::problems::Problems;
+use super::unit_name;
 use pilotlight_protocol::check::Probe;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 use pilotlight_source::fields::{self, Fields};
@@ -134,7 +135,7 @@ fn parse_probe(kind: &str, text: &str, at: &Location) -> Result<Probe, Diagnosti
     match kind {
         "unit" => {
             let is_name = word.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && word.chars().all(|c| c.is_ascii_alphanumeric() || ":-_.\\@".contains(c));
+                && unit_name::has_valid_characters(word);
             is_name
                 .then(|| Probe::Unit(word.to_owned()))
                 .ok_or_else(|| wrong("unit's name", "nginx or nginx.service"))

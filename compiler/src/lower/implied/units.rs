@@ -2,7 +2,7 @@
 
 use super::add;
 use crate::model::commands::CommandList;
-use crate::model::{Node, interpreter};
+use crate::model::{Node, interpreter, unit_name};
 use crate::shell::{self, Call};
 use pilotlight_protocol::check::{Probe, Sourced, is_provisioner};
 use pilotlight_source::location::Location;
@@ -78,7 +78,7 @@ pub fn may_reboot(node: &Node) -> bool {
 /// The unit's full name, with a `*` for a template's instances. `None` for what cannot be watched.
 pub fn pattern(name: &str) -> Option<String> {
     let kind = name.rsplit_once('.').map_or("", |(_, kind)| kind);
-    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || ":-_.\\@".contains(c));
+    let is_plain = unit_name::has_valid_characters(name);
     if !is_plain || name.starts_with('-') || OTHER_TYPES.contains(&kind) {
         return None;
     }
