@@ -28,10 +28,13 @@ pub const DEFAULT_USERS: &[&str] = &[
     "admin", "almalinux", "azureuser", "cloud-user", "debian", "ec2-user", "fedora", "rocky", "ubuntu",
 ];
 
+/// cloud-init runs the files beneath this directory by itself.
+pub const CLOUD_INIT_SCRIPTS: &str = "/var/lib/cloud/scripts";
+
 /// Directories in which each file is started directly, with no shell to read it.
 #[rustfmt::skip]
 pub const RUN_PARTS: &[&str] = &[
-    "/var/lib/cloud/scripts", "/etc/cron.hourly", "/etc/cron.daily", "/etc/cron.weekly", "/etc/cron.monthly", "/etc/update-motd.d",
+    CLOUD_INIT_SCRIPTS, "/etc/cron.hourly", "/etc/cron.daily", "/etc/cron.weekly", "/etc/cron.monthly", "/etc/update-motd.d",
 ];
 
 pub fn is_usual_account(name: &str) -> bool {

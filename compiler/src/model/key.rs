@@ -2,6 +2,9 @@
 
 use super::shape::Shape;
 
+/// Why the script target refuses a key or a field.
+pub const NEEDS_CLOUD_INIT: &str = "it takes cloud-init";
+
 pub struct Key {
     pub name: &'static str,
     pub shape: Shape,
@@ -59,7 +62,7 @@ pub const fn key(name: &'static str, shape: Shape, description: &'static str) ->
         origin: Origin::CloudInit,
         module: None,
         flatcar: Support::Refused("it steers cloud-init, which Flatcar lacks"),
-        script: Support::Refused("it takes cloud-init"),
+        script: Support::Refused(NEEDS_CLOUD_INIT),
         is_fillable: false,
     }
 }

@@ -1,6 +1,7 @@
 //! Which of the declared files have to be there before the first step.
 
 use super::add as add_name;
+use crate::image::CLOUD_INIT_SCRIPTS;
 use crate::lower::work::Work;
 use crate::model::{File, Node, Platform};
 use pilotlight_protocol::check::Implied;
@@ -33,8 +34,7 @@ pub fn add(node: &Node, platform: Platform, implied: &mut Implied) {
 /// first-boot unit often deletes its own script, or a token.
 fn early_removers(node: &Node, platform: Platform) -> Vec<String> {
     let mut texts: Vec<String> = Vec::new();
-    let has_early_scripts =
-        node.files.iter().any(|file| file.path.is_within("/var/lib/cloud/scripts"));
+    let has_early_scripts = node.files.iter().any(|file| file.path.is_within(CLOUD_INIT_SCRIPTS));
     if platform == Platform::CloudInit && !has_early_scripts {
         return texts;
     }

@@ -1,6 +1,7 @@
 //! The units that a config delivers, adjusts, enables or starts.
 
 use super::add;
+use crate::image::CLOUD_INIT_SCRIPTS;
 use crate::model::commands::CommandList;
 use crate::model::{Node, interpreter, unit_name};
 use crate::shell::{self, Call};
@@ -48,7 +49,7 @@ pub fn of(node: &Node) -> Sourced {
         .collect();
     for file in &node.files {
         let runs = file.execution.run
-            || file.path.is_within("/var/lib/cloud/scripts")
+            || file.path.is_within(CLOUD_INIT_SCRIPTS)
             || called.contains(file.path.as_str());
         if let Some(text) = runs.then(|| interpreter::shell_text(&file.content)).flatten() {
             for call in shell::parse(text).calls {

@@ -11,6 +11,7 @@ use super::plan_shell::{self, Memory, PlanScript};
 use super::work::{Phase, Work};
 use super::{Body, Lowered, Steps, commands, open_files, plan};
 use crate::model::agent::Agent;
+use crate::model::key::NEEDS_CLOUD_INIT;
 use crate::model::{File, Node, Platform};
 use crate::request::Request;
 use crate::seal::Seal;
@@ -171,5 +172,5 @@ fn with_runner(
 
 /// `key` is dotted, as `--skip` takes it.
 fn refuse(key: &str, at: &Location, found: &mut Diagnostics) {
-    found.push(Platform::Script.refusal(key, "it takes cloud-init", at));
+    found.push(Platform::Script.refusal(key, NEEDS_CLOUD_INIT, at));
 }
