@@ -14,6 +14,7 @@ pub mod entries;
 pub mod flatcar;
 mod implied;
 mod late_files;
+mod nameservers;
 mod plan;
 pub mod plan_shell;
 pub mod post_install;

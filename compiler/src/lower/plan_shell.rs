@@ -8,7 +8,6 @@ use pilotlight_protocol::plan::{Action, Invocation, Plan, RETRY_PAUSE_SECONDS, S
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
 use pilotlight_source::location::Location;
 use pilotlight_system::process::GRACE;
-use std::net::IpAddr;
 
 pub const SCRIPT_PATH: &str = "/var/lib/pilotlight/plan.sh";
 
@@ -141,16 +140,6 @@ pub fn note_netplan(files: &[File], found: &mut Diagnostics) {
         let message = "netplan files are written but not applied; with --agent they are, with a check and a rollback";
         found.note(Code::NetplanNotApplied, &file.at, message);
     }
-}
-
-/// The command that makes these the node's nameservers. `on_failure` follows its first line.
-pub fn nameservers(addresses: &[IpAddr], on_failure: &str) -> String {
-    let addresses: Vec<String> = addresses.iter().map(ToString::to_string).collect();
-    format!(
-        "sh -es {} <<'END' {on_failure}\n{}END\n",
-        addresses.join(" "),
-        without_comments(include_str!("shell/nameservers.sh"))
-    )
 }
 
 pub fn export(name: &str, value: &str) -> String {

@@ -6,7 +6,7 @@
 use super::Edit;
 use crate::lower::agent_files::{LAUNCHER_PATH, UNIT_NAME, UNIT_PATH};
 use crate::lower::entries::{self, Options};
-use crate::lower::plan_shell;
+use crate::lower::{nameservers, plan_shell};
 use crate::model::Node;
 use crate::model::agent::Agent;
 use crate::model::commands::CommandList;
@@ -90,7 +90,7 @@ pub fn add_nameservers(
     if bootcmd.is_some_and(could_undo_trap) {
         edits.push(Edit::Subshell { key: "bootcmd" });
     }
-    let command = plan_shell::nameservers(nameservers, KEEP_FAILURE);
+    let command = nameservers::command(nameservers, KEEP_FAILURE);
     let once = format!("cloud-init-per instance pilotlight-nameservers {command}");
     edits.push(Edit::Prepend { key: "bootcmd", entries: vec![once] });
 }

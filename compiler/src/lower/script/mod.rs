@@ -9,7 +9,7 @@ use super::deferral::CreatedAccounts;
 use super::late_files::{self, LateFile};
 use super::plan_shell::{self, Memory, PlanScript};
 use super::work::{Phase, Work};
-use super::{Body, Lowered, Steps, commands, open_files, plan};
+use super::{Body, Lowered, Steps, commands, nameservers, open_files, plan};
 use crate::model::agent::Agent;
 use crate::model::key::NEEDS_CLOUD_INIT;
 use crate::model::{File, Node, Platform};
@@ -79,7 +79,7 @@ pub fn lower(
         work.script(
             Phase::Bootcmd,
             "nameservers",
-            &plan_shell::nameservers(&names.nameservers, ""),
+            &nameservers::command(&names.nameservers, ""),
             at,
         );
     }
