@@ -92,11 +92,15 @@ impl<'a> Seal<'a> {
                 }
                 self.paths.insert(path);
             }
-            Place::Runcmd => drop(self.paths.insert(Work::script_path("runcmd"))),
+            Place::Runcmd => {
+                self.paths.insert(Work::script_path("runcmd"));
+            }
             Place::Checks => {}
             Place::OutOfReach(_) if matches!(secret, Secret::PrivateFile) => return,
             Place::OutOfReach(place) => {
-                self.clear_secrets.extend(secret.is_dangerous().then(|| secret.to_string()));
+                if secret.is_dangerous() {
+                    self.clear_secrets.insert(secret.to_string());
+                }
                 let message = format!("{secret} cannot be sealed, since it is in {place}");
                 let fix = "put it into a file of its own, or use it from `runcmd`";
                 return found.finding(
@@ -207,9 +211,13 @@ impl Secrecy {
     pub fn unsealed(parsed: &Parsed, agent: &Agent, platform: Platform) -> Self {
         let mut secrets = BTreeSet::new();
         for Occurrence { secret, .. } in survey::of(parsed, platform) {
-            secrets.extend(secret.is_dangerous().then(|| secret.to_string()));
+            if secret.is_dangerous() {
+                secrets.insert(secret.to_string());
+            }
         }
-        secrets.extend(agent.has_setting(JOIN_TOKEN).then(|| "the join token".to_owned()));
+        if agent.has_setting(JOIN_TOKEN) {
+            secrets.insert("the join token".to_owned());
+        }
         Self { clear_secrets: secrets.into_iter().collect(), ..Self::default() }
     }
 }

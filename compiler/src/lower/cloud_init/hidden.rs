@@ -31,7 +31,9 @@ pub fn restore(node: &Node, has_files: bool, edits: &mut Vec<Edit>) {
         early += &format!("\n{}", run("write_files"));
         late.push(run("write_files deferred"));
     }
-    late.extend(hides_runcmd.then(|| run("runcmd")));
+    if hides_runcmd {
+        late.push(run("runcmd"));
+    }
     if !late.is_empty() {
         // Another part of the user-data may have replaced our `bootcmd`.
         let guarded = late.iter().map(|command| format!("[ ! -e {SCRIPT_PATH} ] || {command}"));
