@@ -13,11 +13,11 @@ use std::time::Duration;
 
 /// The most characters of a command that the Report shows.
 const COMMAND_WIDTH: usize = 100;
-const OURS_START: &str = "# shellcheck disable=SC2317,SC2329\n";
-const OURS_END: &str = "# The entries\n";
+const HELPERS_START: &str = "# shellcheck disable=SC2317,SC2329\n";
+const HELPERS_END: &str = "# The entries\n";
 /// How our part began and ended in version 1.
-const FIRST_START: &str = "if [ $# -eq 0 ]; then\n  pl_failures=";
-const FIRST_END: &str = "  return \"$pl_status\"\n}\n";
+const V1_HELPERS_START: &str = "if [ $# -eq 0 ]; then\n  pl_failures=";
+const V1_HELPERS_END: &str = "  return \"$pl_status\"\n}\n";
 
 pub struct Options<'a> {
     /// Where the script will be on the node.
@@ -73,7 +73,7 @@ pub fn script(list: &CommandList, options: &Options<'_>) -> String {
     }
 
     let mut script = format!(
-        "{header}{OURS_START}pl_key={} pl_events={events} pl_limit='{}' pl_marks='{}'\n",
+        "{header}{HELPERS_START}pl_key={} pl_events={events} pl_limit='{}' pl_marks='{}'\n",
         list.key,
         options.limit.map_or(String::new(), |limit| limit.as_secs().to_string()),
         if options.agent.is_present() { "yes" } else { "" },
@@ -88,7 +88,7 @@ pub fn script(list: &CommandList, options: &Options<'_>) -> String {
     if list.syntax().calls().any(turns_on_trace) {
         body = hidden_from_trace(&body);
     }
-    script + OURS_END + options.preamble + &body
+    script + HELPERS_END + options.preamble + &body
 }
 
 fn turns_on_trace(call: &Call) -> bool {
@@ -99,10 +99,10 @@ fn turns_on_trace(call: &Call) -> bool {
 
 /// The author's part of such a script, which this version or the first may have written.
 pub fn authors_part(script: &str) -> Option<String> {
-    let (_, body) = if script.contains(OURS_START) {
-        script.split_once(OURS_END)?
+    let (_, body) = if script.contains(HELPERS_START) {
+        script.split_once(HELPERS_END)?
     } else {
-        script.split_once(FIRST_START)?.1.split_once(FIRST_END)?
+        script.split_once(V1_HELPERS_START)?.1.split_once(V1_HELPERS_END)?
     };
     Some(without_watching(body))
 }

@@ -95,7 +95,10 @@ pub fn lower(
 }
 
 /// The author's files that the target itself writes.
-fn open_files<'a>(node: &'a Node, seal: Option<&'a Seal<'_>>) -> impl Iterator<Item = &'a File> {
+fn unsealed_files<'a>(
+    node: &'a Node,
+    seal: Option<&'a Seal<'_>>,
+) -> impl Iterator<Item = &'a File> {
     node.files.iter().filter(move |file| seal.is_none_or(|seal| !seal.hides(file)))
 }
 

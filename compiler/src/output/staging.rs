@@ -29,7 +29,7 @@ pub struct Staging {
 
 /// What an output directory holds, by paths relative to it.
 #[derive(Default)]
-struct Survey {
+struct Listing {
     /// The files that its index lists, and the index.
     ours: BTreeSet<String>,
     others: Vec<String>,
@@ -101,7 +101,7 @@ impl Staging {
         found.take(self.write(INDEX_NAME.to_owned(), json.as_bytes(), Mode::PRIVATE))?;
         let new: BTreeSet<&str> =
             index.machines.iter().flat_map(|machine| &machine.files).map(String::as_str).collect();
-        let old = Survey::of(&self.output);
+        let old = Listing::of(&self.output);
         // The first release wrote no index, so a file that looks like our output counts as ours.
         for name in
             old.others.iter().filter(|name| *name == INDEX_NAME || new.contains(name.as_str()))
@@ -136,7 +136,7 @@ impl Staging {
         Some(())
     }
 
-    fn replace(&self, old: &Survey, new: &BTreeSet<&str>) -> io::Result<()> {
+    fn replace(&self, old: &Listing, new: &BTreeSet<&str>) -> io::Result<()> {
         let (staged, output) = (self.directory.path(), &self.output);
         sync_file_system(staged)?;
         let is_beside = staged.parent() != Some(output);
@@ -192,7 +192,7 @@ fn sync_file_system(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
-impl Survey {
+impl Listing {
     /// It goes by what is there, so an index cannot lead it out of the directory.
     fn of(output: &Path) -> Self {
         let index =
@@ -202,7 +202,7 @@ impl Survey {
             listed.insert(INDEX_NAME.to_owned());
             listed.extend(index.machines.into_iter().flat_map(|machine| machine.files));
         }
-        let mut survey = Self::default();
+        let mut listing = Self::default();
         for name in names_in(output) {
             let is_seed =
                 listed.contains(&format!("{name}/user-data")) && !output.join(&name).is_symlink();
@@ -213,13 +213,13 @@ impl Survey {
             };
             for path in paths {
                 if listed.contains(&path) && !output.join(&path).is_dir() {
-                    survey.ours.insert(path);
+                    listing.ours.insert(path);
                 } else {
-                    survey.others.push(path);
+                    listing.others.push(path);
                 }
             }
         }
-        survey
+        listing
     }
 }
 

@@ -140,8 +140,11 @@ impl<'a> Seal<'a> {
     /// Takes the secrets out of the Plan and of our own files. Those get the sealed data, and the ticket
     /// among the agent's settings.
     pub fn close(&self, plan: &mut Plan, own_files: &mut Vec<File>, found: &mut Diagnostics) {
-        let data =
-            if self.has_secrets { self.take(plan, own_files).to_bytes() } else { Vec::new() };
+        let data = if self.has_secrets {
+            self.extract_secrets(plan, own_files).to_bytes()
+        } else {
+            Vec::new()
+        };
         let Some(Sealed { ticket, bytes }) = self.keys.seal(self.name, &self.context, data) else {
             let fix = "make the files that hold them smaller";
             return found.error(Code::Limit, &self.node.at, "the secrets cannot be encrypted", fix);
@@ -162,7 +165,7 @@ impl<'a> Seal<'a> {
         *plan = plan.clone().with_oldest_version();
     }
 
-    fn take(&self, plan: &mut Plan, own_files: &mut Vec<File>) -> Contents {
+    fn extract_secrets(&self, plan: &mut Plan, own_files: &mut Vec<File>) -> Contents {
         let follows_links = self.platform == Platform::CloudInit;
         let mut contents =
             Contents { version: Contents::VERSION, follows_links, ..Contents::default() };

@@ -41,7 +41,7 @@ pub enum Place {
     OutOfReach(String),
 }
 
-struct Known<'a> {
+struct KnownValue<'a> {
     /// `None` if only the build's own environment has it.
     variable: Option<&'a str>,
     value: &'a str,
@@ -51,7 +51,7 @@ struct Known<'a> {
 struct Survey<'a> {
     parsed: &'a Parsed,
     platform: Platform,
-    known: Vec<Known<'a>>,
+    known: Vec<KnownValue<'a>>,
     /// Each variable's name, with a place where it was filled in.
     uses: HashSet<(&'a str, &'a Location)>,
     occurrences: Vec<Occurrence>,
@@ -69,7 +69,7 @@ pub fn of(parsed: &Parsed, platform: Platform) -> Vec<Occurrence> {
     survey.occurrences
 }
 
-fn known(parsed: &Parsed) -> Vec<Known<'_>> {
+fn known(parsed: &Parsed) -> Vec<KnownValue<'_>> {
     let (mut known, mut others) = (Vec::new(), Vec::new());
     for (name, variable) in parsed.node.environment.iter() {
         let what = match &variable.secret {
@@ -77,26 +77,26 @@ fn known(parsed: &Parsed) -> Vec<Known<'_>> {
             None => format!("the value of {PREFIX}{name}"),
         };
         let list = if variable.is_secret(name) { &mut known } else { &mut others };
-        list.push(Known {
+        list.push(KnownValue {
             variable: Some(name),
             value: &variable.value,
             secret: Secret::Certain(what),
         });
     }
     for (name, value) in &parsed.history.outside_secrets {
-        known.push(Known {
+        known.push(KnownValue {
             variable: None,
             value,
             secret: Secret::Certain(format!("the value of {name}")),
         });
     }
-    others.retain(|other| known.iter().any(|known| known.stands_in(other.value)));
+    others.retain(|other| known.iter().any(|known| known.occurs_in(other.value)));
     known.extend(others);
     known
 }
 
-impl Known<'_> {
-    fn stands_in(&self, text: &str) -> bool {
+impl KnownValue<'_> {
+    fn occurs_in(&self, text: &str) -> bool {
         self.value.len() >= SHORTEST_RECOGNISED && text.contains(self.value)
     }
 }
@@ -108,8 +108,9 @@ impl Survey<'_> {
 
     /// `at` is the place of the value, or of the file that has this text.
     fn certain_in(&self, text: &str, at: &Location) -> Option<Secret> {
-        let was_filled_in =
-            |known: &&Known<'_>| known.variable.is_some_and(|name| self.uses.contains(&(name, at)));
+        let was_filled_in = |known: &&KnownValue<'_>| {
+            known.variable.is_some_and(|name| self.uses.contains(&(name, at)))
+        };
         let filled_in = self.known.iter().find(was_filled_in).map(|known| known.secret.clone());
         filled_in
             .or_else(|| has_private_key(text).then(|| Secret::Certain("a private key".to_owned())))
@@ -166,7 +167,7 @@ impl Survey<'_> {
         for file in &node.files {
             let Some(secret) = self.secret_in_file(file) else { continue };
             let path = &file.path;
-            let obstacle = if self.known.iter().any(|known| known.stands_in(path.as_str())) {
+            let obstacle = if self.known.iter().any(|known| known.occurs_in(path.as_str())) {
                 Some("the path of a file, which the Plan has to name".to_owned())
             } else if downloaded.contains(path) {
                 Some(format!("{path}, whose `source` is fetched before the agent runs"))
@@ -208,10 +209,11 @@ impl Survey<'_> {
     /// envsubst and local scripts leave no record of what they have put into a file, so its text has to tell.
     fn secret_in_text(&self, text: &str, at: &Location) -> Option<Secret> {
         let by_value = || {
-            self.known.iter().find(|known| known.stands_in(text)).map(|known| known.secret.clone())
+            self.known.iter().find(|known| known.occurs_in(text)).map(|known| known.secret.clone())
         };
-        let has_short_value =
-            |known: &Known<'_>| known.value.len() >= SHORTEST_SECRET && text.contains(known.value);
+        let has_short_value = |known: &KnownValue<'_>| {
+            known.value.len() >= SHORTEST_SECRET && text.contains(known.value)
+        };
         self.certain_in(text, at)
             .or_else(by_value)
             .or_else(|| self.known.iter().any(has_short_value).then_some(Secret::Likely))
@@ -244,8 +246,8 @@ impl Survey<'_> {
                 }
             });
             visit_named(value, key, &mut |line, at| {
-                let is_a_word = |known: &Known<'_>| {
-                    known.stands_in(line)
+                let is_a_word = |known: &KnownValue<'_>| {
+                    known.occurs_in(line)
                         && line
                             .split(|c: char| c.is_whitespace() || "=:'\"".contains(c))
                             .any(|word| word == known.value)

@@ -8,7 +8,7 @@ use super::agent_files::{self, Wait};
 use super::deferral::CreatedAccounts;
 use super::plan_shell::{self, Memory, PlanScript};
 use super::work::Work;
-use super::{Steps, declared, implied, open_files, plan, secret_list};
+use super::{Steps, declared, implied, plan, secret_list, unsealed_files};
 use crate::model::agent::Agent;
 use crate::model::template::{Placeholder, Template};
 use crate::model::{File, Node};
@@ -181,7 +181,7 @@ pub fn lower(
     }
 
     // Ours come first: cloud-init gives up on the list at the first entry that fails.
-    let files = own_files.iter().chain(open_files(node, seal));
+    let files = own_files.iter().chain(unsealed_files(node, seal));
     let files = CreatedAccounts::of(users, groups).defer(files);
     check_late_files(&files, found);
     hidden::restore(node, !files.is_empty(), &mut edits);

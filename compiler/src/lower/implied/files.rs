@@ -1,6 +1,6 @@
 //! Which of the declared files have to be there before the first step.
 
-use super::add as add_name;
+use super::add_name;
 use crate::image::CLOUD_INIT_SCRIPTS;
 use crate::lower::work::Work;
 use crate::model::{File, Node, Platform};

@@ -57,7 +57,7 @@ fn fqdn(node: &Node) -> Option<String> {
 }
 
 /// A name that is only filled in later cannot be looked for.
-fn add(names: &mut Sourced, name: &str, at: &Location) {
+fn add_name(names: &mut Sourced, name: &str, at: &Location) {
     if !is_placeholder(name) {
         names.entry(name.to_owned()).or_insert_with(|| source::of(at));
     }
@@ -100,7 +100,7 @@ fn add_mounts(node: &Node, mounts: &mut Sourced) {
             && mount.filesystem != "swap"
             && !mount.options.split(',').any(|option| option == "noauto")
         {
-            add(mounts, &mount.unescaped_point(), &mount.at);
+            add_name(mounts, &mount.unescaped_point(), &mount.at);
         }
     }
 }
@@ -113,7 +113,7 @@ fn add_packages(node: &Node, packages: &mut Sourced) {
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
             && !["-", ".deb", ".rpm"].iter().any(|ending| package.name.ends_with(ending));
         if is_plain {
-            add(packages, name, &package.at);
+            add_name(packages, name, &package.at);
         }
     }
 }
@@ -126,7 +126,7 @@ fn settings_files(node: &Node, platform: Platform) -> Sourced {
             .iter()
             .any(|start| path.as_str().starts_with(start))
         {
-            add(&mut files, path.as_str(), at);
+            add_name(&mut files, path.as_str(), at);
         }
     }
     for user in node
@@ -135,7 +135,7 @@ fn settings_files(node: &Node, platform: Platform) -> Sourced {
         .filter(|user| user.sudo.as_ref().is_some_and(|rules| !rules.is_empty()))
     {
         let name = if platform == Platform::CloudInit { "90-cloud-init-users" } else { &user.name };
-        add(&mut files, &format!("/etc/sudoers.d/{name}"), &user.at);
+        add_name(&mut files, &format!("/etc/sudoers.d/{name}"), &user.at);
     }
     files
 }

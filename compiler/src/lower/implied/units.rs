@@ -1,6 +1,6 @@
 //! The units that a config delivers, adjusts, enables or starts.
 
-use super::add;
+use super::add_name;
 use crate::image::CLOUD_INIT_SCRIPTS;
 use crate::model::commands::CommandList;
 use crate::model::{Node, interpreter, unit_name};
@@ -89,7 +89,7 @@ pub fn pattern(name: &str) -> Option<String> {
 
 fn add_unit(units: &mut Sourced, name: &str, at: &Location) {
     if let Some(name) = pattern(name) {
-        add(units, &name, at);
+        add_name(units, &name, at);
     }
 }
 

@@ -9,7 +9,7 @@ use super::deferral::CreatedAccounts;
 use super::late_files::{self, LateFile};
 use super::plan_shell::{self, Memory, PlanScript};
 use super::work::{Phase, Work};
-use super::{Body, Lowered, Steps, commands, nameservers, open_files, plan};
+use super::{Body, Lowered, Steps, commands, nameservers, plan, unsealed_files};
 use crate::model::agent::Agent;
 use crate::model::key::NEEDS_CLOUD_INIT;
 use crate::model::{File, Node, Platform};
@@ -87,7 +87,7 @@ pub fn lower(
     work.add_late_scripts(files);
     super::declared::add_step(node, agent, work, found);
     let (mut early, mut deferred) = (Vec::new(), Vec::new());
-    for file in CreatedAccounts::of(users, groups).defer(open_files(node, seal)) {
+    for file in CreatedAccounts::of(users, groups).defer(unsealed_files(node, seal)) {
         let batch = if file.defer { &mut deferred } else { &mut early };
         batch.push(LateFile { file, keep_copy: false });
     }

@@ -73,16 +73,16 @@ pub fn lower(
                 "mount it under /mnt, /opt or /var",
             );
         } else {
-            let mut users = BTreeSet::new();
+            let mut dependents = BTreeSet::new();
             if mount.is_automatic() {
-                users = services::with_state_at(&point, &authors_services, node);
+                dependents = services::with_state_at(&point, &authors_services, node);
                 // A local mount comes before the basic system, and a remote one after the network.
-                users.retain(|user| can_wait(user) || !mount.is_remote());
+                dependents.retain(|service| can_wait(service) || !mount.is_remote());
                 points.push(point.clone());
             }
-            commands.extend(add_mount_unit(&point, &mount, &users, lowering));
+            commands.extend(add_mount_unit(&point, &mount, &dependents, lowering));
             if services_can_wait && !mount.is_enabled_from_the_start(lowering) {
-                lowering.waiting_services.extend(users.into_iter().filter(can_wait));
+                lowering.waiting_services.extend(dependents.into_iter().filter(can_wait));
             }
         }
     }
@@ -201,11 +201,11 @@ fn may_be_whole_disk(path: &str) -> bool {
     !names_filesystem && !is_partition
 }
 
-/// Returns the commands that start it. `users` are the services that keep state there.
+/// Returns the commands that start it. `dependents` are the services that keep state there.
 fn add_mount_unit(
     point: &NodePath,
     mount: &UnitMount<'_>,
-    users: &BTreeSet<String>,
+    dependents: &BTreeSet<String>,
     lowering: &mut Lowering<'_>,
 ) -> Vec<String> {
     let name = format!("{}.mount", systemd::unit_name(point.as_str()));
@@ -214,7 +214,7 @@ fn add_mount_unit(
         let fsck = format!("systemd-fsck@{}.service", systemd::unit_name(&mount.what));
         contents += &format!("Requires={fsck}\nAfter={fsck}\n");
     }
-    contents.extend(users.iter().map(|service| format!("Before={service}\n")));
+    contents.extend(dependents.iter().map(|service| format!("Before={service}\n")));
     if !contents.is_empty() {
         contents = format!("[Unit]\n{contents}\n");
     }
@@ -225,13 +225,14 @@ fn add_mount_unit(
     contents += &format!(
         "[Mount]\nWhat={what}\nWhere={place}\nType={filesystem}\nOptions={options}\n\n[Install]\nWantedBy={target}.target\n"
     );
-    contents.extend(users.iter().map(|service| format!("WantedBy={service}\n")));
+    contents.extend(dependents.iter().map(|service| format!("WantedBy={service}\n")));
     let mut commands = Vec::new();
     if let Some(partition) = &mount.first_partition {
         commands.push(shell::join(["prefer_partition", &name, partition]));
     }
-    if !users.is_empty() {
-        let words = ["restart_around", &name].into_iter().chain(users.iter().map(String::as_str));
+    if !dependents.is_empty() {
+        let words =
+            ["restart_around", &name].into_iter().chain(dependents.iter().map(String::as_str));
         commands.push(shell::join(words));
     }
     commands.extend(add_unit(Unit::new(&name, Some(contents), mount.at), mount, lowering));
