@@ -13,9 +13,10 @@ use std::time::Duration;
 
 /// The most characters of a command that the Report shows.
 const COMMAND_WIDTH: usize = 100;
+/// The lines around our helper functions, which come before the author's entries.
 const HELPERS_START: &str = "# shellcheck disable=SC2317,SC2329\n";
 const HELPERS_END: &str = "# The entries\n";
-/// How our part began and ended in version 1.
+/// The same in a script that version 1 wrote.
 const V1_HELPERS_START: &str = "if [ $# -eq 0 ]; then\n  pl_failures=";
 const V1_HELPERS_END: &str = "  return \"$pl_status\"\n}\n";
 
@@ -97,7 +98,7 @@ fn turns_on_trace(call: &Call) -> bool {
     call.program == "set" && call.arguments.iter().any(is_trace)
 }
 
-/// The author's part of such a script, which this version or the first may have written.
+/// The author's part of such a script, whether this version or version 1 wrote it.
 pub fn authors_part(script: &str) -> Option<String> {
     let (_, body) = if script.contains(HELPERS_START) {
         script.split_once(HELPERS_END)?

@@ -47,7 +47,8 @@ pub enum Body {
     Script(script::Script),
 }
 
-/// The body has one of these as a file, unless there is neither an agent nor a step.
+/// What the node runs. The body carries it as a file: the Plan for the agent, or else the script.
+/// With neither an agent nor a step, there is no such file.
 pub struct Steps {
     pub plan: Plan,
     /// The same steps, for a node without the agent.

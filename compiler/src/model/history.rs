@@ -1,4 +1,4 @@
-//! How a node came to be, for `check` and `explain`.  A build leaves out what would cost it time.
+//! How a node came to be, for `check` and `explain`. A build leaves out what would cost it time.
 
 use super::own::Edition;
 use pilotlight_source::diagnostic::Diagnostic;

@@ -1,4 +1,5 @@
-//! What cloud-init or Ignition needs before the agent runs. Each function words that for a message.
+//! What cloud-init or Ignition needs before the agent runs, and so cannot be sealed. `key` and `file`
+//! return the end of the message "… cannot be sealed, since it is in …".
 
 use crate::model::document::{Settings, visit_texts};
 use crate::model::{Node, own};

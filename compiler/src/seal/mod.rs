@@ -29,11 +29,11 @@ use survey::{Occurrence, Place};
 pub struct Seal<'a> {
     node: &'a Node,
     keys: &'a SealKeys,
-    /// Of the machine that the ticket is for.
+    /// The name of the machine that the ticket is for.
     name: Option<&'a str>,
     /// Changes with anything in the build that is not sealed.
     context: String,
-    /// The author's files and ours, as they are first written.
+    /// The files to seal, both the author's and ours, by the path that each is first written to.
     paths: HashSet<NodePath>,
     variables: Vec<String>,
     /// If not, the node gets only a ticket, and its Plan suits any agent.
@@ -137,8 +137,8 @@ impl<'a> Seal<'a> {
         }
     }
 
-    /// Takes the secrets out of the Plan and of our own files. Those get the sealed data, and the ticket
-    /// among the agent's settings.
+    /// Takes the secrets out of the Plan and out of `own_files`, and encrypts them. The result is added
+    /// to `own_files` as one file, and the ticket is appended to the agent's settings.
     pub fn close(&self, plan: &mut Plan, own_files: &mut Vec<File>, found: &mut Diagnostics) {
         let data = if self.has_secrets {
             self.extract_secrets(plan, own_files).to_bytes()
@@ -177,7 +177,7 @@ impl<'a> Seal<'a> {
 
         let ours = own_files.extract_if(.., |file| self.paths.contains(&file.path));
         let authors = self.node.files.iter().filter(|file| self.hides(file)).map(File::as_written);
-        // One write for each path can be repeated without harm.
+        // All writes to a path are joined into one, which the agent can repeat without harm.
         let mut writes: BTreeMap<NodePath, SealedFile> = BTreeMap::new();
         for File { path, content, mode, owner, append, .. } in ours.chain(authors) {
             let (append, content) = match writes.remove(&path).filter(|_| append) {

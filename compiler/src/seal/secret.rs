@@ -5,12 +5,12 @@ use std::fmt;
 
 const HASH_STARTS: [&str; 5] = ["$1$", "$2", "$5$", "$6$", "$y$"];
 
-/// None of these has the value.
+/// The kind of a secret. It never holds the value, so a message may show it.
 #[derive(Clone)]
 pub enum Secret {
     /// With what it is, such as "the secret `k3s.token`".
     Certain(String),
-    /// It has the form of one, or the value of one by what may be chance.
+    /// It looks like a password or a token, or matches a known secret in a way that may be chance.
     Likely,
     PasswordHash,
     /// Only the file's mode says so.

@@ -23,8 +23,8 @@ const SCRIPT_END: &str = "@END@";
 /// Each of these could replace our trap, or the shell that has it.
 const UNDO_A_TRAP: &[&str] = &["trap", "exec", ".", "source", "eval"];
 
-/// Our script takes the place of the author's list where something needs it to: the agent for
-/// `bootcmd`, or a timeout. Returns the list if it stays.
+/// Replaces the author's list with one entry that runs it through our script, if the list has a
+/// timeout, or if the agent is to report on its entries. Otherwise the list stays, and is returned.
 pub fn watch_or_leave<'a>(
     list: Option<&'a CommandList>,
     node: &Node,
