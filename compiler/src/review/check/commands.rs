@@ -1,8 +1,6 @@
 //! Mistakes in `runcmd`, `bootcmd` and the scripts that they run.
 
-use super::scripts::{Family, family};
 use crate::model::commands::Commands;
-use crate::model::document::Settings;
 use crate::model::{File, Node, interpreter};
 use crate::shell::{self, Call};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
@@ -111,16 +109,4 @@ fn writes_marker(call: &Call) -> bool {
     let text = [call.arguments.join(" "), call.writes_to.join(" ")].join(" ").to_lowercase();
     let mut words = text.split(|c: char| !c.is_ascii_alphabetic());
     words.any(|word| SUCCESS_WORDS.iter().any(|start| word.starts_with(start)))
-}
-
-/// cloud-init runs that module on neither Debian nor Ubuntu.
-pub fn check_resolv_conf(node: &Node, settings: &Settings, found: &mut Diagnostics) {
-    let Some(resolver) = &node.names.resolver else { return };
-    let family = family(node, settings);
-    if family == Family::Other {
-        return;
-    }
-    let message = "on Debian and Ubuntu, cloud-init ignores `manage_resolv_conf`";
-    let fix = "set the nameservers in the network config, or in a config directory's `nameservers`";
-    found.finding(family == Family::Debian, Code::ResolvConfIgnored, &resolver.at, message, fix);
 }

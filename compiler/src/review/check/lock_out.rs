@@ -1,6 +1,7 @@
 //! Whether anybody could log in.
 
-use super::scripts::{is_for_google, mentions_any};
+use super::image_hints::is_for_google;
+use super::scripts::mentions_any;
 use crate::model::passwords::Change;
 use crate::model::template::is_placeholder;
 use crate::model::user::User;

@@ -4,7 +4,7 @@ use super::route::Route;
 use super::scripts::Scripts;
 use super::{
     Checker, apt_keys, autoinstall, commands, exposure, files, inside, lock_out, modules,
-    network_config, owners, reconcile, shell, values, variables,
+    network_config, owners, reconcile, resolv_conf, shell, values, variables,
 };
 use crate::input::{self, Loaded};
 use crate::model::agent::Agent;
@@ -94,7 +94,7 @@ fn lint_values(parsed: &Parsed, job: &Job<'_>, found: &mut Diagnostics) {
     // The other targets refuse by themselves whatever they cannot convert.
     if is_cloud_init {
         values::check(&settings.written, &history.file_lists, route, found);
-        commands::check_resolv_conf(node, settings, found);
+        resolv_conf::check(node, settings, found);
         commands::check_deadlocks(node, found);
     }
     // Ubuntu's installer makes a user of its own, and a part that we have not read may make one.

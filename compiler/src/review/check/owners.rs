@@ -1,6 +1,7 @@
 //! Files whose owner or home does not exist when they are written.
 
-use super::scripts::{Scripts, is_for_google};
+use super::image_hints::is_for_google;
+use super::scripts::Scripts;
 use crate::model::Node;
 use crate::model::commands::added_accounts;
 use crate::model::user::User;
