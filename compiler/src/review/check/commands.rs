@@ -1,11 +1,11 @@
 //! Mistakes in `runcmd`, `bootcmd` and the scripts that they run.
 
+use super::scripts::{awaited_scripts, place_of};
+use crate::model::Node;
 use crate::model::commands::Commands;
-use crate::model::{File, Node, interpreter};
-use crate::shell::{self, Call};
+use crate::shell::Call;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
-use std::collections::HashSet;
 
 const NEVER_FAIL: &[&str] = &["echo", "set", "export", "sleep", "true", "trap"];
 /// How the words start with which people mark success.
@@ -20,34 +20,11 @@ pub fn check_deadlocks(node: &Node, found: &mut Diagnostics) {
             }
         }
     }
-    for file in awaited_files(node) {
-        if let Some(text) = interpreter::shell_text(&file.content) {
-            check_script(text, file.text_at(), found);
-        }
-    }
-}
-
-/// The files that cloud-init, a step or a command runs, and waits for.
-pub fn awaited_files(node: &Node) -> impl Iterator<Item = &File> {
-    let calls = node.commands.lists().flat_map(|list| list.syntax().calls());
-    let awaited: HashSet<&str> = calls
-        .filter(|call| !call.context.is_in_background)
-        .map(|call| call.program.as_str())
-        .collect();
-    node.files
-        .iter()
-        .filter(move |file| runs_by_itself(file) || awaited.contains(file.path.as_str()))
-}
-
-/// Whether cloud-init or a step runs it, with no command of the author's.
-pub fn runs_by_itself(file: &File) -> bool {
-    file.runs() || file.path.is_within("/var/lib/cloud/scripts")
-}
-
-fn check_script(text: &str, at: &Location, found: &mut Diagnostics) {
-    for call in shell::parse(text).calls {
-        if !call.context.is_in_background && waits_for_cloud_init(&call) {
-            report_deadlock(&at.within(&at.at(call.line + 1, 1)), found);
+    for (script, text_at) in awaited_scripts(node) {
+        for call in &script.calls {
+            if !call.context.is_in_background && waits_for_cloud_init(call) {
+                report_deadlock(&place_of(call, text_at), found);
+            }
         }
     }
 }

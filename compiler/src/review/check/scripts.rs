@@ -2,7 +2,9 @@
 
 use crate::model::{File, Node, interpreter};
 use crate::shell::{self, Call, Script};
+use pilotlight_source::location::Location;
 use std::cell::OnceCell;
+use std::collections::HashSet;
 
 pub struct Scripts<'a> {
     node: &'a Node,
@@ -43,4 +45,31 @@ pub fn mentions_any(node: &Node, words: &[&str]) -> bool {
 
 pub fn script_files(node: &Node) -> impl Iterator<Item = &File> {
     node.files.iter().filter(|file| file.content.starts_with(b"#!") || file.execution.run)
+}
+
+/// The shell scripts that cloud-init, a step or a command runs and waits for, each with the place of
+/// its text.
+pub fn awaited_scripts(node: &Node) -> impl Iterator<Item = (Script, &Location)> {
+    let calls = node.commands.lists().flat_map(|list| list.syntax().calls());
+    let awaited: HashSet<&str> = calls
+        .filter(|call| !call.context.is_in_background)
+        .map(|call| call.program.as_str())
+        .collect();
+    node.files
+        .iter()
+        .filter(move |file| runs_by_itself(file) || awaited.contains(file.path.as_str()))
+        .filter_map(|file| {
+            let text = interpreter::shell_text(&file.content)?;
+            Some((shell::parse(text), file.text_at()))
+        })
+}
+
+/// Whether cloud-init or a step runs it, with no command of the author's.
+pub fn runs_by_itself(file: &File) -> bool {
+    file.runs() || file.path.is_within("/var/lib/cloud/scripts")
+}
+
+/// The author's line for a call in the shell text that stands at `text_at`.
+pub fn place_of(call: &Call, text_at: &Location) -> Location {
+    text_at.within(&text_at.at(call.line + 1, 1))
 }

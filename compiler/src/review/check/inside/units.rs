@@ -2,8 +2,9 @@
 
 use super::{Known, Text, ordering, programs};
 use crate::lower::flatcar::unit_name;
-use crate::model::{File, Node, Platform, interpreter};
-use crate::shell::{self, Call};
+use crate::model::{File, Node, Platform};
+use crate::review::check::scripts::{awaited_scripts, place_of};
+use crate::shell::Call;
 use crate::syntax::unit::{self, Setting, TYPES};
 use pilotlight_protocol::file::{Mode, NodePath};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
@@ -162,11 +163,9 @@ fn orders(node: &Node) -> Vec<Order> {
             add_orders(call, &command.at, &mut orders);
         }
     }
-    for file in crate::review::check::commands::awaited_files(node) {
-        for call in
-            interpreter::shell_text(&file.content).map(shell::parse).unwrap_or_default().calls
-        {
-            add_orders(&call, file.text_at(), &mut orders);
+    for (script, text_at) in awaited_scripts(node) {
+        for call in &script.calls {
+            add_orders(call, text_at, &mut orders);
         }
     }
     for unit in node
@@ -201,12 +200,7 @@ fn add_orders(call: &Call, text_at: &Location, orders: &mut Vec<Order>) {
         let name = word.rsplit('/').next().unwrap_or(word);
         let has_type = name.rsplit_once('.').is_some_and(|(_, kind)| TYPES.contains(&kind));
         let unit = if has_type { name.to_owned() } else { format!("{name}.service") };
-        orders.push(Order {
-            unit,
-            enables,
-            waits,
-            at: text_at.within(&text_at.at(call.line + 1, 1)),
-        });
+        orders.push(Order { unit, enables, waits, at: place_of(call, text_at) });
     }
 }
 

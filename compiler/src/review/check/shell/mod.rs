@@ -5,12 +5,11 @@ mod comments;
 mod read_only;
 mod text;
 
-use super::commands::runs_by_itself;
 use super::files::has_known_content;
 use super::image_hints::{Family, family};
 use super::named_paths::NamedPaths;
 use super::nodes::Job;
-use super::scripts::mentions_any;
+use super::scripts::{mentions_any, runs_by_itself};
 use super::sources::Sources;
 use crate::model::commands::{Command, Word};
 use crate::model::{File, Parsed, Platform, interpreter};

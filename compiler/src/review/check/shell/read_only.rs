@@ -1,10 +1,9 @@
 //! Commands that write where Flatcar is read-only.
 
 use crate::image::flatcar::READ_ONLY;
-use crate::model::{Node, interpreter};
-use crate::review::check::commands::awaited_files;
-use crate::review::check::scripts::mentions_any;
-use crate::shell::{self, Call};
+use crate::model::Node;
+use crate::review::check::scripts::{awaited_scripts, mentions_any, place_of};
+use crate::shell::Call;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
 use std::path::Path;
@@ -19,10 +18,8 @@ pub fn check(node: &Node, found: &mut Diagnostics) {
     for (command, syntax) in node.commands.lists().flat_map(|list| list.with_syntax()) {
         check_calls(&syntax.calls, &command.at, is_certain, found);
     }
-    for file in awaited_files(node) {
-        if let Some(text) = interpreter::shell_text(&file.content) {
-            check_calls(&shell::parse(text).calls, file.text_at(), is_certain, found);
-        }
+    for (script, text_at) in awaited_scripts(node) {
+        check_calls(&script.calls, text_at, is_certain, found);
     }
 }
 
@@ -40,7 +37,7 @@ fn check_calls(calls: &[Call], at: &Location, is_certain: bool, found: &mut Diag
             found.finding(
                 is_certain && !call.context.is_conditional,
                 Code::UnwritablePath,
-                &at.within(&at.at(call.line + 1, 1)),
+                &place_of(call, at),
                 message,
                 fix,
             );
