@@ -2,13 +2,14 @@
 
 use super::nodes::{self, Job};
 use super::route::Route;
+use super::values::report_unknown_key;
 use super::{Checker, network_config, shell};
 use crate::input;
 use crate::model::agent::Agent;
 use crate::model::keys;
 use crate::model::template::is_placeholder;
 use crate::request::Request;
-use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
+use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::fields;
 use pilotlight_source::yaml::{Value, Yaml};
 
@@ -64,10 +65,8 @@ fn report_unknown(key: &Yaml, section: &str, known: &[&str], found: &mut Diagnos
             message,
             "move it under `user-data`, which is the new system's cloud-config",
         );
-    } else if let Some(likely) = nearest(name, known.iter().copied()) {
-        found.error(Code::UnknownKey, &key.at, message, format!("did you mean `{likely}`?"));
     } else {
-        found.warning(Code::UnknownKey, &key.at, message, "check the spelling, or remove it");
+        report_unknown_key(key, message, known, found);
     }
 }
 

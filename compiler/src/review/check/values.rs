@@ -221,8 +221,8 @@ impl Walk<'_> {
                 format!("move it under `{outer}{below}`"),
             );
         } else {
-            let known = fields.iter().map(|(name, _)| *name).collect();
-            self.unknown(key, format!("`{outer}` has no key `{name}`"), known);
+            let known: Vec<&str> = fields.iter().map(|(name, _)| *name).collect();
+            report_unknown_key(key, format!("`{outer}` has no key `{name}`"), &known, self.found);
         }
     }
 
@@ -247,25 +247,21 @@ impl Walk<'_> {
                 format!("indent it under `{parent}`"),
             );
         } else {
-            self.unknown(key, format!("cloud-init has no key `{name}`"), keys::current_names());
+            let message = format!("cloud-init has no key `{name}`");
+            report_unknown_key(key, message, &keys::current_names(), self.found);
         }
     }
+}
 
-    /// A key that is like none may be meant for a vendor's module, or may only hold anchors.
-    fn unknown(&mut self, key: &Yaml, message: String, known: Vec<&str>) {
-        match nearest(key.spelling().unwrap_or_default(), known) {
-            Some(likely) => self.found.error(
-                Code::UnknownKey,
-                &key.at,
-                message,
-                format!("did you mean `{likely}`?"),
-            ),
-            None => self.found.warning(
-                Code::UnknownKey,
-                &key.at,
-                message,
-                "check the spelling, or remove it",
-            ),
+/// It is an error only if it looks like a misspelling of a known key. Any other may be meant for a
+/// vendor's module, or may only hold anchors.
+pub fn report_unknown_key(key: &Yaml, message: String, known: &[&str], found: &mut Diagnostics) {
+    match nearest(key.spelling().unwrap_or_default(), known.iter().copied()) {
+        Some(likely) => {
+            found.error(Code::UnknownKey, &key.at, message, format!("did you mean `{likely}`?"))
+        }
+        None => {
+            found.warning(Code::UnknownKey, &key.at, message, "check the spelling, or remove it")
         }
     }
 }
