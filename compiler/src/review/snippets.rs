@@ -35,7 +35,7 @@ pub fn merged(directory: &Path, host: &Host, found: &mut Diagnostics) -> Option<
         }
     }
     let text = found.take(write_yaml(&Yaml::new(merged, &at), Charset::Utf8))?;
-    let mut shown = "#cloud-config\n".to_owned();
+    let mut shown = format!("{}\n", input::HEADER);
     for line in Mask::new(host).lines(&text) {
         shown += &line;
         shown.push('\n');

@@ -137,6 +137,10 @@ pub fn is_mac(text: &str) -> bool {
             .all(|byte| byte.len() == 2 && byte.chars().all(|c| c.is_ascii_hexdigit()))
 }
 
+pub fn is_vlan_id(text: &str) -> bool {
+    text.parse::<u16>().is_ok_and(|id| id < 4095)
+}
+
 struct Walk<'a>(&'a mut Diagnostics);
 
 impl Walk<'_> {
@@ -203,11 +207,7 @@ impl Walk<'_> {
             "vlans" => "id link",
             _ => return,
         };
-        for (key, value) in self.entries(device, "a link") {
-            if let Some(key) = self.known(key, &[COMMON, own]) {
-                self.setting(key, value);
-            }
-        }
+        self.settings(device, "a link", &[COMMON, own]);
     }
 
     fn setting(&mut self, key: &str, value: &Yaml) {
@@ -221,9 +221,7 @@ impl Walk<'_> {
             "mtu" | "metric" | "table" => {
                 self.scalar(value, "a whole number", |text| text.parse::<u32>().is_ok())
             }
-            "id" => self.scalar(value, "a number from 0 to 4094", |text| {
-                text.parse::<u16>().is_ok_and(|id| id < 4095)
-            }),
+            "id" => self.scalar(value, "a number from 0 to 4094", is_vlan_id),
             "gateway4" => self.scalar(value, "an IPv4 address, with no prefix length", |text| {
                 text.parse::<Ipv4Addr>().is_ok()
             }),
@@ -248,10 +246,10 @@ impl Walk<'_> {
                     );
                 }
             }
-            "match" => self.settings(value, "`match`", "name macaddress driver"),
+            "match" => self.settings(value, "`match`", &["name macaddress driver"]),
             "routes" => {
                 for route in self.items(value) {
-                    self.settings(route, "a route", ROUTE);
+                    self.settings(route, "a route", &[ROUTE]);
                     if route.as_map().is_some() && route.get("to").is_none() {
                         self.0.error(
                             Code::BadSyntax,
@@ -277,9 +275,9 @@ impl Walk<'_> {
         }
     }
 
-    fn settings(&mut self, map: &Yaml, name: &str, keys: &'static str) {
+    fn settings(&mut self, map: &Yaml, name: &str, keys: &[&'static str]) {
         for (key, value) in self.entries(map, name) {
-            if let Some(key) = self.known(key, &[keys]) {
+            if let Some(key) = self.known(key, keys) {
                 self.setting(key, value);
             }
         }

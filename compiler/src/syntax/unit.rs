@@ -124,10 +124,15 @@ pub fn check(settings: &[Setting], kind: &str, is_whole: bool, found: &mut Diagn
     }
 }
 
+/// Whether a unit of this kind, such as `timer`, reads that section.
+fn has_section(kind: &str, section: &str) -> bool {
+    ["Unit", "Install"].contains(&section) || section.eq_ignore_ascii_case(kind)
+}
+
 fn check_setting(setting: &Setting, kind: &str, found: &mut Diagnostics) {
     let Setting { section, key, value, at } = setting;
     let Some(keys) = KEYS.get(section.as_str()) else { return };
-    if !["Unit", "Install"].contains(&section.as_str()) && !section.eq_ignore_ascii_case(kind) {
+    if !has_section(kind, section) {
         let message = format!("a {kind} has no `[{section}]` section, so this is passed over");
         return found.warning(Code::UnknownKeyword, at, message, "move it to a unit of that type");
     }
@@ -188,9 +193,8 @@ fn is_calendar_word(word: &str) -> bool {
 
 fn report_key(setting: &Setting, kind: &str, keys: &BTreeMap<&str, bool>, found: &mut Diagnostics) {
     let Setting { section, key, at, .. } = setting;
-    let is_own =
-        |name: &str| ["Unit", "Install"].contains(&name) || name.eq_ignore_ascii_case(kind);
-    let home = KEYS.iter().find(|(name, keys)| is_own(name) && keys.contains_key(key.as_str()));
+    let home =
+        KEYS.iter().find(|(name, keys)| has_section(kind, name) && keys.contains_key(key.as_str()));
     let (message, fix) = match (home, misspelt(key, keys.keys().copied())) {
         (Some((home, _)), _) => {
             (format!("`{key}` has no effect in `[{section}]`"), format!("move it to `[{home}]`"))

@@ -2,7 +2,7 @@
 //! first.
 
 use crate::model::template::is_placeholder;
-use crate::syntax::netplan::{self, is_ip, is_mac, is_prefix};
+use crate::syntax::netplan::{self, is_ip, is_mac, is_prefix, is_vlan_id};
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
 use pilotlight_source::fields;
 use pilotlight_source::files::SourceFile;
@@ -225,9 +225,7 @@ fn check_field(form: &Form, name: &str, value: &Yaml, found: &mut Diagnostics) {
         }),
         (_, "netmask") => expect("like 255.255.255.0", &is_netmask),
         (_, "mac_address") => expect("like \"52:54:00:12:34:56\"", &is_mac),
-        (_, "vlan_id") => {
-            expect("a number from 0 to 4094", &|text| text.parse::<u16>().is_ok_and(|id| id < 4095))
-        }
+        (_, "vlan_id") => expect("a number from 0 to 4094", &is_vlan_id),
         (_, "mtu" | "metric") => expect("a whole number", &|text| text.parse::<u32>().is_ok()),
         (_, "name") => expect("at most 15 characters long", &|text| text.len() <= 15),
         (_, "subnets" | "routes") => {

@@ -14,6 +14,8 @@ use std::path::Path;
 
 const META_DATA_KEYS: [&str; 6] =
     ["instance-id", "local-hostname", "public-keys", "network-interfaces", "dsmode", "seedfrom"];
+/// The keys of meta-data that name the node.
+const NAME_KEYS: [&str; 2] = ["instance-id", "local-hostname"];
 
 pub fn is_directory(path: &Path) -> bool {
     ["user-data", "meta-data"].iter().any(|name| path.join(name).is_file())
@@ -24,7 +26,7 @@ pub fn is_image(file: &SourceFile) -> bool {
 }
 
 pub fn is_meta_data(root: &Yaml) -> bool {
-    ["instance-id", "local-hostname"].iter().any(|key| root.get(key).is_some())
+    NAME_KEYS.iter().any(|key| root.get(key).is_some())
 }
 
 pub fn check_directory(path: &Path, checker: &mut Checker<'_>, found: &mut Diagnostics) {
@@ -114,7 +116,7 @@ pub fn check_meta_data(file: &SourceFile, found: &mut Diagnostics) {
                 format!("`{name}` has no effect in meta-data"),
                 "move it to user-data",
             );
-        } else if ["instance-id", "local-hostname"].contains(&name) {
+        } else if NAME_KEYS.contains(&name) {
             check_name(name, value, found);
         }
     }
