@@ -263,10 +263,11 @@ impl Walk<'_> {
             "nameservers" => {
                 for (key, list) in self.entries(value, "`nameservers`") {
                     match self.known(key, &["addresses search"]) {
-                        Some("addresses") => self
-                            .items(list)
-                            .iter()
-                            .for_each(|item| self.scalar(item, "an address", is_ip)),
+                        Some("addresses") => {
+                            for item in self.items(list) {
+                                self.scalar(item, "an address", is_ip);
+                            }
+                        }
                         other => self.setting(other.unwrap_or_default(), list),
                     }
                 }

@@ -16,8 +16,8 @@ pub fn filter(
 ) -> Vec<Diagnostic> {
     let files: BTreeSet<Arc<str>> =
         findings.iter().map(|finding| finding.at.file.clone()).chain(sources.names()).collect();
-    let (mut allowed, mut mistakes): (HashMap<Arc<str>, Allowances>, _) =
-        (HashMap::new(), Diagnostics::default());
+    let mut allowed: HashMap<Arc<str>, Allowances> = HashMap::new();
+    let mut mistakes = Diagnostics::default();
     for file in files {
         let mut allowances = read(sources.text(&file), &Location::new(file.clone()), &mut mistakes);
         // A file of write_files/ may have no way to hold a comment, so its .stat speaks for it.

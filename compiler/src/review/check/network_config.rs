@@ -105,8 +105,16 @@ fn check_macs(value: &Yaml, found: &mut Diagnostics) {
             "YAML reads this MAC address as a number",
             "put it in quotes",
         ),
-        Value::List(items) => items.iter().for_each(|item| check_macs(item, found)),
-        Value::Map(map) => map.iter().for_each(|(_, field)| check_macs(field, found)),
+        Value::List(items) => {
+            for item in items {
+                check_macs(item, found);
+            }
+        }
+        Value::Map(map) => {
+            for (_, field) in map.iter() {
+                check_macs(field, found);
+            }
+        }
         _ => {}
     }
 }

@@ -156,8 +156,16 @@ fn without_secrets(yaml: &[u8], mask: &Mask) -> Vec<u8> {
     fn hide(value: &mut Yaml, mask: &Mask) {
         match &mut value.value {
             Value::Text(text) => *text = mask.mask_known(text),
-            Value::List(items) => items.iter_mut().for_each(|item| hide(item, mask)),
-            Value::Map(map) => map.values_mut().for_each(|item| hide(item, mask)),
+            Value::List(items) => {
+                for item in items {
+                    hide(item, mask);
+                }
+            }
+            Value::Map(map) => {
+                for item in map.values_mut() {
+                    hide(item, mask);
+                }
+            }
             _ => {}
         }
     }

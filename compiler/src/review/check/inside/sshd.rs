@@ -50,10 +50,8 @@ pub fn check(
         } else if let Some(is_allowed) =
             clouds.take_if(|_| path == MAIN || path >= CLOUD_INITS).filter(|_| path != CLOUD_INITS)
         {
-            let (value, path) = (
-                if is_allowed { "yes" } else { "no" }.to_owned(),
-                format!("{CLOUD_INITS}, from `ssh_pwauth`,"),
-            );
+            let value = if is_allowed { "yes" } else { "no" }.to_owned();
+            let path = format!("{CLOUD_INITS}, from `ssh_pwauth`,");
             first.entry("PasswordAuthentication").or_insert(First { value, path });
         }
         let mut inner = Diagnostics::default();

@@ -65,10 +65,10 @@ pub fn check(
     let mut told = HashSet::new();
     for rendering in renderings {
         let findings = check_rendering(rendering, &source, file, base, checker);
-        for finding in findings.into_iter().filter(|finding| {
-            told.insert((finding.code, finding.at.clone(), finding.message.clone()))
-        }) {
-            found.push(finding);
+        for finding in findings {
+            if told.insert((finding.code, finding.at.clone(), finding.message.clone())) {
+                found.push(finding);
+            }
         }
     }
     true
