@@ -117,7 +117,7 @@ pub fn check_rendered(
         .then(|| yaml::read(&text, &file.at).ok())
         .flatten()
         .map(|document| document.root);
-    let is_network = root.as_ref().is_some_and(network_config::is_one);
+    let is_network = root.as_ref().is_some_and(network_config::is_network_config);
     // People often give these two the header of a cloud-config, which is a mere comment there.
     let is_named_exactly = |word: &str| name.split(['.', ' ']).any(|piece| piece == word);
     let is_netplan = root

@@ -54,7 +54,7 @@ const SUBNET_TYPES: &[&str] = &[
     "dhcp", "dhcp4", "dhcp6", "static", "static6", "ipv6_dhcpv6-stateful", "ipv6_dhcpv6-stateless", "ipv6_slaac", "manual", "loopback",
 ];
 
-pub fn is_one(root: &Yaml) -> bool {
+pub fn is_network_config(root: &Yaml) -> bool {
     let has_other_keys = root.as_map().is_some_and(|map| map.iter().len() > 1);
     let network = root.get("network").filter(|_| !has_other_keys).unwrap_or(root);
     let has_entries = network

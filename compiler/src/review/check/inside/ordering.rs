@@ -1,6 +1,6 @@
 //! Units that wait for each other, or for a cloud-init that waits for them.
 
-use super::units::{Order, Unit, Units};
+use super::units::{Unit, UnitAction, Units};
 use crate::model::Platform;
 use crate::review::check::commands::waits_for_cloud_init;
 use crate::shell;
@@ -24,7 +24,7 @@ struct Edge<'a> {
     written: Option<(&'a Location, &'a Unit)>,
 }
 
-pub fn check(units: &Units, orders: &[Order], platform: Platform, found: &mut Diagnostics) {
+pub fn check(units: &Units, actions: &[UnitAction], platform: Platform, found: &mut Diagnostics) {
     let edges = edges(units, platform);
     let in_cycles = in_cycles(&edges);
     for Edge { first, then, written } in &edges {
@@ -43,7 +43,7 @@ pub fn check(units: &Units, orders: &[Order], platform: Platform, found: &mut Di
         }
     }
     if platform == Platform::CloudInit {
-        check_deadlocks(units, orders, &edges, found);
+        check_deadlocks(units, actions, &edges, found);
     }
 }
 
@@ -112,7 +112,12 @@ fn never_free<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> HashSet<&'
 }
 
 /// An ordering holds a unit up only if the other is being started too, so this follows what is wanted.
-fn check_deadlocks(units: &Units, orders: &[Order], edges: &[Edge<'_>], found: &mut Diagnostics) {
+fn check_deadlocks(
+    units: &Units,
+    actions: &[UnitAction],
+    edges: &[Edge<'_>],
+    found: &mut Diagnostics,
+) {
     let mut followers: HashMap<&str, Vec<&str>> = HashMap::new();
     let mut wanted: HashSet<(&str, &str)> = HashSet::new();
     for (name, unit) in units {
@@ -137,13 +142,14 @@ fn check_deadlocks(units: &Units, orders: &[Order], edges: &[Edge<'_>], found: &
         held_up.insert(name);
         pending.extend(followers.remove(name).unwrap_or_default());
     }
-    for order in orders.iter().filter(|order| order.waits && held_up.contains(order.unit.as_str()))
+    for action in
+        actions.iter().filter(|action| action.waits && held_up.contains(action.unit.as_str()))
     {
         let message = format!(
             "this waits for {}, which waits for cloud-init, which waits for this",
-            order.unit
+            action.unit
         );
-        found.error(Code::Deadlock, &order.at, message, "add --no-block");
+        found.error(Code::Deadlock, &action.at, message, "add --no-block");
     }
 }
 

@@ -12,8 +12,9 @@ use std::collections::HashMap;
 const MAIN: &str = "/etc/ssh/sshd_config";
 const DROP_INS: &str = "/etc/ssh/sshd_config.d";
 /// Where cloud-init puts `ssh_pwauth`.
-const CLOUD_INITS: &str = "/etc/ssh/sshd_config.d/50-cloud-init.conf";
+const PWAUTH_DROP_IN: &str = "/etc/ssh/sshd_config.d/50-cloud-init.conf";
 
+/// The value of a keyword that sshd keeps, and the file that gave it.
 struct First {
     value: String,
     path: String,
@@ -36,7 +37,7 @@ pub fn check(
     // A file of the author's own may not include the drop-ins, or may do so last.
     let replaces_main =
         files.iter().any(|text| text.file.path.as_str() == MAIN && !text.file.append);
-    let mut clouds = node.ssh.password_logins.filter(|_| {
+    let mut ssh_pwauth = node.ssh.password_logins.filter(|_| {
         platform == Platform::CloudInit
             && !replaces_main
             && !mentions_any(node, &["50-cloud-init", "sshd_config.d/*"])
@@ -47,11 +48,12 @@ pub fn check(
         let path = text.file.path.as_str();
         if path == MAIN && replaces_main {
             first.clear();
-        } else if let Some(is_allowed) =
-            clouds.take_if(|_| path == MAIN || path >= CLOUD_INITS).filter(|_| path != CLOUD_INITS)
+        } else if let Some(is_allowed) = ssh_pwauth
+            .take_if(|_| path == MAIN || path >= PWAUTH_DROP_IN)
+            .filter(|_| path != PWAUTH_DROP_IN)
         {
             let value = if is_allowed { "yes" } else { "no" }.to_owned();
-            let path = format!("{CLOUD_INITS}, from `ssh_pwauth`,");
+            let path = format!("{PWAUTH_DROP_IN}, from `ssh_pwauth`,");
             first.entry("PasswordAuthentication").or_insert(First { value, path });
         }
         let mut inner = Diagnostics::default();
@@ -69,7 +71,7 @@ pub fn check(
                     earlier.path, setting.keyword
                 );
                 // One of the author's own files may well be there to override another.
-                let is_certain = earlier.path.starts_with(CLOUD_INITS);
+                let is_certain = earlier.path.starts_with(PWAUTH_DROP_IN);
                 inner.finding(is_certain, Code::Overridden, &setting.at, message, "keep one of the two, or give this file a name that comes first, such as 01-own.conf");
             }
         }

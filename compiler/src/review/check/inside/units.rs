@@ -24,8 +24,8 @@ pub struct Unit {
     may_gain_lines: bool,
 }
 
-/// A call of `systemctl` for one unit.
-pub struct Order {
+/// What a call of `systemctl` or `service`, or an entry of `coreos.units`, does to one unit.
+pub struct UnitAction {
     pub unit: String,
     pub enables: bool,
     /// It starts the unit, and waits for that, while cloud-init waits for the command.
@@ -89,12 +89,12 @@ pub fn check(
     if units.is_empty() {
         return;
     }
-    let orders = orders(node);
-    for order in orders.iter().filter(|order| order.enables) {
-        enable(order, &mut units, found);
+    let actions = actions(node);
+    for action in actions.iter().filter(|action| action.enables) {
+        enable(action, &mut units, found);
     }
     programs::check(&units, node, platform, found);
-    ordering::check(&units, &orders, platform, found);
+    ordering::check(&units, &actions, platform, found);
 }
 
 /// The unit's name, and whether the file is a drop-in of it.
@@ -156,16 +156,16 @@ fn check_second_start(settings: &[Setting], found: &mut Diagnostics) {
     }
 }
 
-fn orders(node: &Node) -> Vec<Order> {
-    let mut orders = Vec::new();
+fn actions(node: &Node) -> Vec<UnitAction> {
+    let mut actions = Vec::new();
     for (command, syntax) in node.commands.lists().flat_map(|list| list.with_syntax()) {
         for call in &syntax.calls {
-            add_orders(call, &command.at, &mut orders);
+            add_actions(call, &command.at, &mut actions);
         }
     }
     for (script, text_at) in awaited_scripts(node) {
         for call in &script.calls {
-            add_orders(call, text_at, &mut orders);
+            add_actions(call, text_at, &mut actions);
         }
     }
     for unit in node
@@ -175,17 +175,17 @@ fn orders(node: &Node) -> Vec<Order> {
         .flat_map(|units| &units.value)
         .filter(|unit| unit.enable)
     {
-        orders.push(Order {
+        actions.push(UnitAction {
             unit: unit.name.clone(),
             enables: true,
             waits: false,
             at: unit.at.clone(),
         });
     }
-    orders
+    actions
 }
 
-fn add_orders(call: &Call, text_at: &Location, orders: &mut Vec<Order>) {
+fn add_actions(call: &Call, text_at: &Location, actions: &mut Vec<UnitAction>) {
     let words: Vec<&String> = call.arguments.iter().filter(|word| !word.starts_with('-')).collect();
     let (verb, words) = match (call.name(), words.as_slice()) {
         ("systemctl", [verb, units @ ..]) if !call.has_argument("--user") => (*verb, units),
@@ -200,16 +200,16 @@ fn add_orders(call: &Call, text_at: &Location, orders: &mut Vec<Order>) {
         let name = word.rsplit('/').next().unwrap_or(word);
         let has_type = name.rsplit_once('.').is_some_and(|(_, kind)| TYPES.contains(&kind));
         let unit = if has_type { name.to_owned() } else { format!("{name}.service") };
-        orders.push(Order { unit, enables, waits, at: place_of(call, text_at) });
+        actions.push(UnitAction { unit, enables, waits, at: place_of(call, text_at) });
     }
 }
 
-fn enable(order: &Order, units: &mut Units, found: &mut Diagnostics) {
-    let stem = order.unit.trim_end_matches(".service");
+fn enable(action: &UnitAction, units: &mut Units, found: &mut Diagnostics) {
+    let stem = action.unit.trim_end_matches(".service");
     let is_triggered = ["timer", "socket", "path"]
         .iter()
         .any(|kind| units.contains_key(&format!("{stem}.{kind}")));
-    let Some(unit) = units.get_mut(&order.unit) else { return };
+    let Some(unit) = units.get_mut(&action.unit) else { return };
     unit.is_enabled = true;
     let installs = ["WantedBy", "RequiredBy", "UpheldBy", "Alias", "Also"];
     let is_installed = unit
@@ -219,11 +219,11 @@ fn enable(order: &Order, units: &mut Units, found: &mut Diagnostics) {
     if unit.is_delivered && !unit.may_gain_lines && !is_installed && !is_triggered {
         let message = format!(
             "{} has no `WantedBy` in an `[Install]` section, so enabling it does nothing",
-            order.unit
+            action.unit
         );
         found.error(
             Code::NotEnabled,
-            &order.at,
+            &action.at,
             message,
             "add `[Install]` and `WantedBy=multi-user.target` to it, or only start it",
         );

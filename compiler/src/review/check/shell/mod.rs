@@ -21,8 +21,8 @@ use text::ShellText;
 
 /// What is true of the place where a text runs.
 #[derive(Clone, Copy)]
-struct Setting {
-    /// `None` if bash runs it, or else whether its `sh` is sure to be dash.
+struct Runtime {
+    /// `Some(true)` if dash is sure to run it, `Some(false)` if dash may, and `None` if dash does not.
     is_dash: Option<bool>,
     lacks_home: bool,
     /// Its exit status is all that anybody learns of it.
@@ -51,7 +51,7 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
         if !comments::report_cuts(list, sources, found) {
             check_text(
                 &ShellText::of_list(list),
-                Setting { is_dash, lacks_home, is_unwatched, is_judged: is_unwatched },
+                Runtime { is_dash, lacks_home, is_unwatched, is_judged: is_unwatched },
                 found,
             );
         }
@@ -59,8 +59,8 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
     for command in node.commands.lists().flat_map(|list| &list.entries) {
         if let Some((shell, script)) = inline_script(command) {
             let is_dash = is_dash.filter(|_| !shell.ends_with("bash"));
-            let setting = Setting { is_dash, lacks_home, is_unwatched, is_judged: false };
-            check_text(&ShellText::whole(script, &command.at.start()), setting, found);
+            let runtime = Runtime { is_dash, lacks_home, is_unwatched, is_judged: false };
+            check_text(&ShellText::whole(script, &command.at.start()), runtime, found);
         }
     }
     let calls = node.commands.lists().flat_map(|list| list.syntax().calls());
@@ -87,7 +87,7 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
         let runs_elsewhere = || !is_run && call.is_none() && named.has(file.path.as_str());
         let has_our_environment =
             call.is_some_and(|call| call.wrappers.iter().all(|word| shell::is_shell(word)));
-        let setting = Setting {
+        let runtime = Runtime {
             is_dash: is_dash.filter(|_| !is_bash).map(|is_sure| is_sure && !runs_elsewhere()),
             lacks_home: lacks_home && (is_run || (has_our_environment && !commands_set_home)),
             is_unwatched: is_run || call.is_some(),
@@ -98,7 +98,7 @@ pub fn check(parsed: &Parsed, job: &Job<'_>, sources: &mut Sources<'_>, found: &
                         && !call.context.is_in_background
                 }),
         };
-        check_text(&ShellText::whole(text, file.text_at()), setting, found);
+        check_text(&ShellText::whole(text, file.text_at()), runtime, found);
     }
     if platform == Platform::Flatcar {
         read_only::check(node, found);
@@ -161,7 +161,7 @@ fn ends_the_shell(line: &str) -> bool {
     line.starts_with("exit") || (line.starts_with("exec ") && !line.contains(['<', '>']))
 }
 
-fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
+fn check_text(shell: &ShellText, runtime: Runtime, found: &mut Diagnostics) {
     let Some(Habits { bash_only, home, tilde, downloads, last_guard }) = shell::habits(&shell.text)
     else {
         return report_syntax(shell, found);
@@ -169,7 +169,7 @@ fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
     // A script may ask which shell it has, or start bash on itself.
     let may_choose =
         ["BASH", "exec bash", "exec /bin/bash"].iter().any(|sign| shell.text.contains(sign));
-    if let Some(is_dash) = setting.is_dash.filter(|_| !may_choose) {
+    if let Some(is_dash) = runtime.is_dash.filter(|_| !may_choose) {
         for form in bash_only {
             let (message, fix) = (
                 format!("{} needs bash, and `sh` runs this", form.what),
@@ -184,7 +184,7 @@ fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
             );
         }
     }
-    if let Some(home) = home.filter(|_| setting.lacks_home) {
+    if let Some(home) = home.filter(|_| runtime.lacks_home) {
         found.finding(
             home.is_certain,
             Code::NoHome,
@@ -193,7 +193,7 @@ fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
             "add `export HOME=/root` before it",
         );
     }
-    if let Some((line, is_dash)) = tilde.zip(setting.is_dash).filter(|_| setting.lacks_home) {
+    if let Some((line, is_dash)) = tilde.zip(runtime.is_dash).filter(|_| runtime.lacks_home) {
         let message = "without `HOME`, which is not set at first boot, dash leaves `~` as it is";
         found.finding(
             is_dash,
@@ -203,7 +203,7 @@ fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
             "write /root, or add `export HOME=/root` before it",
         );
     }
-    if setting.is_unwatched && !shell.text.contains("pipefail") {
+    if runtime.is_unwatched && !shell.text.contains("pipefail") {
         for line in downloads {
             let message = "if this download fails, the shell gets nothing to run, and succeeds";
             found.warning(
@@ -214,7 +214,7 @@ fn check_text(shell: &ShellText, setting: Setting, found: &mut Diagnostics) {
             );
         }
     }
-    if let Some(line) = last_guard.filter(|_| setting.is_judged) {
+    if let Some(line) = last_guard.filter(|_| runtime.is_judged) {
         found.warning(
             Code::LastStatus,
             &shell.place(line),
