@@ -169,7 +169,8 @@ fn is_plainly_public(value: &str) -> bool {
             .is_some_and(|name| name.chars().all(|c| c.is_ascii_uppercase() || c == '_'))
 }
 
-/// A node's own secrets. Of user-data that `build` wrote, only its list tells.
+/// A node's own secrets. If the input is user-data that `build` wrote, they are known only from the
+/// list of fingerprints that it carries.
 pub fn of_node(node: &Node, lowered: &Lowered) -> Secrets {
     let mut secrets = node.environment.masks();
     if let Some(list) = secret_list(lowered) {

@@ -12,7 +12,10 @@ use regex_lite::Regex;
 use std::path::Path;
 use std::sync::Arc;
 
-/// cloud-init's own variables, then two names that another engine may have too, then a statement.
+/// Three signs of Jinja, which `check_jinja` tells apart by their groups:
+/// - group 1: a variable that only cloud-init has, as in `{{ v1.region }}`;
+/// - group 3: `{{ local_hostname }}` or `{{ instance_id }}`, which another engine may have too;
+/// - group 5: a line that starts with a statement, such as `{% if … %}`.
 const JINJA: &str = r"\{[{%](?:[^}]*[^}\w.])?(ds[.\[]|v1[.\[]|merged_(system_)?cfg\b)|(\{\{-?\s*(local_hostname|instance_id)\b)|(^\s*\{%)";
 
 /// The file as an input, if the rest can be checked as cloud-config.

@@ -116,7 +116,8 @@ pub fn findings(paths: &[PathBuf], request: &Request, host: &Host) -> Vec<Diagno
     findings
 }
 
-/// Whoever tries a file may go on to upload that file, and not what `build` makes of it.
+/// Warns of the errors that `build` mends, which a trial therefore hides. They still matter to someone
+/// who tries a file and then uploads that file itself.
 pub fn mention_mended(request: &Request, host: &Host, found: &mut Diagnostics) {
     let Input::Path(path) = &request.input else { return };
     let Ok(file) = host.disk().read(path) else { return };

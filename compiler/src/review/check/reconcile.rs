@@ -6,8 +6,11 @@ use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics, Severity};
 use pilotlight_source::location::Location;
 use std::collections::{HashMap, HashSet};
 
-/// Where both speak of one value, the lint has more to say, and is an error if the build fails there.
-/// But no lint may call harmless what breaks the node.
+/// `built` has the compiler's findings, and `linted` those of `check`.
+///
+/// If both report the same value, only the lint is kept, since its message says more. It becomes an
+/// error if the input has to be built and the build fails on that value. The exception is a value that
+/// breaks the node: there a lint that only warns is dropped, and the compiler's error stays.
 pub fn reconcile(
     built: Diagnostics,
     mut linted: Diagnostics,

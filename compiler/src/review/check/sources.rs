@@ -16,7 +16,7 @@ impl<'a> Sources<'a> {
         Self { host, texts: HashMap::new() }
     }
 
-    /// A pipe cannot be read again.
+    /// Remembers a file that may not be readable again by its name, such as stdin or a decoded part.
     pub fn keep(&mut self, file: &SourceFile) {
         self.texts.insert(file.at.file.clone(), file.text().unwrap_or_default());
     }

@@ -84,7 +84,8 @@ impl Side {
         host: &Host,
         found: &mut Diagnostics,
     ) -> Nodes {
-        // Of sealed data, one could only say that it differs.
+        // Sealed data cannot be compared line by line, so it is left unsealed, unless the other side
+        // may be the output of a build.
         let is_other_built =
             matches!(other.form, Form::Output(_) | Form::Built(_) | Form::CloudConfig(_));
         let request = &Request { leaves_unsealed: !is_other_built, ..request.clone() };

@@ -28,6 +28,7 @@ pub fn check(units: &Units, actions: &[UnitAction], platform: Platform, found: &
     let edges = edges(units, platform);
     let in_cycles = in_cycles(&edges);
     for Edge { first, then, written } in &edges {
+        // Services start after these three targets by default, so a line that says so is not the cause.
         let is_needless = BOOT.get(..3).unwrap_or_default().contains(first);
         if let Some((at, unit)) = written
             .filter(|_| in_cycles.contains(first) && in_cycles.contains(then) && !is_needless)
@@ -89,6 +90,7 @@ fn in_cycles<'a>(edges: &[Edge<'a>]) -> HashSet<&'a str> {
     &forwards & &backwards
 }
 
+/// In each pair, the second unit waits for the first. Returns the units that would wait for ever.
 fn never_free<'a>(pairs: impl Iterator<Item = (&'a str, &'a str)>) -> HashSet<&'a str> {
     let (mut followers, mut waits) =
         (HashMap::<&str, Vec<&str>>::new(), HashMap::<&str, usize>::new());

@@ -26,7 +26,8 @@ const SIGNS: &[&str] = &[
     "%{ if ", "%{if ", "%{~ if ", "%{ for ", "%{for ", "%{~ for ", "${indent(", "${jsonencode(", "${yamlencode(", "${file(", "${join(",
     "${base64encode(", "${var.",
 ];
-/// Returns whether the file is one.
+
+/// Returns whether the file is a Terraform template. If not, the caller has to check it.
 pub fn check(
     file: &SourceFile,
     base: &Path,
