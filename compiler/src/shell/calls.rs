@@ -66,6 +66,11 @@ pub fn is_shell(program: &str) -> bool {
     matches!(base_name(program), "sh" | "bash" | "dash")
 }
 
+/// Whether a shell takes the word after this one for its script, as after `-c` or `-ec`.
+pub fn is_script_flag(word: &str) -> bool {
+    word.starts_with('-') && !word.starts_with("--") && word.ends_with('c')
+}
+
 pub(super) fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }

@@ -1,6 +1,6 @@
 //! Finds the downloads that a shell runs. A shell that gets nothing succeeds, and so hides their failure.
 
-use super::calls::{base_name, is_shell};
+use super::calls::{base_name, is_script_flag, is_shell};
 use super::conditions::{pipelines, program, words};
 use super::inner::{self, Quoting};
 use super::places::Places;
@@ -55,9 +55,7 @@ fn in_pipeline(pipeline: &Pipeline, places: &Places<'_>, starts: &mut Vec<usize>
     for command in &pipeline.seq {
         let Command::Simple(simple) = command else { continue };
         let words = words(simple);
-        let takes_text = words
-            .iter()
-            .any(|word| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c'));
+        let takes_text = words.iter().any(|word| is_script_flag(word));
         if runs(&words, |name| DOWNLOADERS.contains(&name)) {
             download = start(simple, places);
         } else if runs(&words, is_shell)

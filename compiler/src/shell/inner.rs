@@ -1,6 +1,6 @@
 //! A script that a command hands to another shell, as in `sh -c '…'`, `su - ann -c "…"` or `bash <<END`.
 
-use super::calls::{base_name, is_shell};
+use super::calls::{base_name, is_script_flag, is_shell};
 use super::conditions::words;
 use super::parse::with_tree;
 use super::places::Places;
@@ -66,9 +66,7 @@ pub fn script<'a>(command: &'a Command, places: &Places<'a>) -> Option<Inner<'a>
                 return Some(Inner { text, written, start, quoting, is_own_user });
             }
             Item::Word(word) => {
-                let flag = brush_parser::unquote_str(&word.value);
-                follows_flag =
-                    flag.starts_with('-') && !flag.starts_with("--") && flag.ends_with('c');
+                follows_flag = is_script_flag(&brush_parser::unquote_str(&word.value));
             }
             // With the name of a file, the shell would read that, and this would be its input.
             Item::IoRedirect(IoRedirect::HereDocument(_, document))

@@ -16,7 +16,7 @@ mod syntax;
 mod unwatch;
 mod watch;
 
-pub use calls::{Call, is_shell};
+pub use calls::{Call, is_script_flag, is_shell};
 pub use entries::{Entries, Entry};
 pub use habits::{Habits, habits};
 pub use parse::{Script, parse};

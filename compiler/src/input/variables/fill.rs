@@ -233,8 +233,7 @@ pub fn script_among(words: &[Yaml]) -> Option<usize> {
     let text = |word: &Yaml| word.as_str().unwrap_or_default().to_owned();
     let is_shell =
         |word: String| shell::is_shell(&word) || ["su", "runuser"].contains(&word.as_str());
-    let is_flag =
-        |word: String| word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
+    let is_flag = |word: String| shell::is_script_flag(&word);
     let shell = words.iter().map(text).position(is_shell)?;
     Some(shell + words.iter().skip(shell).map(text).position(is_flag)? + 1)
 }
