@@ -2,6 +2,7 @@
 
 use super::calls::base_name;
 use super::parse::with_tree;
+use super::tree::{self, pipelines};
 use brush_parser::ast::{
     AndOr, AndOrList, Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList,
     Pipeline, Program, SimpleCommand,
@@ -49,7 +50,7 @@ pub fn asks(pipeline: &Pipeline, questions: &HashSet<String>) -> bool {
             only_asks(&group.list, questions)
         }
         Some(Command::Simple(simple)) => {
-            let words = words(simple);
+            let words = tree::words(simple);
             if let [word] = words.as_slice()
                 && is_switch(word)
             {
@@ -62,7 +63,7 @@ pub fn asks(pipeline: &Pipeline, questions: &HashSet<String>) -> bool {
             ALWAYS_ASK.contains(&program)
                 || questions.contains(program)
                 || words.any(|word| asking.contains(&word.as_str()))
-                || matches!(self::words(simple).as_slice(), [_, flag] if flag == "--version")
+                || matches!(tree::words(simple).as_slice(), [_, flag] if flag == "--version")
         }
         _ => false,
     }
@@ -103,27 +104,4 @@ pub fn last_guard<'a>(list: &'a AndOrList, questions: &HashSet<String>) -> Optio
 
 pub fn only_asks(list: &CompoundList, questions: &HashSet<String>) -> bool {
     list.0.iter().flat_map(|item| pipelines(&item.0)).all(|pipeline| asks(pipeline, questions))
-}
-
-pub fn pipelines(list: &AndOrList) -> Vec<&Pipeline> {
-    let others =
-        list.additional.iter().map(|(AndOr::And(pipeline) | AndOr::Or(pipeline))| pipeline);
-    [&list.first].into_iter().chain(others).collect()
-}
-
-/// The program and its arguments, without their quotes.
-pub fn words(command: &SimpleCommand) -> Vec<String> {
-    let mut words = Vec::from_iter(command.word_or_name.as_ref());
-    for item in command.suffix.iter().flat_map(|suffix| &suffix.0) {
-        if let Item::Word(word) | Item::AssignmentWord(_, word) = item {
-            words.push(word);
-        }
-    }
-    words.iter().map(|word| brush_parser::unquote_str(&word.value)).collect()
-}
-
-/// The first word of the pipeline's last command, if that is a simple one.
-pub fn program(pipeline: &Pipeline) -> Option<&str> {
-    let Command::Simple(simple) = pipeline.seq.last()? else { return None };
-    Some(&simple.word_or_name.as_ref()?.value)
 }

@@ -1,6 +1,7 @@
 //! What bash has and a plain `sh` lacks.
 
 use super::bounds::precedes_a_command;
+use super::tree::{unquoted, without_here_documents};
 use brush_parser::Token;
 use regex_lite::Regex;
 use std::sync::LazyLock;
@@ -18,34 +19,6 @@ pub struct BashOnly {
     pub what: String,
     /// Every dash refuses the whole script, or this command. Otherwise it may do something else than bash.
     pub fails: bool,
-}
-
-/// The tokens without the text of here-documents, which is not shell.
-pub fn without_here_documents(tokens: &[Token]) -> Vec<&Token> {
-    let (mut kept, mut rest) = (Vec::new(), tokens.iter());
-    while let Some(token) = rest.next() {
-        kept.push(token);
-        if matches!(token, Token::Operator(text, _) if text == "<<" || text == "<<-") {
-            // The tag, the text, and the tag again.
-            rest.nth(2);
-        }
-    }
-    kept
-}
-
-/// A word without what stands in single quotes or after a backslash, and perhaps in double quotes.
-pub fn unquoted(word: &str, keeps_double_quoted: bool) -> String {
-    let (mut kept, mut quote, mut characters) = (String::new(), None, word.chars());
-    while let Some(c) = characters.next() {
-        match (c, quote) {
-            ('\\', None | Some('"')) => drop(characters.next()),
-            ('\'' | '"', None) => quote = Some(c),
-            (_, Some(open)) if c == open => quote = None,
-            (_, None) => kept.push(c),
-            (_, Some(open)) => kept.extend((keeps_double_quoted && open == '"').then_some(c)),
-        }
-    }
-    kept
 }
 
 pub fn bash_only(tokens: &[Token]) -> Vec<BashOnly> {

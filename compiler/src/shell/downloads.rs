@@ -1,9 +1,9 @@
 //! Finds the downloads that a shell runs. A shell that gets nothing succeeds, and so hides their failure.
 
 use super::calls::{base_name, is_script_flag, is_shell};
-use super::conditions::{pipelines, program, words};
 use super::inner::{self, Quoting};
 use super::places::Places;
+use super::tree::{pipelines, program, words};
 use brush_parser::ast::{
     AndOr, AndOrList, Command, CommandPrefixOrSuffixItem as Item, Pipeline, SimpleCommand, Word,
 };

@@ -1,10 +1,11 @@
 //! What works in a terminal, and goes wrong at first boot.
 
-use super::conditions::{last_guard, pipelines};
-use super::dialect::{self, BashOnly, unquoted, without_here_documents};
+use super::conditions::last_guard;
+use super::dialect::{self, BashOnly};
 use super::downloads;
 use super::parse::with_tree;
 use super::places::Places;
+use super::tree::{pipelines, unquoted, without_here_documents};
 use brush_parser::Token;
 use brush_parser::ast::{AndOrList, Command, CompoundCommand, CompoundList};
 use std::cell::LazyCell;

@@ -1,9 +1,9 @@
 //! A script that a command hands to another shell, as in `sh -c '…'`, `su - ann -c "…"` or `bash <<END`.
 
 use super::calls::{base_name, is_script_flag, is_shell};
-use super::conditions::words;
 use super::parse::with_tree;
 use super::places::Places;
+use super::tree::words;
 use brush_parser::ast::{AndOrList, Command, CommandPrefixOrSuffixItem as Item, IoRedirect};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -13,6 +13,7 @@ mod parse;
 mod places;
 mod quote;
 mod syntax;
+mod tree;
 mod unwatch;
 mod watch;
 

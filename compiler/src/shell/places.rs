@@ -1,7 +1,7 @@
 //! Where commands start and end in their text. The parser's tree has no place for a redirection, so
 //! ends are found among the tokens.
 
-use super::conditions::pipelines;
+use super::tree::pipelines;
 use brush_parser::ast::{
     Command, CommandPrefixOrSuffixItem as Item, CompoundCommand, IfClauseCommand, Pipeline,
     SourceLocation, Word,

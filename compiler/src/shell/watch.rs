@@ -4,11 +4,12 @@
 //! author's commands do. So text is only ever inserted, and each call passes on the status that it
 //! found. `lower/shell/lines.sh` defines the calls.
 
-use super::conditions::{asks, keeps_an_answer, last_guard, only_asks, pipelines, program, words};
+use super::conditions::{asks, keeps_an_answer, last_guard, only_asks};
 use super::downloads::{self, DOWNLOADERS, Download};
 use super::inner;
 use super::parse::with_tree;
 use super::places::Places;
+use super::tree::{pipelines, program, words};
 use brush_parser::ast::{
     AndOr, AndOrList, Command, CompoundCommand, CompoundList, CompoundListItem, FunctionDefinition,
     Pipeline, SeparatorOperator,
