@@ -5,7 +5,7 @@ use super::calls::{self, Call};
 use super::defuse::{ODD_HERE_DOCUMENT, defuse};
 use crate::stack;
 use brush_parser::ast::Program;
-use brush_parser::{ParseError, ParserOptions, Token};
+use brush_parser::{ParseError, ParserOptions, Token, TokenizerError};
 
 /// What a text does, as far as can be told without running it.
 #[derive(Default)]
@@ -44,8 +44,7 @@ pub(super) fn parse_nested(text: &str, depth: usize) -> Script {
 pub(super) fn read(text: &str, depth: usize) -> Reading {
     let has_own_operator = text.contains(ODD_HERE_DOCUMENT);
     let (text, options) = (&defuse(text), ParserOptions::default());
-    let tokenize = || brush_parser::uncached_tokenize_str(text, &options.tokenizer_options());
-    let tokens = match stack::with_room_for(bounds::expansions(text), tokenize) {
+    let tokens = match tokenize(text, &options) {
         Some(Ok(tokens)) => tokens,
         Some(Err(error)) if error.is_incomplete() => return Reading::Unfinished,
         Some(Err(_)) => return Reading::Complete(unreadable()),
@@ -87,14 +86,22 @@ pub(super) fn with_tree<T: Send>(
     work: impl FnOnce(&Program, &[Token]) -> T + Send,
 ) -> Option<T> {
     let (text, options) = (&defuse(text), ParserOptions::default());
-    let tokenize = || brush_parser::uncached_tokenize_str(text, &options.tokenizer_options());
-    let tokens = stack::with_room_for(bounds::expansions(text), tokenize)?.ok()?;
+    let tokens = tokenize(text, &options)?.ok()?;
     let nesting = Nesting::of(&tokens);
     if nesting.is_too_deep {
         return None;
     }
     let parse = || Some(work(&brush_parser::parse_tokens(&tokens, &options).ok()?, &tokens));
     stack::with_room_for(nesting.levels, parse)?
+}
+
+/// `text` has been through `defuse`. `None` if it has too many expansions to be read safely.
+pub(super) fn tokenize(
+    text: &str,
+    options: &ParserOptions,
+) -> Option<Result<Vec<Token>, TokenizerError>> {
+    let work = || brush_parser::uncached_tokenize_str(text, &options.tokenizer_options());
+    stack::with_room_for(bounds::expansions(text), work)
 }
 
 fn unreadable() -> Script {

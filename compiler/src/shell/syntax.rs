@@ -1,7 +1,8 @@
 //! Whether a text is shell at all.
 
-use super::bounds::{self, Nesting};
+use super::bounds::Nesting;
 use super::defuse::{ODD_HERE_DOCUMENT, defuse};
+use super::parse::tokenize;
 use crate::stack;
 use brush_parser::{ParseError, ParserOptions, TokenizerError};
 
@@ -39,12 +40,11 @@ pub fn syntax(text: &str) -> Syntax {
         text.get(..text.rfind(start).unwrap_or(0)).unwrap_or_default().matches('\n').count() + 1
     };
     let (defused, options) = (defuse(&format!("{text}\n\n")), ParserOptions::default());
-    let tokenize = || brush_parser::uncached_tokenize_str(&defused, &options.tokenizer_options());
     // If we have changed a quote or a here-document for the parser's sake, a mistake may be ours.
     let was_rewritten = [ODD_HERE_DOCUMENT, "'"]
         .iter()
         .any(|sign| defused.matches(sign).count() != text.matches(sign).count());
-    let tokens = match stack::with_room_for(bounds::expansions(text), tokenize) {
+    let tokens = match tokenize(&defused, &options) {
         Some(Ok(tokens)) => tokens,
         _ if was_rewritten || has_a_hard_substitution(text) => return Syntax::Unread,
         Some(Err(
@@ -61,9 +61,7 @@ pub fn syntax(text: &str) -> Syntax {
             let line = start.map_or_else(|| last_line_with("<<"), |index| index + 1);
             // Inside a block, it takes the block's end with it.
             let before: String = defused.split_inclusive('\n').take(line - 1).collect();
-            let tokenize =
-                || brush_parser::uncached_tokenize_str(&before, &options.tokenizer_options()).ok();
-            let tokens = stack::with_room_for(bounds::expansions(text), tokenize).flatten();
+            let tokens = tokenize(&before, &options).and_then(Result::ok);
             let is_in_a_block = tokens.is_some_and(|tokens| !Nesting::of(&tokens).is_closed());
             return wrong(
                 line,
