@@ -1,12 +1,12 @@
 //! `$private_ipv4` and its kin, which coreos-cloudinit filled in before it read the file. For Flatcar
 //! they become tokens, as Jinja's placeholders do.
 
+use super::texts::rewrite_texts;
 use crate::model::Document;
 use crate::model::document::visit_texts;
 use crate::model::template::{self, Placeholder, Template};
 use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::location::Location;
-use pilotlight_source::yaml::{Value, Yaml};
 
 #[derive(Default)]
 struct Survey {
@@ -53,7 +53,7 @@ pub fn mark(document: &mut Document, found: &mut Diagnostics) {
     }
 
     for value in document.settings.values_mut() {
-        mark_value(value, &used);
+        rewrite_texts(value, &mut |text, _| mark_text(text, &used));
     }
     for file in document.files.iter_mut().filter(|file| file.inline) {
         if let Ok(text) = std::str::from_utf8(&file.content) {
@@ -83,23 +83,6 @@ impl Survey {
                 self.bare.push(name);
             }
         }
-    }
-}
-
-fn mark_value(yaml: &mut Yaml, used: &[&Placeholder]) {
-    match &mut yaml.value {
-        Value::Text(text) => *text = mark_text(text, used),
-        Value::List(items) => {
-            for item in items {
-                mark_value(item, used);
-            }
-        }
-        Value::Map(map) => {
-            for value in map.values_mut() {
-                mark_value(value, used);
-            }
-        }
-        _ => {}
     }
 }
 

@@ -6,6 +6,7 @@ use super::choices::Stated;
 use super::directives::module_names;
 use super::directory::envsubst::Variables;
 use super::nodes::{Member, without_input};
+use super::texts::rewrite_texts;
 use super::{Context, cloud_config};
 use crate::model::own::Edition;
 use crate::request::Servers;
@@ -13,7 +14,7 @@ use indexmap::IndexMap;
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest, suggest};
 use pilotlight_source::fields;
 use pilotlight_source::location::{Located, Location};
-use pilotlight_source::yaml::{Mapping, Value, Yaml};
+use pilotlight_source::yaml::{Mapping, Yaml};
 use std::path::{Path, PathBuf};
 
 const CLOUD_INIT_FIELDS: &[&str] = &["path", "modules", "user", "group", "sshPubPath"];
@@ -135,22 +136,12 @@ fn provider_config(
 /// lok8s fills `$NAME` in a JSON provider config from the environment, and leaves YAML alone.
 fn standalone_config(mut root: Yaml, text: &str, context: &mut Context<'_>) -> Mapping {
     if text.trim_start().starts_with('{') {
-        substitute(
-            &mut root,
-            &Variables::new(context.host, &Default::default(), Edition::First),
-            context.found,
-        );
+        let variables = Variables::new(context.host, &Default::default(), Edition::First);
+        rewrite_texts(&mut root, &mut |text, at| {
+            variables.substitute_value(text, at, context.found)
+        });
     }
     cloud_config::into_map(root, "the provider config", context)
-}
-
-fn substitute(yaml: &mut Yaml, variables: &Variables, found: &mut Diagnostics) {
-    match &mut yaml.value {
-        Value::Text(text) => *text = variables.substitute_value(text, &yaml.at, found),
-        Value::List(items) => items.iter_mut().for_each(|item| substitute(item, variables, found)),
-        Value::Map(map) => map.values_mut().for_each(|value| substitute(value, variables, found)),
-        _ => {}
-    }
 }
 
 fn cloud_init(config: &Mapping, base: &Path, context: &mut Context<'_>) -> Stated {

@@ -4,6 +4,7 @@
 use super::is_stand_in;
 use crate::input::Context;
 use crate::input::directory::envsubst::reference;
+use crate::input::texts::rewrite_texts;
 use crate::limits;
 use crate::model::environment::{Environment, PREFIX, Variable};
 use crate::model::own;
@@ -261,20 +262,17 @@ pub fn escape(settings: &mut Mapping) {
 }
 
 fn escape_value(value: &mut Yaml) {
-    match &mut value.value {
-        Value::Text(text) => {
-            let mut pieces = text.split('$');
-            let mut escaped = pieces.next().unwrap_or_default().to_owned();
-            for piece in pieces {
-                escaped += if ours(piece).is_some() { "$$" } else { "$" };
-                escaped += piece;
-            }
-            *text = escaped;
-        }
-        Value::List(items) => items.iter_mut().for_each(escape_value),
-        Value::Map(map) => map.values_mut().for_each(escape_value),
-        _ => {}
+    rewrite_texts(value, &mut |text, _| escape_text(text));
+}
+
+fn escape_text(text: &str) -> String {
+    let mut pieces = text.split('$');
+    let mut escaped = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        escaped += if ours(piece).is_some() { "$$" } else { "$" };
+        escaped += piece;
     }
+    escaped
 }
 
 /// The name of the variable of ours that follows a `$`, without its prefix, and the text after it.
