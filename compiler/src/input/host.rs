@@ -91,6 +91,11 @@ impl Host {
         self.setting(name).map(|value| self.expand_home(Path::new(value)))
     }
 
+    /// A path as a spec or an inventory gives it: `~` is expanded, and a relative one starts at `base`.
+    pub(crate) fn resolve(&self, path: &str, base: &Path) -> PathBuf {
+        base.join(self.expand_home(Path::new(path))).components().collect()
+    }
+
     pub(crate) fn expand_home(&self, path: &Path) -> PathBuf {
         match (path.strip_prefix("~"), self.setting("HOME")) {
             (Ok(rest), Some(home)) => Path::new(home).join(rest),

@@ -1,5 +1,6 @@
 //! Takes parts out of a cloud-config's text, so that the rest keeps its comments and its layout.
 
+use crate::input::HEADER;
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::Yaml;
 use std::ops::Range;
@@ -54,8 +55,7 @@ impl<'a> Text<'a> {
     /// What is left, with `addition` before the first key.
     pub fn finish(self, addition: &str) -> String {
         let mut lines: Vec<&str> = self.lines.into_iter().flatten().collect();
-        let is_preamble =
-            |line: &&&str| line.starts_with("#cloud-config") || line.starts_with(['%', '-']);
+        let is_preamble = |line: &&&str| line.starts_with(HEADER) || line.starts_with(['%', '-']);
         let place = lines.iter().take_while(is_preamble).count();
         let start =
             lines.iter().position(|line| line.trim_end() == "---").map_or(place, |index| index + 1);

@@ -191,10 +191,8 @@ fn add_edition(settings: &mut Mapping, at: &Location) {
 }
 
 fn rewritten(settings: Mapping, at: &Location, found: &mut Diagnostics) -> Option<String> {
-    Some(format!(
-        "#cloud-config\n{}",
-        found.take(write_yaml(&Yaml::new(settings, at), Charset::Utf8))?
-    ))
+    let body = found.take(write_yaml(&Yaml::new(settings, at), Charset::Utf8))?;
+    Some(format!("{}\n{body}", input::HEADER))
 }
 
 /// The key stays where the file would not read back as the same list.

@@ -113,13 +113,9 @@ impl<'a, 'c> Maker<'a, 'c> {
                 );
             }
             let context = &mut *self.context;
-            let variables = self.variables.get_or_init(|| {
-                Variables::new(
-                    &host_for(self.choices, context),
-                    self.environment,
-                    context.history.edition,
-                )
-            });
+            let variables = self
+                .variables
+                .get_or_init(|| variables_for(self.choices, self.environment, context));
             if context.request.keeps_history {
                 let known = variables.substitute_known(&source.bytes, selection);
                 context.history.templates.insert(path.to_owned(), known);
@@ -179,13 +175,8 @@ impl<'a, 'c> Maker<'a, 'c> {
             return Some(local_script::placeholder(script, &values));
         }
         clean_script(script, context.found);
-        let variables = self.variables.get_or_init(|| {
-            Variables::new(
-                &host_for(self.choices, context),
-                self.environment,
-                context.history.edition,
-            )
-        });
+        let variables =
+            self.variables.get_or_init(|| variables_for(self.choices, self.environment, context));
         let mut masks = variables.secrets();
         for value in self.environment.secret_values() {
             masks.add(value);
@@ -238,6 +229,10 @@ fn clean_script(script: &mut SourceFile, found: &mut Diagnostics) {
             "save it as UTF-8 with LF endings",
         );
     }
+}
+
+fn variables_for(choices: &Choices, environment: &Environment, context: &Context<'_>) -> Variables {
+    Variables::new(&host_for(choices, context), environment, context.history.edition)
 }
 
 fn host_for(choices: &Choices, context: &Context<'_>) -> Host {

@@ -57,8 +57,7 @@ impl Options {
                     "give it a value, or remove it",
                 );
             } else if PATHS.contains(&name) {
-                let path: PathBuf =
-                    base.join(context.host.expand_home(Path::new(text))).components().collect();
+                let path = context.host.resolve(text, base);
                 paths.insert(name, Located::new(path, &value.at));
             }
             written.insert(name, Located::new(text, &value.at));

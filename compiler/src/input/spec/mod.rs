@@ -219,8 +219,7 @@ fn path(
         }
         return None;
     };
-    let joined = base.join(context.host.expand_home(Path::new(&value)));
-    Some(Located { value: joined.components().collect(), at })
+    Some(Located { value: context.host.resolve(&value, base), at })
 }
 
 /// A colon-separated string or a list. An empty one counts: it selects no module.

@@ -3,6 +3,7 @@
 use crate::input::variables::Declared;
 use crate::model::environment::PREFIX;
 use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::fields::one_or_many;
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use pilotlight_system::redact::names_a_credential;
 use std::collections::HashMap;
@@ -37,7 +38,7 @@ pub fn of_server(server: &Mapping, config: &Mapping, found: &mut Diagnostics) ->
     let mut fields = Vec::new();
     for (key, value) in server.iter().filter(|(_, value)| !value.is_null()) {
         let name = key.spelling().unwrap_or_default();
-        let items = value.as_list().unwrap_or(std::slice::from_ref(value));
+        let items = one_or_many(value);
         let resources = config.get(name).and_then(Yaml::as_list);
         match items.iter().map(|item| word(item, resources)).collect::<Result<Vec<_>, _>>() {
             Ok(words) => fields.push((key, words.join(","))),

@@ -4,6 +4,7 @@
 //! value chooses the merger, and a type with no merger keeps the earlier value.
 
 use pilotlight_source::diagnostic::{Code, Diagnostics};
+use pilotlight_source::fields::one_or_many;
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
 
@@ -116,12 +117,7 @@ impl Policy {
     fn from_entry(entry: &Yaml) -> Option<(String, Vec<String>)> {
         let (name, options) = match entry.as_list() {
             Some(words) => words.split_first()?,
-            None => (
-                entry.get("name")?,
-                entry
-                    .get("settings")
-                    .map(|settings| settings.as_list().unwrap_or(std::slice::from_ref(settings)))?,
-            ),
+            None => (entry.get("name")?, one_or_many(entry.get("settings")?)),
         };
         Some((
             name.as_str()?.trim().to_owned(),
