@@ -277,8 +277,10 @@ fn as_files(file: &File, comments: &str) -> Vec<NewFile> {
         stat += &format!("timeout: {}\n", timeout.as_secs());
     }
     let path = format!("write_files{}", file.path);
-    let mut files =
-        Vec::from_iter((!stat.is_empty()).then(|| NewFile::public(format!("{path}.stat"), stat)));
+    let mut files = Vec::new();
+    if !stat.is_empty() {
+        files.push(NewFile::public(format!("{path}.stat"), stat));
+    }
     files.push(NewFile {
         is_private: file.mode.bits() & 0o004 == 0,
         ..NewFile::public(path, file.content.to_vec())

@@ -51,7 +51,8 @@ pub fn unquoted(word: &str, keeps_double_quoted: bool) -> String {
             ('\'' | '"', None) => quote = Some(c),
             (_, Some(open)) if c == open => quote = None,
             (_, None) => kept.push(c),
-            (_, Some(open)) => kept.extend((keeps_double_quoted && open == '"').then_some(c)),
+            (_, Some('"')) if keeps_double_quoted => kept.push(c),
+            (_, Some(_)) => {}
         }
     }
     kept

@@ -160,7 +160,10 @@ impl Stat {
                 };
                 let words = value.split(|c: char| c.is_whitespace() || "$,:;[]{}\"'".contains(c));
                 for name in words.filter(|word| !word.is_empty()) {
-                    name.bytes().all(is_name_byte).then(|| names.insert(name.to_owned()))?;
+                    if !name.bytes().all(is_name_byte) {
+                        return None;
+                    }
+                    names.insert(name.to_owned());
                 }
                 self.envsubst = Some(Selection::Only(names));
             }

@@ -200,8 +200,12 @@ pub fn member(
     }
     let request = request(chain, flags);
     identity.insert("target", request.target.name().to_owned());
-    identity.extend(request.seal.then(|| ("seal", true.to_string())));
-    identity.extend(request.provider.map(|provider| ("provider", provider.name().to_owned())));
+    if request.seal {
+        identity.insert("seal", true.to_string());
+    }
+    if let Some(provider) = request.provider {
+        identity.insert("provider", provider.name().to_owned());
+    }
 
     let flag = Located::new(flags.modules.clone().unwrap_or_default(), &Location::new("--modules"));
     let mut modules = split_modules(&flag);

@@ -145,7 +145,8 @@ fn render_with_placeholders(
         );
         Diagnostic::error(Code::Template, at, message, INSTANCE_DATA_FIX)
     };
-    let (mut used, mut unresolved) = (Vec::new(), Vec::new());
+    let mut used: Vec<&'static Placeholder> = Vec::new();
+    let mut unresolved = Vec::new();
     let raw_or_output =
         regex(r"(?s)\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw|\{\{(-?)(.*?)(-?)\}\}", at)?;
     let marked = raw_or_output.replace_all(text, |found: &Captures<'_>| {
@@ -156,7 +157,9 @@ fn render_with_placeholders(
         let name = dotted(group(2).trim());
         let token = match template::JINJA.iter().find(|placeholder| placeholder.name == name) {
             Some(placeholder) => {
-                used.extend((!used.contains(&placeholder)).then_some(placeholder));
+                if !used.contains(&placeholder) {
+                    used.push(placeholder);
+                }
                 placeholder.token()
             }
             None => {
