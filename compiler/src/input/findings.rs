@@ -10,12 +10,12 @@ use pilotlight_system::redact::{MASK, SHORTEST_SECRET, Secrets};
 const MOST_NAMES: usize = 20;
 
 /// Keeps a node's secrets out of its findings.
-pub(super) struct Hidden {
+pub(super) struct Masker {
     values: Vec<String>,
     stand_ins: Vec<Location>,
 }
 
-impl Hidden {
+impl Masker {
     pub fn of(document: &Document) -> Self {
         let values = document.environment.secret_values().map(str::to_owned).collect();
         Self { values, stand_ins: document.history.stand_ins.clone() }

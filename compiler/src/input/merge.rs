@@ -5,16 +5,16 @@ use pilotlight_source::diagnostic::{Code, Diagnostics};
 use pilotlight_source::yaml::{Mapping, Value, Yaml};
 use std::collections::{HashMap, HashSet};
 
-/// Whose entries come first in a list that both have.
+/// Where the later side's entries go, in a list that both sides have.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Order {
-    FirstsFirst,
-    LatersFirst,
+    Append,
+    Prepend,
 }
 
 /// For two parts of one layer.
 pub fn merge(first: &mut Mapping, later: Mapping, found: &mut Diagnostics) {
-    merge_maps(first, later, Order::FirstsFirst, found);
+    merge_maps(first, later, Order::Append, found);
 }
 
 /// In edition 2, a weaker layer's entries come first, so that the base's commands run before the role's.
@@ -25,7 +25,7 @@ pub fn merge_layer(
     found: &mut Diagnostics,
 ) {
     drop_replaced(stronger, &mut weaker);
-    let order = if edition == Edition::Second { Order::LatersFirst } else { Order::FirstsFirst };
+    let order = if edition == Edition::Second { Order::Prepend } else { Order::Append };
     merge_maps(stronger, weaker, order, found);
 }
 
@@ -78,8 +78,8 @@ fn merge_maps(first: &mut Mapping, later: Mapping, order: Order, found: &mut Dia
 
 fn join(first: &mut Vec<Yaml>, later: Vec<Yaml>, order: Order) {
     match order {
-        Order::FirstsFirst => first.extend(later),
-        Order::LatersFirst => drop(first.splice(..0, later)),
+        Order::Append => first.extend(later),
+        Order::Prepend => drop(first.splice(..0, later)),
     }
 }
 

@@ -156,9 +156,9 @@ impl<T: Send, W: Fn(Loaded, &mut Diagnostics) -> Option<T> + Sync> Fleet<'_, W> 
         if request.seal || request.is_listed() {
             document.history.outside_secrets = self.host.secrets();
         }
-        let hidden = findings::Hidden::of(&document);
+        let masker = findings::Masker::of(&document);
         let value =
             (self.work)(Loaded { server: server.clone(), document, request, agent }, &mut found);
-        Outcome { server, value, found: hidden.apply(found) }
+        Outcome { server, value, found: masker.apply(found) }
     }
 }

@@ -52,7 +52,7 @@ pub fn file(
     found: &mut Diagnostics,
 ) -> Option<File> {
     let Script { file, name, frequency } = script;
-    let (clouds, own, turn) = match frequency {
+    let (cloud_init_directory, own_directory, turn) = match frequency {
         Some(Frequency::Once) => ("per-once", "1-once", Turn::BeforeRuncmd),
         Some(Frequency::EachBoot) => ("per-boot", "2-each-boot", Turn::EveryBoot),
         Some(Frequency::EachInstance) => ("per-instance", "3-each-instance", Turn::BeforeRuncmd),
@@ -70,11 +70,11 @@ pub fn file(
     }
     // cloud-init knows best when such a script is due, and a step would run on a clone too.
     let (path, execution) = if frequency.is_some() && platform == Platform::CloudInit {
-        (format!("/var/lib/cloud/scripts/{clouds}/{name}"), Execution::default())
+        (format!("/var/lib/cloud/scripts/{cloud_init_directory}/{name}"), Execution::default())
     } else {
         let timeout = Some(Duration::from_secs(LONGEST_SECONDS));
         (
-            format!("{DIRECTORY}/{own}/{name}"),
+            format!("{DIRECTORY}/{own_directory}/{name}"),
             Execution { run: true, turn, timeout, ..Execution::default() },
         )
     };

@@ -167,11 +167,12 @@ impl<'a, 'c> Filler<'a, 'c> {
         while let Some((before, after)) = rest.split_once('$') {
             filled += before;
             rest = after;
-            if let Some(escaped) = after.strip_prefix('$').filter(|escaped| ours(escaped).is_some())
+            if let Some(escaped) =
+                after.strip_prefix('$').filter(|escaped| own_reference(escaped).is_some())
             {
                 filled.push('$');
                 rest = escaped;
-            } else if let Some((name, following)) = ours(after)
+            } else if let Some((name, following)) = own_reference(after)
                 && let Some(variable) = self.variable(name, at)
             {
                 filled += &variable.value;
@@ -215,7 +216,7 @@ impl<'a, 'c> Filler<'a, 'c> {
     /// Such as `${CLOUD_ENV_X:-default}`, which would otherwise reach the node as it is.
     fn refuse_operator(&mut self, after_dollar: &str, at: &Location) {
         if after_dollar.strip_prefix('{').is_some_and(|rest| rest.starts_with(PREFIX))
-            && ours(after_dollar).is_none()
+            && own_reference(after_dollar).is_none()
         {
             let message =
                 format!("only a plain `${{{PREFIX}NAME}}` is filled in, so this stays as it is");
@@ -269,14 +270,14 @@ fn escape_text(text: &str) -> String {
     let mut pieces = text.split('$');
     let mut escaped = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        escaped += if ours(piece).is_some() { "$$" } else { "$" };
+        escaped += if own_reference(piece).is_some() { "$$" } else { "$" };
         escaped += piece;
     }
     escaped
 }
 
 /// The name of the variable of ours that follows a `$`, without its prefix, and the text after it.
-fn ours(after_dollar: &str) -> Option<(&str, &str)> {
+fn own_reference(after_dollar: &str) -> Option<(&str, &str)> {
     let (name, rest) = reference(after_dollar.as_bytes())?;
     Some((name.strip_prefix(PREFIX)?, after_dollar.get(after_dollar.len() - rest.len()..)?))
 }
