@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub struct Request {
     pub input: Input,
     pub target: Target,
-    /// If not, `target` is only for the machines whose inventory names none.
+    /// Whether the user chose `target`. If not, a target that the inventory names wins over it.
     pub is_target_given: bool,
     /// Colon-separated.
     pub modules: Option<String>,
@@ -45,7 +45,7 @@ pub struct Request {
     pub strict: bool,
     /// Whether the node notes which layer shadowed which.
     pub keeps_history: bool,
-    /// A placeholder stands for the output of each.
+    /// Local scripts are not run, and a placeholder stands for the output of each.
     pub skips_local_scripts: bool,
     /// The artefact is printed inside a JSON object that describes it.
     pub is_described: bool,

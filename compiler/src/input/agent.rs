@@ -1,4 +1,5 @@
-//! Reads the agent's binary, where the output carries it or its hash.
+//! Settles how the agent reaches a node, and with which settings and keys. Its binary is read where
+//! the output carries it or its hash.
 
 use super::Host;
 use crate::model::agent::{Agent, Binary, Delivery, Installation, Setting};

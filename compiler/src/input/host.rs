@@ -51,7 +51,7 @@ impl Host {
         Self { settled, ..self.clone() }
     }
 
-    /// A reader with the whole of the limits ahead of it.
+    /// A new reader, which has counted nothing against the size limits yet.
     pub(crate) fn disk(&self) -> Disk {
         Disk::with_unsaved(&self.unsaved)
     }
@@ -61,7 +61,7 @@ impl Host {
             .filter(|(name, _)| !self.ignored.contains(name) || self.settled.contains_key(name))
     }
 
-    /// Those that are no variables of the node.
+    /// The variables that hold credentials, apart from the node's own `CLOUD_ENV_*`.
     pub(crate) fn secrets(&self) -> BTreeMap<String, String> {
         let mut secrets = BTreeMap::new();
         for (name, value) in self.variables().filter(|(name, _)| !name.starts_with(PREFIX)) {

@@ -65,7 +65,8 @@ pub fn for_each<T: Send>(
     Fleet { host, cache: Cache::for_nodes(members.len()), work }.run(&members, progress)
 }
 
-/// The input may hold a whole inventory, of which each machine would get a copy.
+/// The request for one machine. It leaves out the input, which may hold a whole inventory that would
+/// otherwise be copied for each machine.
 pub(super) fn without_input(request: &Request) -> Request {
     Request { input: Input::Default, ..request.clone() }
 }

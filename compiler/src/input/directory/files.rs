@@ -207,7 +207,9 @@ fn warn_if_stray(path: &str, file: &SourceFile, found: &mut Diagnostics) {
     }
 }
 
-/// A `.stat` that was written for the file that `source` shadows must not make plain content run.
+/// `source` has no `.stat`, and so gets that of the file which it shadows. Its `execute` is kept only
+/// if `source` has a `#!` line. For example, the root generates `/etc/motd` with a script, and a
+/// module replaces that file with plain text, which must not be run.
 fn inherit(stat: &mut Stat, stat_file: &SourceFile, source: &SourceFile, found: &mut Diagnostics) {
     let is_script =
         interpreter::shebang(source.bytes.strip_prefix(UTF8_BOM).unwrap_or(&source.bytes))

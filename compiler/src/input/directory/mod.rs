@@ -61,7 +61,8 @@ pub(super) fn load(choices: Choices, context: &mut Context<'_>) -> Option<Docume
     Some(document)
 }
 
-/// The name counts as the strongest layer. A spec's servers keep their names to themselves in edition 1.
+/// Sets `hostname` and `fqdn` from the machine's name, which wins over every layer. A server of a
+/// spec gets this only in edition 2.
 fn add_host_name(document: &mut Document, choices: &Choices, context: &mut Context<'_>) {
     let applies = context.history.machine.is_some() || context.history.edition == Edition::Second;
     let Some(Located { value: name, at }) = choices.server.as_ref().filter(|_| applies) else {
@@ -164,7 +165,7 @@ fn layer_settings(
     (settings, files)
 }
 
-/// One without variables keeps its text.
+/// Fills in the variables of `network-config`. A file that has none keeps its text as it is.
 fn fill_network_config(document: &mut Document, context: &mut Context<'_>) -> Option<()> {
     let file = document.network_config.as_mut()?;
     let text = file.text().ok().filter(|text| text.contains(PREFIX))?;

@@ -147,7 +147,7 @@ fn groups_of<'a>(
     Some(own)
 }
 
-/// `serve` has always passed over other keys here, which may hold anchors.
+/// An unknown key at the top is no error, since `serve` ignores it and it may hold YAML anchors.
 fn warn_of_misspelt(top: &Fields<'_>, found: &mut Diagnostics) {
     for field in
         top.unasked().into_iter().filter(|field| !field.name().starts_with(['x', '_', '.']))
