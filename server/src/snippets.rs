@@ -13,6 +13,11 @@ use tracing::warn;
 /// A file system's clock ticks coarsely, so two changes this close together can leave the same stamp.
 const COARSEST_TICK_SECONDS: i64 = 2;
 
+/// A profile is a directory, so its name is no longer than a file's can be.
+pub fn is_profile_name(name: &str) -> bool {
+    is_valid_name(name) && name.len() <= 255
+}
+
 pub struct Profiles {
     /// The directory that has a directory for each profile.
     root: Option<PathBuf>,
@@ -48,8 +53,7 @@ impl Profiles {
 
     /// Whether a boot from this profile would miss snippets that it is meant to have.
     pub fn is_unknown(&self, profile: &str) -> bool {
-        let is_a_profile = is_valid_name(profile) && profile.len() <= 255;
-        is_a_profile && self.snippets(profile).is_err() && self.has_any()
+        is_profile_name(profile) && self.snippets(profile).is_err() && self.has_any()
     }
 
     /// The names of the files that can be served, in the order of their bytes.

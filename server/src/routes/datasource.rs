@@ -5,6 +5,7 @@ use super::{Refusal, Shared};
 use crate::app::App;
 use crate::machines::Machine;
 use crate::records::{Change, Fetch, Stage};
+use crate::snippets::is_profile_name;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use pilotlight_protocol::snippet;
@@ -130,11 +131,7 @@ pub async fn network_config() -> &'static str {
 }
 
 fn check_name(profile: &str) -> Result<(), Refusal> {
-    if snippet::is_valid_name(profile) && profile.len() <= 255 {
-        Ok(())
-    } else {
-        Err(Refusal::NOT_FOUND)
-    }
+    if is_profile_name(profile) { Ok(()) } else { Err(Refusal::NOT_FOUND) }
 }
 
 /// From now on, this machine is due to report.
