@@ -3,6 +3,7 @@
 use super::error::Error;
 use super::log;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use pilotlight_cli::arguments::Server;
 use pilotlight_protocol::fleet::{Fleet, History, Log, Logs, Summary, is_node_name};
 use pilotlight_protocol::report::Report;
 use pilotlight_protocol::versioned::Versioned;
@@ -60,6 +61,10 @@ impl Client {
             log::event("warning", "the admin token crosses the network in the clear; use https://");
         }
         Ok(Self { http: Http::new(url, ca_file)?, token })
+    }
+
+    pub fn for_server(server: &Server) -> Result<Self, Error> {
+        Self::new(&server.url, server.ca_file.as_deref())
     }
 
     pub fn summaries(&self, selection: Selection<'_>) -> Result<Vec<Summary>, Error> {

@@ -17,7 +17,7 @@ struct Part<'a> {
 
 /// Prints the log of one step or check, or of each that has failed under its name.
 pub fn logs(node: &str, only: Option<&str>, server: &Server) -> Result<(), Error> {
-    let client = Client::new(&server.url, server.ca_file.as_deref())?;
+    let client = Client::for_server(server)?;
     let report = client.report(node)?;
     let uploaded = client.logs(node)?;
     let mut parts = parts(&report);

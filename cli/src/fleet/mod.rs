@@ -27,7 +27,7 @@ use std::time::Duration;
 
 /// Returns false only as a gate, if an expected node has not passed.
 pub fn status(arguments: Status) -> Result<bool, Error> {
-    let client = Client::new(&arguments.server.url, arguments.server.ca_file.as_deref())?;
+    let client = Client::for_server(&arguments.server)?;
     if !arguments.wait && arguments.expect.is_empty() && arguments.revision.is_none() {
         show(&arguments, &client)?;
         return Ok(true);
@@ -57,7 +57,7 @@ pub fn status(arguments: Status) -> Result<bool, Error> {
 }
 
 pub fn forget(name: &str, server: &Server) -> Result<(), Error> {
-    let client = Client::new(&server.url, server.ca_file.as_deref())?;
+    let client = Client::for_server(server)?;
     match client.forget(name) {
         // A script that forgets a name before each install has to work the first time too.
         Err(error @ Error::UnknownNode(_)) => {
@@ -70,7 +70,7 @@ pub fn forget(name: &str, server: &Server) -> Result<(), Error> {
 
 /// It stops at the first name that fails, so what it has printed is what holds.
 pub fn reinstall(names: &[String], cancels: bool, server: &Server) -> Result<(), Error> {
-    let client = Client::new(&server.url, server.ca_file.as_deref())?;
+    let client = Client::for_server(server)?;
     for name in names {
         client.reinstall(name, cancels)?;
         let outcome = if cancels {
