@@ -7,7 +7,7 @@ impl Ledger<'_> {
     /// Before `installation` takes the report.
     pub(super) fn answer_fetches(&mut self, installation: &mut Installation, arrival: &Arrival) {
         let (name, now) = (arrival.name(), self.now);
-        let is_first = installation.address.is_empty();
+        let is_first = installation.awaits_first_report();
         let boots = installation.boots_since_last_report(arrival, now);
         // It may have fetched over IPv4, and report over IPv6.
         let has_fetch = |address: &&String| {

@@ -154,6 +154,11 @@ impl Installation {
         self.brief.summary.verdict
     }
 
+    /// It gets its address from the first report that it takes.
+    pub fn awaits_first_report(&self) -> bool {
+        self.address.is_empty()
+    }
+
     pub fn has_had_boot_of(&self, arrival: &Arrival) -> bool {
         arrival.boot.as_ref().is_some_and(|boot| self.boot_ids.contains(&boot.id))
     }
@@ -176,7 +181,7 @@ impl Installation {
 
     /// How many fetches of a seed this report answers for.
     pub fn boots_since_last_report(&self, arrival: &Arrival, now: i64) -> u32 {
-        let is_first = self.address.is_empty();
+        let is_first = self.awaits_first_report();
         let Some(boot) = &arrival.boot else {
             let has_been_quiet =
                 self.brief.is_settled && now - self.reported_at > ECHO_MILLISECONDS;

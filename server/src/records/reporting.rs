@@ -122,7 +122,7 @@ impl<'a> Ledger<'a> {
 
     fn store(&mut self, mut installation: Installation, arrival: &'a Arrival) {
         let (name, now) = (arrival.name(), self.now);
-        let is_first = installation.address.is_empty();
+        let is_first = installation.awaits_first_report();
         if installation.standing.is_live() {
             self.answer_fetches(&mut installation, arrival);
             let (id, has_verdict) = (installation.id, arrival.brief.is_settled);
