@@ -12,6 +12,7 @@ mod address;
 mod boots;
 mod brief;
 mod change;
+mod fetch;
 mod installation;
 mod ledger;
 mod machine;
@@ -23,7 +24,8 @@ mod tickets;
 
 pub use address::Address;
 pub use brief::Brief;
-pub use change::{Answer, Arrival, Change, Fetch, Right, Stage};
+pub use change::{Answer, Arrival, Change, Right};
+pub use fetch::{Fetch, Stage};
 pub use installation::{Installation, Standing};
 pub use ledger::{Ledger, Rules};
 pub use machine::{MachineRecord, NextBoot, Progress};
