@@ -25,15 +25,16 @@ pub use overview::{Count, Overview};
 
 use crate::Error;
 use crate::records::{Answer, Change, Rules};
-use connection::{Location, Purpose};
+use connection::Location;
 use pilotlight_protocol::report::Verdict;
 use pool::Pool;
+use probe::Probe;
 use prometheus_client::metrics::histogram::Histogram;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tokio::sync::{Mutex, Notify, mpsc, oneshot};
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 use tracing::warn;
 use writer::{Write, Writer};
 
@@ -43,8 +44,6 @@ const QUEUED_WRITES: usize = 16_384;
 const WRITE_TIME: Duration = Duration::from_secs(15);
 /// How long the start waits for the database. After that, the datasource serves without it.
 const OPEN_TIME: Duration = Duration::from_secs(2);
-/// Anyone can ask whether we are ready, and each probe is a synced write.
-const BETWEEN_PROBES: Duration = Duration::from_millis(250);
 
 pub struct Store {
     pool: Arc<Pool>,
@@ -52,12 +51,6 @@ pub struct Store {
     last_probe: Mutex<Option<Probe>>,
     /// Told when a change has left something for the webhook.
     pub has_notifications: Arc<Notify>,
-}
-
-#[derive(Clone, Copy)]
-struct Probe {
-    began: Instant,
-    result: Result<(), Cause>,
 }
 
 impl Store {
@@ -113,29 +106,6 @@ impl Store {
     /// Returns once the fetches so far are stored, by queueing a change that does nothing behind them.
     async fn catch_up(&self) -> Result<(), Cause> {
         self.apply(Change::Review(Vec::new())).await.map(drop)
-    }
-
-    /// Whether all that has come is stored, and a report could be stored now. Callers that come together share one probe.
-    pub async fn probe(&self) -> Result<(), Cause> {
-        let asked = Instant::now();
-        let mut last = self.last_probe.lock().await;
-        if let Some(probe) = *last {
-            if probe.began >= asked {
-                return probe.result;
-            }
-            tokio::time::sleep_until(probe.began + BETWEEN_PROBES).await;
-        }
-        let began = Instant::now();
-        let mut result = self.catch_up().await;
-        if result.is_ok() {
-            let probe =
-                self.pool.transaction(Purpose::Write, &self.pool.rules, |database, rules| {
-                    Box::pin(probe::run(database, rules))
-                });
-            result = probe.await;
-        }
-        *last = Some(Probe { began, result });
-        result
     }
 
     /// How many transactions have failed since the start.
