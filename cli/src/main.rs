@@ -32,10 +32,10 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<ExitCode, Failure> {
     let succeeded = match command {
         Command::Init { directory } => {
-            list(reporting(|_, found| compiler::init(&directory, found)))?
+            print_paths(reporting(|_, found| compiler::init(&directory, found)))?
         }
         Command::Import { file, output } => {
-            list(reporting(|host, found| compiler::import(&file, &output, host, found)))?
+            print_paths(reporting(|host, found| compiler::import(&file, &output, host, found)))?
         }
         Command::Build(arguments) => build(&(*arguments).into()),
         Command::Transpile(arguments) => build(&(*arguments).into()),
@@ -83,7 +83,7 @@ fn build(request: &Request) -> bool {
 }
 
 /// Prints the paths that were written.
-fn list(paths: Option<Vec<PathBuf>>) -> Result<bool, Failure> {
+fn print_paths(paths: Option<Vec<PathBuf>>) -> Result<bool, Failure> {
     let Some(paths) = paths else { return Ok(false) };
     print(paths.iter().map(|path| printable(&path.to_string_lossy()) + "\n").collect::<String>())?;
     Ok(true)

@@ -58,12 +58,12 @@ async fn run(options: Options) -> Result<(), Error> {
 
     let (router, boot_router) = (routes::router(app.clone()), routes::boot_router(app.clone()));
     let graceful = GracefulShutdown::new();
-    let places = Arc::new(Semaphore::new(limits::CONNECTIONS));
+    let permits = Arc::new(Semaphore::new(limits::CONNECTIONS));
     loop {
         let next = async {
-            (places.clone().acquire_owned().await, accept(&listener, boot_listener.as_ref()).await)
+            (permits.clone().acquire_owned().await, accept(&listener, boot_listener.as_ref()).await)
         };
-        let (place, (stream, peer)) = tokio::select! {
+        let (permit, (stream, peer)) = tokio::select! {
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
             _ = hangup.recv() => {
@@ -72,8 +72,8 @@ async fn run(options: Options) -> Result<(), Error> {
                 }
                 continue;
             }
-            (place, accepted) = next => match accepted {
-                Ok(accepted) => (place, accepted),
+            (permit, accepted) = next => match accepted {
+                Ok(accepted) => (permit, accepted),
                 Err(error) => {
                     error!(event = "accept_failed", "{error}");
                     tokio::time::sleep(Duration::from_millis(100)).await;
@@ -87,14 +87,14 @@ async fn run(options: Options) -> Result<(), Error> {
         let watcher = graceful.watcher();
         tokio::spawn(async move {
             match tls {
-                None => converse(stream, peer, router, watcher).await,
+                None => serve_connection(stream, peer, router, watcher).await,
                 Some(tls) => {
                     if let Ok(Ok(stream)) = timeout(limits::HEADER_TIME, tls.accept(stream)).await {
-                        Box::pin(converse(stream, peer, router, watcher)).await;
+                        Box::pin(serve_connection(stream, peer, router, watcher)).await;
                     }
                 }
             }
-            drop(place);
+            drop(permit);
         });
     }
     drop((listener, boot_listener));
@@ -131,7 +131,7 @@ async fn accept(
 }
 
 /// A connection that breaks or stalls is the client's concern, so it is not logged.
-async fn converse(
+async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     peer: Peer,
     router: Router,

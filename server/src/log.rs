@@ -22,15 +22,15 @@ pub fn start(format: LogFormat) {
             json.with_current_span(false).with_span_list(false).boxed()
         }
     };
-    let subscriber = tracing_subscriber::registry().with(lines).with(OursOnce::default());
+    let subscriber = tracing_subscriber::registry().with(lines).with(EventFilter::default());
     let _ = tracing::subscriber::set_global_default(subscriber);
 }
 
 /// Lets our own events through. One that every request would repeat is written once in ten seconds.
 #[derive(Default)]
-struct OursOnce(Counter<String>);
+struct EventFilter(Counter<String>);
 
-impl<S: Subscriber> Layer<S> for OursOnce {
+impl<S: Subscriber> Layer<S> for EventFilter {
     fn enabled(&self, metadata: &Metadata<'_>, _: Context<'_, S>) -> bool {
         metadata.target().starts_with("pilotlight")
     }

@@ -31,7 +31,7 @@ pub fn serve(host: Host) -> Result<bool, Failure> {
                     return Ok(has_shut_down);
                 }
                 Message::Notification(notification) => {
-                    is_stale |= take_note(&notification, &mut workspace)
+                    is_stale |= handle_notification(&notification, &mut workspace)
                 }
                 Message::Request(request) => {
                     // It is about the text as it is now.
@@ -87,7 +87,10 @@ fn number_at(parameters: &Value, pointer: &str) -> usize {
 }
 
 /// Returns whether the findings may have changed.
-fn take_note(Notification { method, params }: &Notification, workspace: &mut Workspace) -> bool {
+fn handle_notification(
+    Notification { method, params }: &Notification,
+    workspace: &mut Workspace,
+) -> bool {
     let uri = text_at(params, "/textDocument/uri").unwrap_or_default();
     let text = match method.as_str() {
         "textDocument/didOpen" => text_at(params, "/textDocument/text"),

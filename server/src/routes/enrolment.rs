@@ -20,9 +20,9 @@ pub const SPENT: Refusal = Refusal(
 );
 
 /// A ticket that one of the server's seal keys has signed.
-pub struct Genuine {
+pub struct VerifiedTicket {
     ticket: Ticket,
-    /// To its build.
+    /// The key to the secrets of the ticket's build.
     key: String,
 }
 
@@ -31,7 +31,7 @@ pub fn offered_ticket(caller: &Caller) -> Option<Ticket> {
         .filter(|ticket| ticket.name.as_deref().is_none_or(is_node_name))
 }
 
-impl Genuine {
+impl VerifiedTicket {
     pub fn of(caller: &Caller, app: &App) -> Option<Self> {
         let ticket = offered_ticket(caller)?;
         Some(Self { key: app.seal_keys.as_ref()?.key_for(&ticket)?, ticket })
@@ -87,7 +87,7 @@ async fn hand_out_key(caller: &Caller, body: Body, app: &App) -> Result<KeyAnswe
     if app.seal_keys.is_none() {
         return Err(caller.turn_away("the server has no PILOTLIGHT_SEAL_KEY", app));
     }
-    let Some(genuine) = Genuine::of(caller, app) else {
+    let Some(verified) = VerifiedTicket::of(caller, app) else {
         return Err(
             caller.turn_away("this ticket was not made with the server's PILOTLIGHT_SEAL_KEY", app)
         );
@@ -96,7 +96,7 @@ async fn hand_out_key(caller: &Caller, body: Body, app: &App) -> Result<KeyAnswe
     let json = json
         .map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, "the request did not arrive in time"))?;
     let request: Option<KeyRequest> = json.ok().and_then(|json| serde_json::from_slice(&json).ok());
-    let used = genuine.used_by(
+    let used = verified.used_by(
         &request.map(|request| request.node).unwrap_or_default(),
         &key_hash,
         caller,
@@ -115,5 +115,5 @@ async fn hand_out_key(caller: &Caller, body: Body, app: &App) -> Result<KeyAnswe
         return Err(SPENT);
     }
     info!(event = "key_handed_out", node, %address, "{node} at {address}");
-    Ok(KeyAnswer { key: genuine.key })
+    Ok(KeyAnswer { key: verified.key })
 }

@@ -147,7 +147,7 @@ async fn list<T: Serialize + Send + 'static>(
     if !selection.limit.is_empty() || first.next.is_none() {
         return Ok(Json(first).into_response());
     }
-    let start = piece("{\"nodes\":[", &first);
+    let start = json_chunk("{\"nodes\":[", &first);
     let rest = try_unfold(first.next, move |after| {
         let (app, filter) = (app.clone(), Filter { after, offset: 0, ..filter.clone() });
         async move {
@@ -155,14 +155,15 @@ async fn list<T: Serialize + Send + 'static>(
                 return Ok(None);
             };
             let page = read_page(store, &filter).await?;
-            Ok(Some((piece(if page.nodes.is_empty() { "" } else { "," }, &page)?, page.next)))
+            Ok(Some((json_chunk(if page.nodes.is_empty() { "" } else { "," }, &page)?, page.next)))
         }
     });
     let body = Body::from_stream(stream::iter([start]).chain(rest));
     Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
 }
 
-fn piece<T: Serialize>(start: &str, page: &Fleet<T>) -> Result<Vec<u8>, Refusal> {
+/// One page's part of the streamed answer. The last page also closes the list and the object.
+fn json_chunk<T: Serialize>(start: &str, page: &Fleet<T>) -> Result<Vec<u8>, Refusal> {
     let mut json = start.as_bytes().to_vec();
     for (index, node) in page.nodes.iter().enumerate() {
         if index > 0 {

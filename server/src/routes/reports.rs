@@ -1,7 +1,7 @@
 //! Takes nodes' reports.
 
 use super::caller::Caller;
-use super::enrolment::{self, Genuine};
+use super::enrolment::{self, VerifiedTicket};
 use super::{Refusal, Shared};
 use crate::app::App;
 use crate::limits;
@@ -127,8 +127,8 @@ fn arrival(
     if let Some(name) = by_ticket.or_else(|| listed_name(&report, machine, machines)) {
         report.node = name;
     }
-    let ticket =
-        Genuine::of(caller, app).map(|genuine| genuine.used_by(&report.node, &key_hash, caller));
+    let ticket = VerifiedTicket::of(caller, app)
+        .map(|verified| verified.used_by(&report.node, &key_hash, caller));
     let mut right = if ticket.is_some() { Right::Nothing } else { right_by_token(caller, app) };
     if let Some(trusted) = machine.filter(|_| app.options.trust_inventory) {
         right = right.max(right_by_address(trusted, &report.node, machines));
