@@ -108,7 +108,9 @@ impl Source {
             let secret =
                 self.clear_secret(&entry, &artefact).filter(|_| !self.allows_clear_secrets);
             artefact.is_withheld = secret.is_some();
-            withheld.extend(secret.map(|secret| format!("that of {} has {secret}", entry.name)));
+            if let Some(secret) = secret {
+                withheld.push(format!("that of {} has {secret}", entry.name));
+            }
             build.insert(entry.name, Arc::new(artefact));
         }
         if let Some(first) = withheld.first() {

@@ -85,7 +85,9 @@ impl Machines {
             hostname: hostname.map(Arc::from),
             netboot: (netboot != Netboot::default()).then(|| Box::new(netboot)),
         });
-        self.by_name.extend(machine.hostname.clone().map(|name| (name, machine.clone())));
+        if let Some(name) = &machine.hostname {
+            self.by_name.insert(name.clone(), machine.clone());
+        }
         self.by_address.extend(addresses.into_iter().map(|address| (address, machine.clone())));
         self.by_mark.extend(marks.into_iter().map(|mark| (mark, machine.clone())));
     }

@@ -52,7 +52,10 @@ impl Workspace {
                 checked.push(path.clone());
             }
         }
-        self.findings.values_mut().for_each(Vec::clear);
+        // The files stay listed, so that the editor is told when one has no findings any more.
+        for findings in self.findings.values_mut() {
+            findings.clear();
+        }
         let open: BTreeMap<PathBuf, &String> =
             self.buffers.iter().map(|(uri, buffer)| (identity(&buffer.path), uri)).collect();
         for mut finding in editor::findings(&checked, &host) {

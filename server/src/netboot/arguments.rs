@@ -50,13 +50,17 @@ pub fn network_boot(
     let mut ours = Vec::new();
     // An installer that is given these URLs passes them on. It must not apply the config to itself.
     if !boot.places(boots::SEED_URL) && !boot.places(boots::CONFIG_URL) {
-        ours.extend(seed.iter().map(|url| format!("ds=nocloud;s={url}")));
+        if let Some(url) = &seed {
+            ours.push(format!("ds=nocloud;s={url}"));
+        }
         if let Some(url) = config.as_ref().filter(|_| is_ignition) {
             ours.extend(["flatcar.first_boot=1".to_owned(), format!("ignition.config.url={url}")]);
         }
     }
-    if !boot.places(boots::REPORT_URL) {
-        ours.extend(report.iter().map(|url| format!("pilotlight.report_url={url}")));
+    if !boot.places(boots::REPORT_URL)
+        && let Some(url) = &report
+    {
+        ours.push(format!("pilotlight.report_url={url}"));
     }
 
     let mut authors = boot.arguments.join(" ");

@@ -26,9 +26,9 @@ impl Wanted {
                     wanted.names.insert(arrival.name().to_owned());
                     wanted.addresses.insert(arrival.address.clone());
                     wanted.addresses.extend(arrival.other_addresses.iter().cloned());
-                    wanted
-                        .build_ids
-                        .extend(arrival.ticket.iter().map(|used| used.build_id.clone()));
+                    if let Some(used) = &arrival.ticket {
+                        wanted.build_ids.insert(used.build_id.clone());
+                    }
                 }
                 Change::Enrol(used) => {
                     wanted.names.insert(used.name.clone());
@@ -38,8 +38,12 @@ impl Wanted {
                 Change::Fetch { name: Some(name), .. }
                 | Change::Reinstall(name)
                 | Change::CancelReinstall(name)
-                | Change::Installed(name) => drop(wanted.names.insert(name.clone())),
-                Change::Fetch { address, .. } => drop(wanted.addresses.insert(address.clone())),
+                | Change::Installed(name) => {
+                    wanted.names.insert(name.clone());
+                }
+                Change::Fetch { address, .. } => {
+                    wanted.addresses.insert(address.clone());
+                }
                 Change::Forget(name) => {
                     wanted.names.insert(name.clone());
                     wanted.addresses.insert(name.clone());
