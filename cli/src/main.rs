@@ -16,7 +16,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-/// 1 means failure, and 2 misuse.
+/// The exit code for a difference under `--detailed-exit-code`. 1 means failure, and 2 misuse.
 const DIFFERS: u8 = 3;
 
 type Failure = Box<dyn std::error::Error>;

@@ -16,7 +16,8 @@ use tokio::sync::Mutex;
 use tracing::{error, info};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
-/// Requests wait while a build is read, so one that fails may take only this share of the time.
+/// Requests wait while a build is read. So after a read has failed, the pause before the next one is
+/// this many times as long as that read took.
 const PAUSE_TO_READING: u32 = 10;
 
 pub struct Artefact {

@@ -24,7 +24,7 @@ pub struct Listing(watch::Sender<Progress>);
 struct Progress {
     /// The version of the inventory whose names are all in the database.
     version: Option<u64>,
-    /// The database's count of them, when that was so.
+    /// How often names had been taken off the database's list, when that version was copied.
     unlistings: i64,
     /// Why the last attempt failed, if it did.
     failure: Option<Cause>,

@@ -18,7 +18,7 @@ pub struct Expected {
     patterns: Vec<String>,
     /// Every node that the server knows is expected.
     is_everything: bool,
-    /// Of those that an index does not give one of their own.
+    /// The revision that every node has to report. `None` with an index, which has one for each machine.
     revision: Option<String>,
     /// The names that earlier looks have found, each with its installation. Neither a rewrite of the
     /// inventory nor a `forget` before a reinstall must let the gate pass without them.

@@ -23,7 +23,8 @@ pub struct Gate {
     pub max_age: Option<Duration>,
     pub accepts_degraded: bool,
     pub fails_fast: bool,
-    /// The time of a report that does not count, by node. It is the server's time, so ours may be off.
+    /// When each node last reported before it was started. Only a later report counts. These times come
+    /// from the server, so it does not matter if our own clock is off.
     pub heard_before: HashMap<String, i64>,
 }
 

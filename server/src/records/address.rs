@@ -7,7 +7,8 @@
 use super::{Fetch, Stage};
 use serde::{Deserialize, Serialize};
 
-/// Two show that an address is shared. A few more keep that known when some are forgotten.
+/// How many names an address remembers. Two show that it is shared, and a few more keep that known
+/// when some of the nodes are forgotten.
 const NAMES: usize = 4;
 const UNKNOWN_PROFILES: usize = 64;
 

@@ -40,7 +40,7 @@ pub struct Arrival {
     /// The profile that it says it has booted from, if the server has no snippets to give for that.
     pub unknown_profile: Option<String>,
     pub has_repairs: bool,
-    /// Without its ticket.
+    /// What its join token or its address allows. The ticket may allow more.
     pub right: Right,
     pub ticket: Option<TicketUse>,
     pub brief: Brief,

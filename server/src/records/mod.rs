@@ -3,7 +3,8 @@
 //! - An [`Installation`] is one system on one machine, from its first report on.
 //! - A [`Node`] is a name. Its verdict follows from the installations that live under it.
 //! - An [`Address`] counts the boots that nobody has answered for yet.
-//! - A [`MachineRecord`] says whether a name's machine is installed, and a [`SpentTicket`] whose a build is.
+//! - A [`MachineRecord`] says whether a name's machine is installed.
+//! - A [`SpentTicket`] says which node key has used a build's ticket.
 //!
 //! The store loads the records that some [`Change`]s touch into a [`Ledger`], applies them, and saves
 //! what differs.

@@ -139,8 +139,8 @@ impl Caller {
         }
     }
 
-    /// Without a token the server is on loopback, where a web page could still reach it by pointing
-    /// its own name there. Such a request bears that name.
+    /// Whether the `Host` header names loopback. A server without tokens listens only there, but a web
+    /// page could still reach it by DNS rebinding. Such a request has the page's name as its `Host`.
     pub fn is_local(&self) -> bool {
         self.header("host")
             .is_none_or(|host| pilotlight_system::http::is_loopback(&format!("http://{host}")))

@@ -38,6 +38,7 @@ use tokio::time::timeout;
 use tracing::warn;
 use writer::{Write, Writer};
 
+/// Stored as the FQDN of a name under which several machines report, since each may have its own.
 const ANY_FQDN: &str = "*";
 const QUEUED_WRITES: usize = 16_384;
 /// Time for one transaction to stall, and for the next to work on a new connection.

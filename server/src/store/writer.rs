@@ -17,7 +17,7 @@ const RETRY_TIME: Duration = Duration::from_secs(1);
 
 pub struct Write {
     pub change: Change,
-    /// A boot never waits for the database, so a fetch has none.
+    /// Where the answer goes. A fetch has no such channel, since a boot never waits for the database.
     pub done: Option<oneshot::Sender<Result<Answer, Cause>>>,
 }
 
