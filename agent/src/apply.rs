@@ -126,9 +126,11 @@ impl<'a> Progress<'a> {
             }
         };
         if state.boot_id != boot_id {
-            let repeating =
-                plan.steps.iter().zip(&mut state.steps).filter(|(step, _)| step.every_boot);
-            repeating.for_each(|(step, report)| *report = pending(step));
+            for (step, report) in plan.steps.iter().zip(&mut state.steps) {
+                if step.every_boot {
+                    *report = pending(step);
+                }
+            }
             state.boot_id = boot_id;
             store.save(&state)?;
         }
@@ -192,7 +194,9 @@ impl<'a> Progress<'a> {
     }
 
     fn record(&mut self, index: usize, report: &StepReport) -> Result<(), Error> {
-        self.state.steps.get_mut(index).into_iter().for_each(|slot| slot.clone_from(report));
+        if let Some(slot) = self.state.steps.get_mut(index) {
+            slot.clone_from(report);
+        }
         self.store.save(&self.state)
     }
 
@@ -264,11 +268,11 @@ fn sweep(plan: &Plan, store: &Store) {
     atomic::sweep(&store.path(""));
     for step in &plan.steps {
         match &step.action {
-            Action::Generate(generator) => generator
-                .target
-                .parents()
-                .take(1)
-                .for_each(|directory| atomic::sweep(Path::new(directory))),
+            Action::Generate(generator) => {
+                if let Some(directory) = generator.target.parents().next() {
+                    atomic::sweep(Path::new(directory));
+                }
+            }
             Action::Network(_) => network::sweep(),
             _ => {}
         }

@@ -42,7 +42,9 @@ pub fn run(mode: Mode, timeout: Option<Duration>, store: &Store) -> Result<bool,
     }
     drop(judging);
     let report = report::judge(store)?.report;
-    report.errors.iter().for_each(|error| say(format_args!("{error}")));
+    for error in &report.errors {
+        say(format_args!("{error}"));
+    }
     announce(&format!("{}: {}", report.node, report.verdict));
     reporter.finish();
     Ok(!matches!(report.verdict, Verdict::Failed | Verdict::TimedOut))

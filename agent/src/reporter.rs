@@ -112,7 +112,9 @@ impl Delivery {
                 Ok(_) if has_ended => return,
                 Ok(verdict) => {
                     (is_running, failures) = (verdict == Some(Verdict::Running), 0);
-                    verdict.into_iter().for_each(|_| thread::sleep(BETWEEN_REPORTS));
+                    if verdict.is_some() {
+                        thread::sleep(BETWEEN_REPORTS);
+                    }
                 }
                 // An operator may yet repair a token or release the name, so every failure is retried.
                 Err(error) => {

@@ -48,12 +48,11 @@ pub fn command(timeout: Option<Duration>, store: &Store) -> Result<bool, Error> 
     let mut lines =
         Vec::from_iter(result.cloud_init.map(|outcome| format!("cloud-init: {outcome}")));
     lines.extend(result.errors.iter().map(|error| format!("error: {error}")));
-    lines.extend(
-        report
-            .filter(|_| !result.timed_out)
-            .map(|report| format!("{}: {}", report.node, report.verdict)),
-    );
-    lines.extend(result.timed_out.then(|| "timed out".to_owned()));
+    if result.timed_out {
+        lines.push("timed out".to_owned());
+    } else if let Some(report) = report {
+        lines.push(format!("{}: {}", report.node, report.verdict));
+    }
     print(&(lines.join("\n") + "\n"))?;
     Ok(!result.timed_out && !has_failed)
 }
@@ -161,13 +160,17 @@ fn for_cloud_init(timeout: Duration) -> WaitResult {
     // The command can know of a crash that status.json doesn't.
     match (ending, field("status:")) {
         (Ending::Exited(0), Some("done")) => {}
-        (Ending::Exited(2), Some("done")) => findings
-            .warnings
-            .extend(findings.warnings.is_empty().then(|| "cloud-init ended degraded".to_owned())),
+        (Ending::Exited(2), Some("done")) => {
+            if findings.warnings.is_empty() {
+                findings.warnings.push("cloud-init ended degraded".to_owned());
+            }
+        }
         (_, status) => {
             let error =
                 format!("`cloud-init status` {ending}, and said `{}`", status.unwrap_or("nothing"));
-            findings.errors.extend(findings.errors.is_empty().then_some(error));
+            if findings.errors.is_empty() {
+                findings.errors.push(error);
+            }
         }
     }
     judge(findings, false)

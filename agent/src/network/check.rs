@@ -47,13 +47,15 @@ pub fn declared(device: &Device, network: &Network, now: &Snapshot) -> Vec<Strin
             .map_or_else(|| Vec::from_iter(now.link(id)), |device| links_of(device, now))
     };
 
-    let mut problems = Vec::from_iter((!link.up).then(|| format!("{id} is down")));
-    problems.extend(
-        device
-            .mtu
-            .filter(|mtu| *mtu != link.mtu)
-            .map(|mtu| format!("{id} has MTU {}, not {mtu}", link.mtu)),
-    );
+    let mut problems = Vec::new();
+    if !link.up {
+        problems.push(format!("{id} is down"));
+    }
+    if let Some(mtu) = device.mtu
+        && mtu != link.mtu
+    {
+        problems.push(format!("{id} has MTU {}, not {mtu}", link.mtu));
+    }
     if let Kind::Vlan { id: vlan_id, link: parent } = &device.kind
         && (link.vlan_id != Some(*vlan_id)
             || named(parent).iter().all(|parent| link.parent != Some(parent.index)))
@@ -72,7 +74,9 @@ pub fn declared(device: &Device, network: &Network, now: &Snapshot) -> Vec<Strin
         .filter(|prefix| links.iter().all(|link| !link.has_address(**prefix)));
     problems.extend(missing.map(|prefix| format!("{id} lacks the address {prefix}")));
 
-    problems.extend(lacks_a_lease(device, &links).then(|| format!("{id} has no DHCP lease")));
+    if lacks_a_lease(device, &links) {
+        problems.push(format!("{id} has no DHCP lease"));
+    }
 
     let gateways = device
         .gateways
@@ -91,7 +95,9 @@ pub fn declared(device: &Device, network: &Network, now: &Snapshot) -> Vec<Strin
                 // A VRF's routes go to its own table.
                 && table.map_or(route.table == MAIN_TABLE || link.master.is_some(), |table| route.table == table)
         });
-        problems.extend((!exists).then(|| format!("{id} lacks the route to {to}")));
+        if !exists {
+            problems.push(format!("{id} lacks the route to {to}"));
+        }
     }
     problems
 }

@@ -90,7 +90,10 @@ fn settings_of(path: &Path) -> Result<String, Error> {
             if line.trim_start().starts_with('[') {
                 in_match = line.trim() == "[Match]";
             }
-            settings.extend((!in_match).then(|| format!("{line}\n")));
+            if !in_match {
+                settings.push_str(line);
+                settings.push('\n');
+            }
         }
     }
     Ok(settings)

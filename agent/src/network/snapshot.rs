@@ -203,14 +203,18 @@ fn next_hops(message: &RouteMessage) -> Vec<Route> {
         is_unicast: header.kind == RouteType::Unicast,
         is_automatic: matches!(header.protocol, RouteProtocol::Kernel | RouteProtocol::Ra),
     };
-    message.attributes.iter().for_each(|attribute| read_attribute(attribute, &mut route));
+    for attribute in &message.attributes {
+        read_attribute(attribute, &mut route);
+    }
     let hops = message.attributes.iter().find_map(|attribute| {
         if let RouteAttribute::MultiPath(hops) = attribute { Some(hops) } else { None }
     });
     let Some(hops) = hops else { return vec![route] };
     let with_hop = |hop: &netlink_packet_route::route::RouteNextHop| {
         let mut route = Route { link: Some(hop.interface_index), ..route.clone() };
-        hop.attributes.iter().for_each(|attribute| read_attribute(attribute, &mut route));
+        for attribute in &hop.attributes {
+            read_attribute(attribute, &mut route);
+        }
         route
     };
     hops.iter().map(with_hop).collect()
