@@ -37,7 +37,9 @@ pub fn render(report: &Report) -> String {
         ("repaired", &report.repaired),
         ("failed, and not of this config", &report.other_failed_units),
     ] {
-        lines.extend((!messages.is_empty()).then(String::new));
+        if !messages.is_empty() {
+            lines.push(String::new());
+        }
         lines.extend(messages.iter().map(|message| format!("{label}: {message}")));
     }
     if report.facts != Facts::default() {

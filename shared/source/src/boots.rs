@@ -183,7 +183,9 @@ impl fmt::Display for Boot {
         let mut words = vec![format!("kernel={}", self.kernel.as_str())];
         words.extend(self.initrds.iter().map(|initrd| format!("initrd={}", initrd.as_str())));
         words.extend(self.arguments.iter().map(|argument| format!("args={argument}")));
-        words.extend(self.once.then(|| "once".to_owned()));
+        if self.once {
+            words.push("once".to_owned());
+        }
         words.extend(self.profile.iter().map(|profile| format!("profile={profile}")));
         f.write_str(&words.join(" "))
     }

@@ -159,7 +159,9 @@ impl Http {
             ("authorization", bearer.map(|token| format!("Bearer {token}"))),
             (JOIN_HEADER, join_token.map(str::to_owned)),
         ] {
-            request = value.into_iter().fold(request, |request, value| request.header(name, value));
+            if let Some(value) = value {
+                request = request.header(name, value);
+            }
         }
         let transport = |error: ureq::Error| HttpError::Transport(self.explain(&error));
         let mut response = self

@@ -108,7 +108,9 @@ fn words(line: &str) -> Vec<Word<'_>> {
     for (index, c) in line.char_indices().chain([(line.len(), ' ')]) {
         if !(c.is_ascii_alphanumeric() || "_-.".contains(c)) {
             let text = line.get(start..index).unwrap_or_default();
-            words.extend((!text.is_empty()).then_some(Word { text, end: index }));
+            if !text.is_empty() {
+                words.push(Word { text, end: index });
+            }
             start = index + c.len_utf8();
         }
     }
@@ -220,7 +222,9 @@ fn add_hashes(line: &str, found: &mut Vec<Range<usize>>) {
             let length = rest.find(|c: char| !(c.is_ascii_alphanumeric() || "$./=".contains(c)));
             let length = length.unwrap_or(rest.len());
             // `$1$2` is two of a script's arguments.
-            found.extend((length > 8).then_some(index..index + length));
+            if length > 8 {
+                found.push(index..index + length);
+            }
         }
     }
 }

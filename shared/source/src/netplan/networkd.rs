@@ -107,7 +107,9 @@ impl Network {
             }
             ini.set("VLAN", self.vlans_on(&device.id).map(|vlan| &vlan.id));
         });
-        device.routes.iter().for_each(|route| ini.section("Route", |ini| write_route(route, ini)));
+        for route in &device.routes {
+            ini.section("Route", |ini| write_route(route, ini));
+        }
         ini.section("DHCP", |ini| {
             ini.set("RouteMetric", uses_dhcp.then_some(100));
             ini.set("UseMTU", uses_dhcp.then_some(true));
@@ -147,11 +149,11 @@ fn netdev(device: &Device) -> Option<String> {
         if let Kind::Vlan { id, .. } = device.kind {
             ini.set("Id", [id]);
         }
-        device
-            .group()
-            .iter()
-            .flat_map(|group| &group.parameters)
-            .for_each(|(key, value)| ini.set(key, [value]));
+        if let Some(group) = device.group() {
+            for (key, value) in &group.parameters {
+                ini.set(key, [value]);
+            }
+        }
     });
     Some(ini.0)
 }

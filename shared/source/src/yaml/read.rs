@@ -263,7 +263,9 @@ impl<'a> Reader<'a> {
         if merged.is_empty() {
             return Ok(own);
         }
-        own.into_entries().for_each(|(key, value)| merged.insert(key, value));
+        for (key, value) in own.into_entries() {
+            merged.insert(key, value);
+        }
         Ok(merged)
     }
 
@@ -311,7 +313,9 @@ fn merge_into(merged: &mut Mapping, source: Yaml) -> Result<(), YamlError> {
             let fix = "give it an alias of a map, or a list of those";
             return Err(YamlError::syntax(&source.at, "`<<` can merge only maps", fix));
         };
-        map.into_entries().for_each(|(key, value)| merged.insert(key, value));
+        for (key, value) in map.into_entries() {
+            merged.insert(key, value);
+        }
     }
     Ok(())
 }

@@ -19,7 +19,9 @@ pub fn stray_tabs(text: &str, file: &Location) -> Vec<Location> {
         for (column, c) in (1..).zip(line.chars()) {
             while spans.next_if(|span| span.end <= index).is_some() {}
             if !is_settled && !spans.peek().is_some_and(|span| span.contains(&index)) {
-                found.extend((c == '\t').then(|| file.at(number, column)));
+                if c == '\t' {
+                    found.push(file.at(number, column));
+                }
                 is_settled = c == '\t' || (c == '#' && previous == ' ');
             }
             (previous, index) = (c, index + 1);

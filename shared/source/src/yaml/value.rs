@@ -91,7 +91,11 @@ impl Yaml {
     pub fn move_within(&mut self, outer: &Location) {
         self.at = outer.within(&self.at);
         match &mut self.value {
-            Value::List(items) => items.iter_mut().for_each(|item| item.move_within(outer)),
+            Value::List(items) => {
+                for item in items {
+                    item.move_within(outer);
+                }
+            }
             Value::Map(map) => {
                 for (key, value) in map.0.values_mut() {
                     key.move_within(outer);
@@ -129,7 +133,9 @@ pub fn from_json(json: &serde_json::Value, at: &Location) -> Yaml {
         Json::Array(items) => Value::List(items.iter().map(|item| from_json(item, at)).collect()),
         Json::Object(fields) => {
             let mut map = Mapping::default();
-            fields.iter().for_each(|(key, field)| map.set(key, from_json(field, at)));
+            for (key, field) in fields {
+                map.set(key, from_json(field, at));
+            }
             map.into()
         }
     };
