@@ -2,9 +2,18 @@
 //! returns what is wrong, in words.
 
 use super::snapshot::{Address, Link, MAIN_TABLE, Snapshot};
+use ipnet::IpNet;
 use pilotlight_protocol::prefix;
 use pilotlight_source::netplan::{Device, Kind, Match, Network};
 use std::net::IpAddr;
+
+/// An entry of `routes`, or the default route that a gateway stands for.
+struct DeclaredRoute {
+    to: IpNet,
+    via: Option<IpAddr>,
+    metric: Option<u32>,
+    table: Option<u32>,
+}
 
 /// The links that a definition stands for.
 pub fn links_of<'a>(device: &Device, now: &'a Snapshot) -> Vec<&'a Link> {
@@ -78,16 +87,19 @@ pub fn declared(device: &Device, network: &Network, now: &Snapshot) -> Vec<Strin
         problems.push(format!("{id} has no DHCP lease"));
     }
 
-    let gateways = device
-        .gateways
-        .iter()
-        .map(|gateway| (prefix::everything_like(*gateway), Some(*gateway), None, None));
-    for (to, via, metric, table) in device
-        .routes
-        .iter()
-        .map(|route| (route.to, route.via, route.metric, route.table))
-        .chain(gateways)
-    {
+    let routes = device.routes.iter().map(|route| DeclaredRoute {
+        to: route.to,
+        via: route.via,
+        metric: route.metric,
+        table: route.table,
+    });
+    let gateways = device.gateways.iter().map(|gateway| DeclaredRoute {
+        to: prefix::everything_like(*gateway),
+        via: Some(*gateway),
+        metric: None,
+        table: None,
+    });
+    for DeclaredRoute { to, via, metric, table } in routes.chain(gateways) {
         let via = via.filter(|via: &IpAddr| !via.is_unspecified());
         let exists = now.routes.iter().any(|route| {
             (route.to, route.via) == (to.trunc(), via)

@@ -8,8 +8,11 @@ use std::time::{Duration, Instant};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Its host and port. The name is looked up each time, since a change can break DNS too.
-pub struct ControlPlane((String, u16));
+pub struct ControlPlane {
+    /// It is looked up each time, since a change of the network can break DNS too.
+    host: String,
+    port: u16,
+}
 
 impl ControlPlane {
     pub fn if_reachable(store: &Store) -> Result<Option<Self>, Error> {
@@ -17,12 +20,12 @@ impl ControlPlane {
         Ok(url
             .as_deref()
             .and_then(pilotlight_system::http::authority)
-            .map(Self)
+            .map(|(host, port)| Self { host, port })
             .filter(Self::is_reachable))
     }
 
     fn is_reachable(&self) -> bool {
-        self.0.to_socket_addrs().is_ok_and(|mut addresses| {
+        (self.host.as_str(), self.port).to_socket_addrs().is_ok_and(|mut addresses| {
             addresses.any(|address| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT).is_ok())
         })
     }
@@ -33,7 +36,7 @@ impl ControlPlane {
             if start.elapsed() > limit {
                 return Err(format!(
                     "the control plane at {}:{} is no longer reachable",
-                    self.0.0, self.0.1
+                    self.host, self.port
                 ));
             }
             std::thread::sleep(Duration::from_secs(1));
