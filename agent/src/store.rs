@@ -25,6 +25,12 @@ pub struct Store {
     runtime: PathBuf,
 }
 
+/// Holds a shared lock on the file of `Store::lock`, until it is dropped.
+pub struct IdleGuard {
+    /// `None` if the file cannot be opened, as when no agent has applied in this boot.
+    _lock: Option<File>,
+}
+
 pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -133,13 +139,13 @@ impl Store {
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    /// While this is held, no agent applies. `None` if one is applying now.
-    pub fn hold_idle(&self) -> Option<Option<File>> {
+    /// Keeps any agent from starting to apply. `None` if one is applying now.
+    pub fn hold_idle(&self) -> Option<IdleGuard> {
         let file = File::open(self.runtime.join("lock")).ok();
         let is_busy = file
             .as_ref()
             .is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
-        (!is_busy).then_some(file)
+        (!is_busy).then_some(IdleGuard { _lock: file })
     }
 
     /// Keeps a failure of the agent itself for the Report, or clears it. `task` is `apply` or `run`.
