@@ -35,7 +35,7 @@ pub fn retry(only: Option<&str>, store: &Store) -> Result<bool, Error> {
         .report
         .checks
         .iter()
-        .any(|check| check.outcome.is_failure() && check.name.starts_with("file"));
+        .any(|check| check.outcome.is_failure() && checks::is_about_files(check));
     let files_module = (lacks_files && judged.report.cloud_init.is_some()).then_some(FILES_MODULE);
     names.extend(files_module.map(str::to_owned));
     let is_named =

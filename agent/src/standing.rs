@@ -1,5 +1,6 @@
 //! Which of cloud-init's messages, from this boot and from earlier ones, still count. Each is told once.
 
+use crate::bootcmd;
 use crate::cloud_init::messages;
 use crate::record::{Message, Record, is_same, remember};
 use pilotlight_protocol::report::StepReport;
@@ -31,12 +32,12 @@ pub fn of(record: &Record, others: Others, steps: &[StepReport], boot_id: &str) 
         steps.iter().any(|step| wanted(&step.name) && step.outcome.is_failure())
     };
     let is_told_by_a_step = |error: &Message| {
-        let is_repaired = record.repaired_steps.iter().any(|name| name != "bootcmd");
+        let is_repaired = record.repaired_steps.iter().any(|name| name != bootcmd::NAME);
         let is_failing =
-            has_failed(|name| name != "bootcmd") && !messages::is_from_version_1(&error.text);
-        let is_bootcmd = messages::module(&error.text).as_deref() == Some("bootcmd");
+            has_failed(|name| name != bootcmd::NAME) && !messages::is_from_version_1(&error.text);
+        let is_bootcmd = messages::module(&error.text).as_deref() == Some(bootcmd::NAME);
         (messages::is_about_runcmd(&error.text) && (is_failing || is_repaired))
-            || (is_bootcmd && has_failed(|name| name == "bootcmd"))
+            || (is_bootcmd && has_failed(|name| name == bootcmd::NAME))
     };
     // A module that runs at each boot may fail anew after its repair.
     let is_repaired = |error: &Message| {

@@ -10,6 +10,7 @@ mod units;
 mod unsettled;
 mod watch;
 
+pub use present::is_about_files;
 pub use unsettled::note as note_units;
 
 use crate::console::say;

@@ -4,6 +4,8 @@ pub const MOST_MESSAGES: usize = 50;
 /// What is stored of one message. Less of it is shown, so that no secret is cut in half before it is masked.
 const STORED_CHARACTERS: usize = 4000;
 const MODULE_START: &str = "cloud-init: the module ";
+/// Version 1 of the agent stored a module's error as Python prints its tuple.
+const VERSION_1_START: &str = "cloud-init: ('";
 
 pub fn plain(text: &str) -> String {
     format!("cloud-init: {:.STORED_CHARACTERS$}", text.trim())
@@ -36,15 +38,14 @@ pub fn from_status(error: &str) -> String {
     module_failed(module, if reason.is_empty() { kind } else { &reason })
 }
 
-/// The module that an error is about, with `_` for `-`, as its name differs between versions. Version 1
-/// of the agent stored the tuples.
+/// The module that an error is about, with `_` for `-`, as its name differs between versions.
 pub fn module(error: &str) -> Option<String> {
-    let rest = error.strip_prefix(MODULE_START).or_else(|| error.strip_prefix("cloud-init: ('"))?;
+    let rest = error.strip_prefix(MODULE_START).or_else(|| error.strip_prefix(VERSION_1_START))?;
     Some(rest.split([' ', '\'']).next()?.replace('-', "_"))
 }
 
 pub fn is_from_version_1(error: &str) -> bool {
-    error.starts_with("cloud-init: ('")
+    error.starts_with(VERSION_1_START)
 }
 
 /// Whether it says only that the script `runcmd` has failed. 20.4 does not name the script.

@@ -3,6 +3,7 @@
 use crate::error::Error;
 use crate::settings;
 use crate::store::Store;
+use pilotlight_system::http;
 use std::net::{TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
@@ -16,10 +17,10 @@ pub struct ControlPlane {
 
 impl ControlPlane {
     pub fn if_reachable(store: &Store) -> Result<Option<Self>, Error> {
-        let url = settings::get("PILOTLIGHT_REPORT_URL", store)?;
+        let url = settings::get(http::REPORT_URL, store)?;
         Ok(url
             .as_deref()
-            .and_then(pilotlight_system::http::authority)
+            .and_then(http::authority)
             .map(|(host, port)| Self { host, port })
             .filter(Self::is_reachable))
     }

@@ -75,9 +75,8 @@ impl<'a> Fields<'a> {
 
     /// The fields that nobody has asked for.
     pub fn unasked(&self) -> Vec<Field<'a>> {
-        let asked = self.asked.borrow();
         let mut fields = self.all();
-        fields.retain(|field| !asked.iter().any(|name| self.spells(field.key, name)));
+        fields.retain(|field| !self.was_asked(*field));
         fields
     }
 
