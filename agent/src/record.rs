@@ -50,6 +50,17 @@ pub struct Message {
     pub boot_id: String,
 }
 
+impl Message {
+    /// As the Report shows it in the boot `boot_id`.
+    pub fn told(&self, boot_id: &str) -> String {
+        if self.boot_id == boot_id {
+            self.text.clone()
+        } else {
+            format!("in an earlier boot: {}", self.text)
+        }
+    }
+}
+
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CheckRecord {
@@ -123,16 +134,10 @@ pub fn instance_id(store: &Store) -> String {
 /// Adds what is not there yet. A module fails once, in whichever words that is told.
 pub fn remember(list: &mut Vec<Message>, texts: impl IntoIterator<Item = String>, boot_id: &str) {
     for text in texts {
-        if list.len() < MOST_MESSAGES && !list.iter().any(|known| is_same(&known.text, &text)) {
+        if list.len() < MOST_MESSAGES
+            && !list.iter().any(|known| messages::is_same(&known.text, &text))
+        {
             list.push(Message { text, boot_id: boot_id.to_owned() });
         }
-    }
-}
-
-/// The log has a message's first line, and `status.json` the whole.
-pub fn is_same(one: &str, other: &str) -> bool {
-    match messages::module(one) {
-        Some(module) => Some(module) == messages::module(other),
-        None => one.lines().next().map(str::trim) == other.lines().next().map(str::trim),
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::bootcmd;
 use crate::cloud_init::messages;
-use crate::record::{Message, Record, is_same, remember};
+use crate::record::{Message, Record, remember};
 use pilotlight_protocol::report::StepReport;
 
 /// What version 1 of the agent, and the daemon's wait, know besides the record.
@@ -49,20 +49,10 @@ pub fn of(record: &Record, others: Others, steps: &[StepReport], boot_id: &str) 
     errors.retain(|error| !is_told_by_a_step(error) && !is_repaired(error));
     warnings.retain(|warning| {
         !messages::is_echo(&warning.text)
-            && known.explained.iter().all(|text| !is_same(text, &warning.text))
+            && known.explained.iter().all(|text| !messages::is_same(text, &warning.text))
     });
     if record.repaired.iter().any(|failure| failure.starts_with("file ")) {
         warnings.retain(|warning| !messages::is_about_a_missing_file(&warning.text));
     }
     Standing { errors, warnings }
-}
-
-impl Message {
-    pub fn told(&self, boot_id: &str) -> String {
-        if self.boot_id == boot_id {
-            self.text.clone()
-        } else {
-            format!("in an earlier boot: {}", self.text)
-        }
-    }
 }

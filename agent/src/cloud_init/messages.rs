@@ -44,6 +44,15 @@ pub fn module(error: &str) -> Option<String> {
     Some(rest.split([' ', '\'']).next()?.replace('-', "_"))
 }
 
+/// Whether two messages tell of the same thing. Errors of one module do. Others are compared by
+/// their first lines, since the log has only that line, and `status.json` the whole message.
+pub fn is_same(one: &str, other: &str) -> bool {
+    match module(one) {
+        Some(name) => Some(name) == module(other),
+        None => one.lines().next().map(str::trim) == other.lines().next().map(str::trim),
+    }
+}
+
 pub fn is_from_version_1(error: &str) -> bool {
     error.starts_with(VERSION_1_START)
 }
