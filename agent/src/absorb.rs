@@ -9,7 +9,8 @@ use crate::store::Store;
 use crate::{bootcmd, identity};
 use pilotlight_protocol::plan::PLAN_PATH;
 
-/// From inside cloud-init's last stage, before a step can reboot the node. Otherwise it does nothing.
+/// Saves what cloud-init has logged so far, before a step can reboot the node. It does so only while
+/// cloud-init is still at work, as when its last stage runs `apply`.
 pub fn before_steps(store: &Store) -> Result<(), Error> {
     if cloud_init::findings().is_none_or(|findings| findings.finished) {
         return Ok(());
@@ -41,7 +42,8 @@ pub fn after_wait(result: &WaitResult, store: &Store) -> Result<(), Error> {
             // No step has run, so nothing has been synced yet.
             store.sync_node();
         }
-        // `status.json` has the fuller words.
+        // `status.json` has each message in full, and the log only its first line. `remember` keeps
+        // the version that it sees first, so these go before those of the log.
         if cloud_init::findings().is_some() {
             remember(&mut record.cloud_init.errors, result.errors.clone(), &identity::boot_id());
             remember(

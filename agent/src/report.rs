@@ -61,7 +61,8 @@ pub fn judge(store: &Store) -> Result<Judged, Error> {
     if earlier_errors.is_empty() && first_boot_id != boot_id {
         earlier_errors = failures_before;
     }
-    // The cut may have taken the daemon's own unit, so that nothing will ever fill in the record.
+    // The daemon usually records lost writes. But the power cut may have lost the daemon's own unit
+    // too, and then nothing ever fills in the record.
     if !record.cloud_init.has_run && !is_waiting {
         errors.extend(cloud_init::lost_writes::error());
     }

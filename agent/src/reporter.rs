@@ -167,7 +167,8 @@ impl Delivery {
             http.request("POST", "/api/v1/reports", Some(&key), join_token.as_deref(), &json)?;
             Ok(())
         };
-        // No log is worth the verdict. A proxy may take less than the server, or a slow link time out.
+        // A proxy may refuse a large body, or a slow link may time out. The verdict matters more than
+        // the logs, so after such an error the Report is sent again without them.
         if let Err(error) = post(&submission) {
             let may_be_their_fault = matches!(
                 error,

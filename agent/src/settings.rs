@@ -45,7 +45,8 @@ pub fn ticket_or_join_token(store: &Store) -> Result<Option<String>, Error> {
     }
 }
 
-/// In a container that of the kernel is the host's, so systemd and cloud-init read init's instead.
+/// In a container, `/proc/cmdline` is the host's. So this reads init's arguments there, as systemd
+/// and cloud-init do.
 fn kernel_command_line() -> String {
     let is_container = Path::new("/run/systemd/container").exists();
     let path = if is_container { "/proc/1/cmdline" } else { "/proc/cmdline" };

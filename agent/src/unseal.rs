@@ -76,7 +76,7 @@ pub fn run(sha256: &str, store: &Store, attempt: &mut Attempt<'_>) -> Result<(),
     }
     reload_what_reads(&files, attempt);
     store.save(&Unsealed { version: Unsealed::VERSION, sha256: sha256.to_owned(), plan })?;
-    // After an earlier failure, it has these files down as missing.
+    // If an earlier attempt failed, the baseline of `verify` lists these files as missing.
     store.remove::<Baseline>()
 }
 

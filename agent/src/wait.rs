@@ -112,7 +112,7 @@ fn for_cloud_init(timeout: Duration) -> WaitResult {
     let left = deadline.map_or(timeout, |end| end.saturating_duration_since(Instant::now()));
     let (ending, said) = match watch("cloud-init", &["status", "--wait", "--long"], left) {
         Ok((Ending::TimedOut(_), _)) => return timed_out(),
-        // Whoever killed our question has done cloud-init no harm.
+        // Only `cloud-init status` was killed. cloud-init itself goes on, so its files are watched.
         Ok((Ending::Signalled(_), _)) if cloud_init::findings().is_some() => {
             return cloud_init::findings_at_end(deadline)
                 .map_or_else(timed_out, |findings| judge(findings, false));

@@ -1,5 +1,5 @@
-//! Whether sshd and sudo take their configuration. Both go on with the old one, or not at all, only
-//! when somebody next needs them, so a mistake would otherwise show as a lock-out much later.
+//! Whether sshd and sudo take their configuration. A mistake in it shows only when sshd next starts
+//! or somebody next runs sudo. Without these checks, that would be a lock-out long after the boot.
 
 use super::finding::{Fault, ask, report};
 use pilotlight_protocol::check::{Implied, SSHD, SUDOERS};
