@@ -1,6 +1,7 @@
 //! Has Proxmox fetch the ISOs and disk images that a node lacks. No file is replaced or deleted.
 
-use crate::api::{ApiError, Cause, Client, Patience};
+use crate::api::{ApiError, Cause, Client};
+use crate::backoff::Backoff;
 use crate::desired::{Desired, File};
 use crate::diff::Refusal;
 use crate::limits;
@@ -116,7 +117,7 @@ impl Download {
             form.push(("checksum-algorithm", checksum.algorithm.to_owned()));
         }
         let path = format!("/nodes/{node}/storage/{}/download-url", file.storage);
-        let (mut attempts, mut patience) = (0, Patience::new(timeout));
+        let (mut attempts, mut backoff) = (0, Backoff::new(timeout));
         loop {
             let Err(ApiError { cause, message }) = client.write("POST", &path, &form, timeout)
             else {
@@ -137,7 +138,7 @@ impl Download {
                 return Ok(());
             }
             let may_pass = matches!(cause, Cause::AnswerLost | Cause::Locked);
-            if !may_pass || attempts >= limits::ATTEMPTS || !patience.pause() {
+            if !may_pass || attempts >= limits::ATTEMPTS || !backoff.pause() {
                 return Err(message);
             }
         }

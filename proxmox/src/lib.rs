@@ -7,6 +7,7 @@
 mod adopt;
 mod api;
 mod apply;
+mod backoff;
 mod cluster;
 mod compiler;
 mod connection;

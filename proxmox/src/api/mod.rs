@@ -7,12 +7,13 @@ mod pinned;
 pub use client::Client;
 pub use error::{ApiError, Cause, SetupError};
 
+use crate::backoff::Backoff;
 use crate::desired::Vm;
 use crate::live::{Live, Storages};
 use crate::wire::sshkeys::escape;
 use client::Body;
 use serde_json::Value;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// One row of the cluster's list of VMs and containers.
 pub struct Listed {
@@ -188,7 +189,7 @@ impl Client {
         let node = task.strip_prefix("UPID:").and_then(|rest| rest.split(':').next());
         let node = node.ok_or_else(|| ApiError::unexpected("a task's id"))?;
         let path = format!("/nodes/{}/tasks/{}/status", escape(node), escape(task));
-        let mut patience = Patience::new(timeout);
+        let mut backoff = Backoff::new(timeout);
         loop {
             let status = self.get(&path)?;
             if field(&status, "status") == "stopped" {
@@ -200,31 +201,11 @@ impl Client {
                     Err(ApiError::task(&self.mask(&ending)))
                 };
             }
-            if !patience.pause() {
+            if !backoff.pause() {
                 return Err(ApiError::other(format!(
                     "the task {task} is still running after {timeout:?}"
                 )));
             }
         }
-    }
-}
-
-/// Pauses that grow, up to a deadline.
-pub struct Patience {
-    deadline: Instant,
-    pause: Duration,
-}
-
-impl Patience {
-    pub fn new(timeout: Duration) -> Self {
-        Self { deadline: Instant::now() + timeout, pause: Duration::from_millis(10) }
-    }
-
-    /// False once the time is up.
-    pub fn pause(&mut self) -> bool {
-        let left = self.deadline.saturating_duration_since(Instant::now());
-        std::thread::sleep(self.pause.min(left));
-        self.pause = (self.pause * 2).min(Duration::from_secs(2));
-        !left.is_zero()
     }
 }

@@ -4,7 +4,8 @@
 //! repeated only if the VM shows that it had no effect.
 
 use super::requests;
-use crate::api::{Cause, Patience};
+use crate::api::Cause;
+use crate::backoff::Backoff;
 use crate::diff::{self, Action, Change, Diff};
 use crate::live::Live;
 use crate::options::Apply;
@@ -45,7 +46,7 @@ impl<'a> Convergence<'a> {
 
     pub fn run(mut self) -> Result<Converged, String> {
         let mut diff = self.subject.diff.clone()?;
-        let (mut misses, mut patience) = (0, Patience::new(self.options.timeout));
+        let (mut misses, mut backoff) = (0, Backoff::new(self.options.timeout));
         let mut has_changed = false;
         loop {
             if survey::is_foreign(&self.subject.vm, self.live.as_ref(), &self.options.manifests) {
@@ -77,7 +78,7 @@ impl<'a> Convergence<'a> {
                             error.cause,
                             Cause::Other | Cause::NoSuchVm | Cause::Forbidden
                         );
-                        if !may_pass || misses >= limits::ATTEMPTS || !patience.pause() {
+                        if !may_pass || misses >= limits::ATTEMPTS || !backoff.pause() {
                             return Err(error.to_string());
                         }
                         self.say(&format_args!("{error}; looking again"));
@@ -107,7 +108,7 @@ impl<'a> Convergence<'a> {
     /// Reads the VM again, once it has no lock.
     fn look(&mut self) -> Result<(), String> {
         let (vm, timeout) = (&self.subject.vm, self.options.timeout);
-        let mut patience = Patience::new(timeout);
+        let mut backoff = Backoff::new(timeout);
         loop {
             let live = self.survey.client.vm_of(vm).map_err(|error| error.to_string())?;
             let pool = self.subject.live.as_ref().and_then(|live| live.pool.clone());
@@ -115,7 +116,7 @@ impl<'a> Convergence<'a> {
             match self.live.as_ref().and_then(|live| live.get("lock")) {
                 None => return Ok(()),
                 Some("suspended") => return Err("it is hibernated; resume it first".to_owned()),
-                Some(lock) if !patience.pause() => {
+                Some(lock) if !backoff.pause() => {
                     return Err(format!(
                         "its `{lock}` lock is still there after {timeout:?}; if no task holds it, run `qm unlock {}`",
                         vm.vmid

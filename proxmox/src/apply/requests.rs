@@ -1,6 +1,7 @@
 //! The request that each action stands for.
 
-use crate::api::{ApiError, Client, Patience, vm_path};
+use crate::api::{ApiError, Client, vm_path};
+use crate::backoff::Backoff;
 use crate::compiler;
 use crate::desired::Vm;
 use crate::diff::{Action, Change};
@@ -76,9 +77,9 @@ pub fn perform(
         Action::Start | Action::ShutDown
             if task.contains(":hastart:") || task.contains(":hastop:") =>
         {
-            let mut patience = Patience::new(timeout);
+            let mut backoff = Backoff::new(timeout);
             while client.is_running(&vm.node, vm.vmid)? != (*action == Action::Start) {
-                if !patience.pause() {
+                if !backoff.pause() {
                     return Err(ApiError::other(format!(
                         "the HA manager has not acted after {timeout:?}"
                     )));
