@@ -11,14 +11,14 @@ pub struct SecretsError {
     cause: SopsError,
 }
 
-/// A map beneath `cloud-init`.
+/// Each kind has its own map beneath `cloud-init`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Shelf {
+pub enum SecretKind {
     SshKeys,
     Passwords,
 }
 
-impl Shelf {
+impl SecretKind {
     fn path(self) -> [&'static str; 2] {
         match self {
             Self::SshKeys => ["cloud-init", "ssh-keys"],
@@ -54,8 +54,8 @@ impl Secrets {
         }
     }
 
-    pub fn get(&self, shelf: Shelf, name: &str) -> Option<&str> {
-        let [top, map] = shelf.path();
+    pub fn get(&self, kind: SecretKind, name: &str) -> Option<&str> {
+        let [top, map] = kind.path();
         self.0.get(&[top, map, name])
     }
 
@@ -66,13 +66,13 @@ impl Secrets {
     }
 
     /// The values by name.
-    pub fn on(&self, shelf: Shelf) -> BTreeMap<&str, &str> {
-        self.0.entries(&shelf.path())
+    pub fn entries(&self, kind: SecretKind) -> BTreeMap<&str, &str> {
+        self.0.entries(&kind.path())
     }
 
-    /// `keys` are by names that the file does not have.
+    /// `keys` maps each new name to its key. The file must not have any of these names yet.
     pub fn add_ssh_keys(&mut self, keys: &BTreeMap<String, String>) -> Result<(), SecretsError> {
-        let added = self.0.add(&Shelf::SshKeys.path(), keys);
+        let added = self.0.add(&SecretKind::SshKeys.path(), keys);
         added.map_err(|cause| SecretsError { path: self.0.path().to_owned(), cause })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::live::Live;
 use crate::manifest::is_public_key;
-use crate::secrets::{self, Secrets, Shelf};
+use crate::secrets::{self, SecretKind, Secrets};
 use crate::wire::sshkeys;
 use pilotlight_system::digest::sha256;
 use std::collections::{BTreeMap, HashMap};
@@ -13,7 +13,9 @@ pub struct Known<'a>(HashMap<String, &'a str>);
 impl<'a> Known<'a> {
     pub fn new(secrets: Option<&'a Secrets>) -> Self {
         let mut known = HashMap::new();
-        for (name, text) in secrets.into_iter().flat_map(|secrets| secrets.on(Shelf::SshKeys)) {
+        for (name, text) in
+            secrets.into_iter().flat_map(|secrets| secrets.entries(SecretKind::SshKeys))
+        {
             if let Ok([line]) = <[String; 1]>::try_from(sshkeys::lines(text))
                 && secrets::is_name(name)
                 && is_public_key(&line)
@@ -28,7 +30,7 @@ impl<'a> Known<'a> {
     pub fn refs(&self, lines: &[String]) -> Option<Vec<String>> {
         lines
             .iter()
-            .map(|line| Some(format!("{}{}", Shelf::SshKeys.prefix(), self.0.get(line)?)))
+            .map(|line| Some(format!("{}{}", SecretKind::SshKeys.prefix(), self.0.get(line)?)))
             .collect()
     }
 }
@@ -43,7 +45,7 @@ pub fn unknown<'a>(
     for line in lives.filter_map(|live| live.get("sshkeys")).flat_map(sshkeys::decode) {
         let is_new = is_public_key(&line) && !known.0.contains_key(&line);
         if let Some(name) =
-            name(&line).filter(|name| is_new && secrets.get(Shelf::SshKeys, name).is_none())
+            name(&line).filter(|name| is_new && secrets.get(SecretKind::SshKeys, name).is_none())
         {
             new.entry(name).or_insert(line);
         }

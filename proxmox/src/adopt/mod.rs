@@ -44,15 +44,15 @@ pub fn run(options: &Adopt, environment: &Environment) -> Result<Outcome, Error>
     }
 
     let known = keys::Known::new(secrets.as_ref());
-    let mut bearers: HashMap<String, usize> = HashMap::new();
+    let mut name_counts: HashMap<String, usize> = HashMap::new();
     for name in lives.iter().flatten().filter_map(|live| live.get("name")) {
-        *bearers.entry(name.to_lowercase()).or_default() += 1;
+        *name_counts.entry(name.to_lowercase()).or_default() += 1;
     }
     let mut adopted = 0;
     for (guest, live) in guests.iter().zip(&lives) {
         let result = live.as_ref().map_err(String::clone).and_then(|live| {
             let name = match live.get("name") {
-                Some(name) if bearers.get(&name.to_lowercase()) == Some(&1) => name.to_owned(),
+                Some(name) if name_counts.get(&name.to_lowercase()) == Some(&1) => name.to_owned(),
                 Some(name) => format!("{name}-{}", guest.vmid),
                 None => wire::default_value("name", guest.vmid).unwrap_or_default(),
             };

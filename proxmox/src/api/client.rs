@@ -4,7 +4,7 @@ use super::error::{ApiError, Cause, SetupError};
 use super::pinned;
 use crate::environment::API_TOKEN;
 use crate::options::Access;
-use crate::secrets::{Secrets, Shelf};
+use crate::secrets::{SecretKind, Secrets};
 use crate::wire::sshkeys::escape;
 use crate::{console, limits};
 use pilotlight_system::http;
@@ -52,7 +52,8 @@ impl Client {
             .filter(|(id, secret)| id.contains('@') && id.contains('!') && !secret.is_empty());
         let (_, secret) = parts.ok_or(SetupError::BadToken)?;
         let mut hidden = redact::Secrets::default();
-        let passwords = secrets.map(|secrets| secrets.on(Shelf::Passwords)).unwrap_or_default();
+        let passwords =
+            secrets.map(|secrets| secrets.entries(SecretKind::Passwords)).unwrap_or_default();
         for value in passwords.into_values().chain([secret]) {
             hidden.add(value);
             hidden.add(&escape(value.trim()));
@@ -130,12 +131,12 @@ impl Client {
         }
         let (status, bytes) = answer.map_err(|error| unreachable(&error))?;
         let mut answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        let complaint = || complaint(&answer).or_else(|| plain_text(&bytes));
-        if status == 500 && complaint().is_none() {
+        let error_message = || error_message(&answer).or_else(|| plain_text(&bytes));
+        if status == 500 && error_message().is_none() {
             return Err(ApiError::unexplained());
         }
         if !status.is_success() {
-            let said = complaint()
+            let said = error_message()
                 .unwrap_or(status.canonical_reason().unwrap_or("no reason given").to_owned());
             return Err(ApiError::status(status.as_u16(), &format!("{:.600}", self.mask(&said))));
         }
@@ -143,7 +144,7 @@ impl Client {
     }
 }
 
-fn complaint(answer: &Value) -> Option<String> {
+fn error_message(answer: &Value) -> Option<String> {
     let message = answer.get("message").map(|message| super::text(message).trim().to_owned());
     let by_parameter = answer.get("errors").and_then(Value::as_object).into_iter().flatten();
     let details =

@@ -3,7 +3,7 @@
 use super::section::Section;
 use super::{References, devices};
 use crate::desired::{Password, Setting, Vm};
-use crate::secrets::{self, Shelf};
+use crate::secrets::{self, SecretKind};
 use crate::wire::{self, sshkeys};
 use ipnet::IpNet;
 use pilotlight_protocol::prefix;
@@ -26,7 +26,7 @@ pub fn read(data: &Section<'_>, vm: &mut Vm, references: &References<'_>) {
 
     let field = "ci-password-ref";
     let password = data.text(field).and_then(|name| {
-        resolve(data, field, (name, data.at(field)), Shelf::Passwords, references)
+        resolve(data, field, (name, data.at(field)), SecretKind::Passwords, references)
     });
     let password = password.map(|text| text.trim_end_matches(['\r', '\n']));
     if password.is_some_and(|text| text.contains(char::is_control)) {
@@ -80,7 +80,7 @@ fn keys(data: &Section<'_>, vm: &mut Vm, references: &References<'_>) {
         keys.push(line.to_owned());
     }
     for (name, at) in refs {
-        let Some(text) = resolve(data, "ssh-key-refs", (name, at), Shelf::SshKeys, references)
+        let Some(text) = resolve(data, "ssh-key-refs", (name, at), SecretKind::SshKeys, references)
         else {
             continue;
         };
@@ -103,10 +103,10 @@ fn resolve<'a>(
     data: &Section<'_>,
     field: &str,
     (reference, at): (&str, &Location),
-    shelf: Shelf,
+    kind: SecretKind,
     references: &References<'a>,
 ) -> Option<&'a str> {
-    let prefix = shelf.prefix();
+    let prefix = kind.prefix();
     let name = reference.strip_prefix(&prefix).filter(|name| secrets::is_name(name));
     let (problem, fix) = match (name, references.secrets) {
         (None, _) => {
@@ -114,7 +114,7 @@ fn resolve<'a>(
             let is_path = ["cloud-init.", "secrets.", "passwords."]
                 .iter()
                 .any(|start| reference.starts_with(start))
-                || shelf == Shelf::SshKeys;
+                || kind == SecretKind::SshKeys;
             let shown = if is_path && !reference.contains(' ') {
                 format!("{reference:.120}")
             } else {
@@ -129,7 +129,7 @@ fn resolve<'a>(
             format!("names {reference}, and there is no secrets file"),
             "pass --secrets".to_owned(),
         ),
-        (Some(name), Some(secrets)) => match secrets.get(shelf, name) {
+        (Some(name), Some(secrets)) => match secrets.get(kind, name) {
             Some(text) if !text.trim().is_empty() => return Some(text),
             Some(_) => (
                 format!("names {reference}, which is empty"),
