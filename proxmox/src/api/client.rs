@@ -5,7 +5,7 @@ use super::pinned;
 use crate::environment::API_TOKEN;
 use crate::options::Access;
 use crate::secrets::{SecretKind, Secrets};
-use crate::wire::sshkeys::escape;
+use crate::wire::escape;
 use crate::{console, limits};
 use pilotlight_system::http;
 use pilotlight_system::redact;

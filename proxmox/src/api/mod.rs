@@ -10,7 +10,7 @@ pub use error::{ApiError, Cause, SetupError};
 use crate::backoff::Backoff;
 use crate::desired::Vm;
 use crate::live::{Live, Storages};
-use crate::wire::sshkeys::escape;
+use crate::wire::escape;
 use client::Body;
 use serde_json::Value;
 use std::time::Duration;

@@ -6,6 +6,8 @@ pub mod sshkeys;
 
 pub use properties::{Properties, canonical};
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 pub const OWNERSHIP_TAG: &str = "proxops";
 /// A line in the description of a clone that may still have its template's identity.
 pub const UNFINISHED: &str =
@@ -26,6 +28,13 @@ pub const NIC_MODELS: &[&str] = &[
     "rtl8139",
     "vmxnet3",
 ];
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// Percent-encodes a part of a path, or a value. A space is `%20`, never `+`.
+pub fn escape(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}
 
 /// The 3 of `net3`, given `net`.
 pub fn index(key: &str, family: &str) -> Option<u8> {

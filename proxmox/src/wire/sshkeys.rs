@@ -1,13 +1,7 @@
 //! `sshkeys` is percent-encoded as a value, before the form that carries it is encoded again.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-
-/// A space is `%20`, never `+`.
-pub fn escape(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
-}
+use super::escape;
+use percent_encoding::percent_decode_str;
 
 pub fn encode(keys: &[String]) -> String {
     escape(&keys.join("\n"))
