@@ -118,8 +118,7 @@ pub struct Vm {
 
 impl Vm {
     pub fn reference(&self) -> Reference {
-        let kind = if self.role == Role::Template { Kind::TemplateVm } else { Kind::Vm };
-        Reference { kind, name: self.name.clone() }
+        Reference { kind: self.role.kind(), name: self.name.clone() }
     }
 
     pub fn template_reference(&self) -> Option<Reference> {
@@ -168,8 +167,8 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn kind(self) -> &'static str {
-        if self == Self::Template { "TemplateVM" } else { "VM" }
+    pub fn kind(self) -> Kind {
+        if self == Self::Template { Kind::TemplateVm } else { Kind::Vm }
     }
 }
 

@@ -81,7 +81,8 @@ fn as_text(Subject { vm, live, diff, .. }: &Subject, options: &Manifests) -> Opt
     if survey::is_foreign(vm, live.as_ref(), options) {
         lines.push(format!("apply will refuse: {}", survey::foreign(vm)));
     }
-    (!lines.is_empty()).then(|| format!("{} {vm}\n  {}\n\n", vm.role.kind(), lines.join("\n  ")))
+    (!lines.is_empty())
+        .then(|| format!("{} {vm}\n  {}\n\n", vm.role.kind().name(), lines.join("\n  ")))
 }
 
 fn as_json(Subject { vm, live, diff, .. }: &Subject, options: &Manifests) -> Value {
@@ -89,7 +90,7 @@ fn as_json(Subject { vm, live, diff, .. }: &Subject, options: &Manifests) -> Val
     let Diff { actions, consequences, anomalies, .. } = diff.as_ref().unwrap_or(&empty);
     let consequence = |consequence: &Consequence| json!({"code": consequence.code(), "message": consequence.to_string()});
     json!({
-        "kind": vm.role.kind(),
+        "kind": vm.role.kind().name(),
         "name": vm.name,
         "node": vm.node,
         "vmid": vm.vmid,

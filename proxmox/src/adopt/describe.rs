@@ -56,7 +56,7 @@ pub fn describe(name: &str, guest: &Listed, live: &Live, known: &Known<'_>) -> D
         "cloud-init-data": reader.data(known),
         "extra": Value::from_iter(EXTRA.iter().map(|key| (*key, reader.take(key)))),
     });
-    let mut manifest = json!({"apiVersion": API_VERSION, "kind": role.kind(), "metadata": {"name": name}, "spec": spec});
+    let mut manifest = json!({"apiVersion": API_VERSION, "kind": role.kind().name(), "metadata": {"name": name}, "spec": spec});
     prune(&mut manifest);
     Description { manifest, gaps: reader.finish(live) }
 }

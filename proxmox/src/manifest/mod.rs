@@ -13,7 +13,7 @@ pub use data::is_public_key;
 
 use crate::compiler::Host;
 use crate::console;
-use crate::desired::{Desired, Kind, Reference, Role, Vm};
+use crate::desired::{Desired, Kind, Reference, Vm};
 use crate::secrets::Secrets;
 use documents::Document;
 use pilotlight_source::diagnostic::{Code, Diagnostics, Severity};
@@ -176,7 +176,7 @@ fn read_header(top: &Section<'_>, known: &HashSet<Reference>) -> Vec<Reference> 
 }
 
 fn check_together(vms: &[(Vm, &Yaml)], found: &mut Diagnostics) {
-    let mut by_name: HashMap<(&str, &str), (&Vm, &Location)> = HashMap::new();
+    let mut by_name: HashMap<(Kind, &str), (&Vm, &Location)> = HashMap::new();
     let mut by_vmid: HashMap<u32, &Location> = HashMap::new();
     for (vm, Yaml { at, .. }) in vms {
         if let Some((_, earlier)) = by_name.insert((vm.role.kind(), &vm.name), (vm, at)) {
@@ -199,7 +199,7 @@ fn check_together(vms: &[(Vm, &Yaml)], found: &mut Diagnostics) {
     for (vm, root) in vms {
         let Some(name) = &vm.template else { continue };
         let at = &root.get("spec").and_then(|spec| spec.get("clone")).unwrap_or(root).at;
-        match by_name.get(&(Role::Template.kind(), name)) {
+        match by_name.get(&(Kind::TemplateVm, name)) {
             None => found.error(
                 Code::BadRef,
                 at,
