@@ -52,8 +52,11 @@ impl Connection {
         if let Some(cluster) = meant
             && let Some(composition) = cluster.composition()
         {
-            let names_it = |path: &&mut PathBuf| !cluster::configs(path).is_empty();
-            manifests.iter_mut().filter(names_it).for_each(|path| path.clone_from(&composition));
+            for path in &mut manifests {
+                if !cluster::configs(path).is_empty() {
+                    path.clone_from(&composition);
+                }
+            }
         }
         Ok(Self {
             secrets,

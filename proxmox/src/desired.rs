@@ -132,7 +132,9 @@ impl Vm {
     }
 
     pub fn own(&mut self, key: &str, setting: Option<Setting>) {
-        self.settings.extend(setting.map(|setting| (key.to_owned(), setting)));
+        if let Some(setting) = setting {
+            self.settings.insert(key.to_owned(), setting);
+        }
     }
 
     pub fn declared(&self, key: &str) -> Option<String> {

@@ -77,9 +77,9 @@ impl Trial {
         }
         let seconds = if stays { duration::LONGEST_SECONDS } else { self.seconds_for_boot() };
         for _ in 0..=MOST_REBOOTS {
-            ["log", "report", "asserted", "assert-status"]
-                .iter()
-                .try_for_each(|name| exchange.write(name, ""))?;
+            for name in ["log", "report", "asserted", "assert-status"] {
+                exchange.write(name, "")?;
+            }
             let mut wrapper =
                 self.control_plane.as_ref().map(ControlPlane::wrapper).unwrap_or_default();
             if self.network {

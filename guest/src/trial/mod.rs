@@ -148,10 +148,9 @@ impl Trial {
         if self.assertions.is_none() {
             return Ok(came_up);
         }
-        exchange
-            .read("asserted")
-            .lines()
-            .for_each(|line| say(&format!("  | {}", self.secrets.mask(line))));
+        for line in exchange.read("asserted").lines() {
+            say(&format!("  | {}", self.secrets.mask(line)));
+        }
         let status = exchange.read("assert-status");
         match status.trim() {
             "0" => say("try: the assertions passed"),

@@ -116,7 +116,9 @@ impl Reader {
     fn hardware(&mut self, live: &Live) -> Value {
         let drive = live.cloud_init_drive();
         let efi = live.drive("efidisk0").filter(|drive| wire::is_identifier(&drive.storage));
-        drive.iter().chain(&efi).for_each(|drive| drop(self.take(&drive.slot)));
+        for described in drive.iter().chain(&efi) {
+            self.take(&described.slot);
+        }
         let family = |text: &str| {
             let machine = Properties::parse("machine", text).get("type")?.to_owned();
             if machine.contains("q35") {
@@ -125,19 +127,21 @@ impl Reader {
                 machine.starts_with("pc").then_some("i440fx")
             }
         };
+        let cloud_init = drive.map(|drive| {
+            let slot = Some(&drive.slot).filter(|slot| !slot.starts_with("ide"));
+            json!({"enabled": true, "storage": drive.storage, "slot": slot})
+        });
         json!({
-                    "machine": self.take_with("machine", family),
-                    "bios": self.take("bios"),
-                    "display": self.take("vga"),
-                    "serial0": self.take("serial0"),
-                    "sockets": number(self.take("sockets").as_deref()),
-                    "numa": self.switch("numa"),
-                    "efi-disk": efi.map(|drive| json!({"storage": drive.storage, "template": drive.properties.get("efitype")})),
-                    "cloud-init": drive.map(|drive| {
-        let slot = Some(&drive.slot).filter(|slot| !slot.starts_with("ide"));
-        json!({"enabled": true, "storage": drive.storage, "slot": slot})}),
-                    "pci-devices": self.each("hostpci", pci_device),
-                })
+            "machine": self.take_with("machine", family),
+            "bios": self.take("bios"),
+            "display": self.take("vga"),
+            "serial0": self.take("serial0"),
+            "sockets": number(self.take("sockets").as_deref()),
+            "numa": self.switch("numa"),
+            "efi-disk": efi.map(|drive| json!({"storage": drive.storage, "template": drive.properties.get("efitype")})),
+            "cloud-init": cloud_init,
+            "pci-devices": self.each("hostpci", pci_device),
+        })
     }
 
     fn options(&mut self) -> Value {
@@ -190,10 +194,9 @@ impl Reader {
             };
             self.gaps.push(format!("{key}: {reason}"));
         }
-        self.gaps.extend(
-            (!others.is_empty())
-                .then(|| format!("{}: not in the manifest, and left alone", others.join(", "))),
-        );
+        if !others.is_empty() {
+            self.gaps.push(format!("{}: not in the manifest, and left alone", others.join(", ")));
+        }
         self.gaps
     }
 }

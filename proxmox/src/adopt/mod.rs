@@ -39,8 +39,9 @@ pub fn run(options: &Adopt, environment: &Environment) -> Result<Outcome, Error>
         if !new.is_empty() {
             secrets.add_ssh_keys(&new)?;
         }
-        new.keys()
-            .for_each(|name| console::remark(format_args!("added cloud-init.ssh-keys.{name}")));
+        for name in new.keys() {
+            console::remark(format_args!("added cloud-init.ssh-keys.{name}"));
+        }
     }
 
     let known = keys::Known::new(secrets.as_ref());
@@ -59,12 +60,12 @@ pub fn run(options: &Adopt, environment: &Environment) -> Result<Outcome, Error>
             let Description { manifest, gaps } = describe::describe(&name, guest, live, &known);
             let text = checked(&manifest, live, secrets.as_ref(), &environment.host)?;
             deliver(&text, &name, live, options.output.as_deref())?;
-            gaps.iter().for_each(|gap| {
+            for gap in gaps {
                 console::remark(format_args!(
                     "{name} ({} on {}): gap: {gap}",
                     guest.vmid, guest.node
-                ))
-            });
+                ));
+            }
             Ok(())
         });
         match result {

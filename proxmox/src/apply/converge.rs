@@ -52,7 +52,9 @@ impl<'a> Convergence<'a> {
             if survey::is_foreign(&self.subject.vm, self.live.as_ref(), &self.options.manifests) {
                 return Err(survey::foreign(&self.subject.vm));
             }
-            plan::remarks(&diff).for_each(|remark| self.say_once(remark));
+            for remark in plan::remarks(&diff) {
+                self.say_once(remark);
+            }
             let Some(action) = diff.actions.first().cloned() else {
                 return Ok(Converged { has_changed, anomalies: diff.anomalies.len() });
             };

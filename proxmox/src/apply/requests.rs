@@ -116,6 +116,12 @@ fn form(changes: &[Change]) -> Vec<(&str, String)> {
         .filter(|change| change.to.is_none())
         .map(|change| change.key.as_str())
         .collect();
-    let set = changes.iter().filter_map(|change| Some((change.key.as_str(), change.to.clone()?)));
-    set.chain((!deleted.is_empty()).then(|| ("delete", deleted.join(",")))).collect()
+    let mut form: Vec<(&str, String)> = changes
+        .iter()
+        .filter_map(|change| Some((change.key.as_str(), change.to.clone()?)))
+        .collect();
+    if !deleted.is_empty() {
+        form.push(("delete", deleted.join(",")));
+    }
+    form
 }

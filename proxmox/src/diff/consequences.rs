@@ -88,7 +88,9 @@ pub fn add(vm: &Vm, before: &Live, diff: &mut Diff) {
     let keeps_running = before.is_running && vm.role == Role::Started;
     let mut waiting: Vec<String> = before.pending.clone();
     let mut is_drive_stale = diff.actions.contains(&Action::SetPassword);
-    waiting.extend(is_drive_stale.then(|| "cipassword".to_owned()));
+    if is_drive_stale {
+        waiting.push("cipassword".to_owned());
+    }
     for change in &changes {
         let feeds_drive = feeds_drive(change) && diff.after.cloud_init_drive().is_some();
         is_drive_stale |= feeds_drive;
@@ -105,19 +107,21 @@ pub fn add(vm: &Vm, before: &Live, diff: &mut Diff) {
     if is_drive_stale && had_drive {
         diff.consequences.push(Consequence::DriveRegenerated);
         // Proxmox does it at each start, but a reboot from inside the guest is no start.
-        diff.actions.extend(keeps_running.then_some(Action::Regenerate));
+        if keeps_running {
+            diff.actions.push(Action::Regenerate);
+        }
     }
     let new_seed = changes.iter().find(|change| is_seed(&diff.after, &change.key));
-    let new_id = match (&vm.source, new_seed) {
-        (Source::Seed { .. }, Some(change)) if is_seed(before, &change.key) => Some(false),
-        (Source::Seed { .. }, Some(_)) => Some(true),
+    let id_consequence = match (&vm.source, new_seed) {
+        (Source::Seed { .. }, Some(change)) if is_seed(before, &change.key) => {
+            Some(Consequence::SameInstanceId)
+        }
+        (Source::Seed { .. }, Some(_)) => Some(Consequence::NewInstanceId),
         _ => (diff.after.cloud_init_drive().is_some() && (is_drive_stale || !had_drive))
-            .then_some(true),
+            .then_some(Consequence::NewInstanceId),
     };
     if !before.is_unfinished() || before.is_running {
-        diff.consequences.extend(new_id.map(|is_new| {
-            if is_new { Consequence::NewInstanceId } else { Consequence::SameInstanceId }
-        }));
+        diff.consequences.extend(id_consequence);
     }
     if keeps_running && !waiting.is_empty() {
         diff.consequences.push(Consequence::RestartNeeded(waiting));

@@ -31,10 +31,9 @@ pub fn changes(draft: &mut Draft<'_>) -> Result<Vec<Change>, Refusal> {
                 draft.anomaly(format!("{slot} was made with another type; it is never replaced"));
             }
             Some(live) if !live.properties.has(&disk.options) => {
-                draft
-                    .diff
-                    .consequences
-                    .extend((slot == "efidisk0").then_some(Consequence::SameEfiKeys));
+                if slot == "efidisk0" {
+                    draft.diff.consequences.push(Consequence::SameEfiKeys);
+                }
                 changes.push(draft.set(slot, live.properties.with(&disk.options).to_string()));
             }
             Some(_) => {}

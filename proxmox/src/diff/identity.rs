@@ -16,8 +16,8 @@ pub fn changes(draft: &mut Draft<'_>) -> Vec<Change> {
         // Once the mark is gone, only a value that the template has too can be called inherited.
         let is_inherited = live.is_unfinished() || is_the_templates(key, value, draft);
         match key.as_str() {
-            "sshkeys" if vm.keeps_live_keys => {
-                draft.diff.consequences.extend(is_inherited.then_some(Consequence::TemplateKeys));
+            "sshkeys" if vm.keeps_live_keys && is_inherited => {
+                draft.diff.consequences.push(Consequence::TemplateKeys);
             }
             "cipassword" if live.is_unfinished() => changes.push(draft.delete(key)),
             "cicustom" if is_inherited => changes.push(draft.delete(key)),

@@ -154,7 +154,9 @@ impl Draft<'_> {
                 None => self.diff.after.config.remove(key),
             };
         }
-        self.diff.actions.extend((!changes.is_empty()).then_some(Action::Configure { changes }));
+        if !changes.is_empty() {
+            self.diff.actions.push(Action::Configure { changes });
+        }
     }
 
     fn anomaly(&mut self, text: String) {

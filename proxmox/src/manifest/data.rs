@@ -21,7 +21,9 @@ pub fn read(data: &Section<'_>, vm: &mut Vm, references: &References<'_>) {
         "searchdomain",
         Setting::words(data.words("search-domains", is_domain, "example.test"), " "),
     );
-    data.children("ipconfigs").iter().for_each(|entry| ipconfig(entry, vm));
+    for entry in &data.children("ipconfigs") {
+        ipconfig(entry, vm);
+    }
     keys(data, vm, references);
 
     let field = "ci-password-ref";

@@ -31,7 +31,9 @@ pub fn read(spec: &Section<'_>, vm: &mut Vm, references: &References<'_>) {
     );
     vm.own("numa", hardware.switch("numa").map(Setting::Text));
     efi_disk(&hardware.child("efi-disk"), vm);
-    hardware.children("pci-devices").iter().for_each(|entry| pci_device(entry, vm));
+    for entry in &hardware.children("pci-devices") {
+        pci_device(entry, vm);
+    }
 
     let cdrom = hardware.child("cdrom");
     cdrom.choice("media", &["cdrom"]);

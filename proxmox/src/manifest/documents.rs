@@ -18,7 +18,9 @@ pub struct Document {
 pub fn read(paths: &[PathBuf], found: &mut Diagnostics) -> Vec<Document> {
     let mut reader =
         Reader { disk: Disk::default(), seen: HashSet::new(), documents: Vec::new(), found };
-    paths.iter().for_each(|path| reader.visit(path, 0));
+    for path in paths {
+        reader.visit(path, 0);
+    }
     reader.documents
 }
 

@@ -55,7 +55,9 @@ pub fn load(
         found.promote_warnings();
     }
     let desired = (!found.has_errors()).then_some(desired);
-    found.into_vec().iter().for_each(console::remark);
+    for finding in found.into_vec() {
+        console::remark(finding);
+    }
     desired
 }
 

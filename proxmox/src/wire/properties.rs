@@ -50,7 +50,9 @@ impl Properties {
     }
 
     pub fn with(mut self, owned: &[(&str, String)]) -> Self {
-        owned.iter().for_each(|(name, value)| self.set(name, value));
+        for (name, value) in owned {
+            self.set(name, value);
+        }
         self
     }
 

@@ -184,10 +184,10 @@ impl Cluster {
             Some(Fault::Edit(vmid, key, value)) => drop(self.vm(vmid).set(key, value)),
             Some(Fault::Lock(requests)) => {
                 let free = self.vms.iter().filter(|(_, vm)| vm.get("lock").is_none());
-                free.map(|(vmid, _)| *vmid)
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|vmid| self.lock(vmid, requests));
+                let vmids: Vec<u32> = free.map(|(vmid, _)| *vmid).collect();
+                for vmid in vmids {
+                    self.lock(vmid, requests);
+                }
             }
             _ => {}
         }

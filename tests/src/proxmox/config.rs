@@ -172,9 +172,9 @@ impl Cluster {
         }
         let (file, mut options) = (volume(drive).to_owned(), rest(drive, "import-from="));
         let Ok(gibibytes) = name.parse::<f64>() else {
-            options.extend(
-                (needed.is_some() && !drive.contains("size=")).then(|| "size=366K".to_owned()),
-            );
+            if needed.is_some() && !drive.contains("size=") {
+                options.push("size=366K".to_owned());
+            }
             return Ok(sorted(&file, options));
         };
         let wanted =

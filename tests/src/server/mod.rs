@@ -35,9 +35,13 @@ pub fn with_tokens() -> Project {
 /// Waits up to a minute for something that has to happen.
 #[track_caller]
 pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
-    (0..1200)
-        .find_map(|_| look().or_else(|| (std::thread::sleep(Duration::from_millis(50)), None).1))
-        .expect("it never happened")
+    for _ in 0..1200 {
+        if let Some(found) = look() {
+            return found;
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    panic!("it never happened");
 }
 
 pub fn free_port() -> u16 {

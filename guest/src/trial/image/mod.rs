@@ -95,7 +95,9 @@ impl Drop for Qemu {
 impl Vm<'_> {
     /// One boot, and those that its steps ask for.
     fn boot(&self, is_last: bool) -> Result<bool, Error> {
-        qemu::PORTS.iter().try_for_each(|port| self.exchange.write(port, ""))?;
+        for port in qemu::PORTS {
+            self.exchange.write(port, "")?;
+        }
         let start = || {
             let log = Stream::open(&self.exchange.path("log"), self.limits.disk_bytes, self.trial)?;
             let mut command =
