@@ -92,8 +92,7 @@ impl Guest {
     pub fn check_limits(&self) -> Result<(), Error> {
         self.cgroups.check()?;
         if self.disk.is_full() {
-            let limit = format!("{} of disk space", limits::show_size(self.disk.bytes()));
-            return Err(Error::LimitReached { limit, setting: limits::DISK_VARIABLE });
+            return Err(limits::disk_limit_reached(self.disk.bytes()));
         }
         Ok(())
     }

@@ -16,7 +16,7 @@ const MOST_PROCESSES: u64 = 1 << 22;
 
 pub const MEMORY_VARIABLE: &str = "PILOTLIGHT_GUEST_MEMORY";
 pub const PROCESSES_VARIABLE: &str = "PILOTLIGHT_GUEST_PROCESSES";
-pub const DISK_VARIABLE: &str = "PILOTLIGHT_GUEST_DISK";
+const DISK_VARIABLE: &str = "PILOTLIGHT_GUEST_DISK";
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -93,6 +93,11 @@ pub fn parse_size(text: &str) -> Option<u64> {
     };
     let bytes = number.parse::<u64>().ok()?.checked_mul(unit)?;
     Some(bytes).filter(|bytes| *bytes >= SMALLEST_SIZE)
+}
+
+pub fn disk_limit_reached(bytes: u64) -> Error {
+    let limit = format!("{} of disk space", show_size(bytes));
+    Error::LimitReached { limit, setting: DISK_VARIABLE }
 }
 
 pub fn show_size(bytes: u64) -> String {

@@ -3,7 +3,9 @@
 use super::exchange::Exchange;
 use super::interrupt::Interrupt;
 use super::running::Running;
-use super::{ControlPlane, MOST_REBOOTS, Payload, SCRIPT, Trial, metadata, network, say};
+use super::{
+    ControlPlane, MOST_REBOOTS, Payload, SCRIPT, Trial, metadata, network, say, too_many_reboots,
+};
 use crate::{Cache, Error, Guest, Limits, REBOOTED, host, recipe};
 use pilotlight_system::duration;
 
@@ -110,6 +112,6 @@ impl Trial {
             }
             say("try: the guest reboots");
         }
-        Err(Error::Failed(format!("the guest rebooted over {MOST_REBOOTS} times")))
+        Err(too_many_reboots())
     }
 }

@@ -74,6 +74,10 @@ fn say(line: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(line));
 }
 
+fn too_many_reboots() -> Error {
+    Error::Failed(format!("the guest rebooted over {MOST_REBOOTS} times"))
+}
+
 impl Trial {
     /// Whether the node came up, and passed the assertions.
     pub fn run(&self, payload: &Payload, agent: &[u8]) -> Result<bool, Error> {

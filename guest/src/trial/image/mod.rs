@@ -7,8 +7,8 @@ mod qemu;
 use super::exchange::Exchange;
 use super::interrupt::Interrupt;
 use super::stream::Stream;
-use super::{MARGIN_SECONDS, MOST_REBOOTS, Payload, Trial, say};
-use crate::limits::{DISK_VARIABLE, show_size};
+use super::{MARGIN_SECONDS, MOST_REBOOTS, Payload, Trial, say, too_many_reboots};
+use crate::limits::disk_limit_reached;
 use crate::{Error, Limits, host, output};
 use disks::Disks;
 use std::fs::{self, File};
@@ -124,8 +124,7 @@ impl Vm<'_> {
             let ending = qemu.0.try_wait().map_err(Error::doing("wait for QEMU"))?;
             let has_caught_up = log.catch_up();
             if self.disks.used_bytes() > self.limits.disk_bytes {
-                let limit = format!("{} of disk space", show_size(self.limits.disk_bytes));
-                return Err(Error::LimitReached { limit, setting: DISK_VARIABLE });
+                return Err(disk_limit_reached(self.limits.disk_bytes));
             }
             if !has_caught_up {
                 continue;
@@ -154,7 +153,7 @@ impl Vm<'_> {
                 (boots, deadline) = (boots + 1, after(self.trial.seconds_for_boot()));
             }
             if boots > MOST_REBOOTS + 1 {
-                return Err(Error::Failed(format!("the guest rebooted over {MOST_REBOOTS} times")));
+                return Err(too_many_reboots());
             }
             if Instant::now() > deadline {
                 return Ok(if boots == 0 {
