@@ -30,6 +30,11 @@ fn ratio(name: &'static str, (ours, theirs): (Duration, Duration), at_most: f64)
     }
 }
 
+/// A figure that has no baseline, such as a size or a count.
+fn amount(name: &'static str, value: f64, at_most: f64) -> Figure {
+    Figure { name, measured: String::new(), value, at_most }
+}
+
 /// The median time of each.
 fn race(rounds: usize, racers: [&mut dyn FnMut() -> Duration; 2]) -> (Duration, Duration) {
     let mut racers = racers.map(|racer| (racer, Vec::new()));
@@ -173,8 +178,7 @@ fn steady_boot(agent: &str) -> Duration {
 
 fn agent() -> Vec<Figure> {
     let size = std::fs::metadata(pilotlight_tests::programs::agent()).unwrap().len() as f64 / 1e6;
-    let mut figures =
-        vec![Figure { name: "agent size, MB", measured: String::new(), value: size, at_most: 5.0 }];
+    let mut figures = vec![amount("agent size, MB", size, 5.0)];
     if !nix::unistd::geteuid().is_root() {
         println!("SKIPPED: the boots, which need root");
         return figures;
@@ -188,12 +192,7 @@ fn agent() -> Vec<Figure> {
     let peak = "rm /var/lib/pilotlight/state.json; pilotlight-agent run >/dev/null 2>&1 &
         while line=$(grep -s VmHWM /proc/$!/status); do last=$line; done; echo $last | cut -d' ' -f2";
     let kibibytes: f64 = guest("baked").boot(&[("peak", peak)])["peak"].parse().unwrap();
-    figures.push(Figure {
-        name: "agent peak RSS, MiB",
-        measured: String::new(),
-        value: kibibytes / 1024.0,
-        at_most: 8.0,
-    });
+    figures.push(amount("agent peak RSS, MiB", kibibytes / 1024.0, 8.0));
     figures
 }
 

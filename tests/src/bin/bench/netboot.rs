@@ -1,7 +1,7 @@
 //! A rack that powers on at once, and its kernel beside nginx.
 
 use super::nginx::Nginx;
-use super::{Figure, race, ratio};
+use super::{Figure, amount, race, ratio};
 use pilotlight_tests::programs::output_of;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::Server;
@@ -76,12 +76,7 @@ pub fn figures() -> Vec<Figure> {
     let times =
         race(101, [&mut || download(&ours), &mut || download(&format!("{}/vmlinuz", nginx.url))]);
     vec![
-        Figure {
-            name: "1,000 network boots at once, errors",
-            measured: String::new(),
-            value: errors,
-            at_most: 0.0,
-        },
+        amount("1,000 network boots at once, errors", errors, 0.0),
         ratio("a kernel of 16 MiB : nginx", times, 1.5),
     ]
 }

@@ -1,6 +1,6 @@
 //! The control plane with 100,000 nodes, beside the same with 1,000.
 
-use super::{Figure, race, ratio};
+use super::{Figure, amount, race, ratio};
 use pilotlight_tests::programs::{self, output_of};
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{Server, storm};
@@ -47,10 +47,6 @@ impl Site {
         assert_eq!((run.status.code(), run.stderr.len()), (Some(1), 0));
         start.elapsed()
     }
-}
-
-fn amount(name: &'static str, value: f64, at_most: f64) -> Figure {
-    Figure { name, measured: String::new(), value, at_most }
 }
 
 pub fn figures() -> Vec<Figure> {

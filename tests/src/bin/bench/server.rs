@@ -1,7 +1,7 @@
 //! The control plane beside nginx and beside a bare SQLite loop, on loopback.
 
 use super::nginx::Nginx;
-use super::{Figure, race, ratio};
+use super::{Figure, amount, race, ratio};
 use pilotlight_tests::programs::output_of;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{JOIN, Server, report, storm, with_tokens};
@@ -100,10 +100,9 @@ pub fn figures() -> Vec<Figure> {
     let project = project();
     let server = Server::start(&project, &[]);
     let errors = 10_000 - storm(&[&server], 10_000, 500, &|_| ()).len();
-    let of_storm = |name, value, at_most| Figure { name, measured: String::new(), value, at_most };
     let storm = [
-        of_storm("storm of 10,000 nodes, errors", errors as f64, 0.0),
-        of_storm("storm, server's peak RSS, MiB", server.peak_mebibytes(), 150.0),
+        amount("storm of 10,000 nodes, errors", errors as f64, 0.0),
+        amount("storm, server's peak RSS, MiB", server.peak_mebibytes(), 150.0),
     ];
     storm.into_iter().chain([user_data(), reports()]).collect()
 }
