@@ -131,6 +131,7 @@ impl Vm {
         images.chain(self.cdrom.as_deref())
     }
 
+    /// Declares a key's value, so that apply manages it. With `None`, the live value is left alone.
     pub fn own(&mut self, key: &str, setting: Option<Setting>) {
         if let Some(setting) = setting {
             self.settings.insert(key.to_owned(), setting);

@@ -37,7 +37,8 @@ pub fn wanted(desired: &Desired) -> Vec<Download> {
     downloads
 }
 
-/// Keeps those that are missing, and has `storages` hold what they will bring.
+/// Drops the downloads whose files are there already. Adds the volumes of the others to `storages`,
+/// so that the VMs that use them can be planned before the download.
 pub fn plan(downloads: &mut Vec<Download>, storages: &mut Storages) {
     let mut on_shared_storage = BTreeSet::new();
     downloads.retain_mut(|Download { file, node, refusal }| {
@@ -79,7 +80,7 @@ impl Download {
     fn shown_url(&self) -> String {
         let url = self.file.url.as_deref().unwrap_or_default();
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
-        // A password may hold any character, so it goes first.
+        // A password may hold `?` or `#`, so it is cut off before the query is.
         let rest = rest.rsplit('@').next().unwrap_or_default();
         format!("{scheme}://{}", rest.split(['?', '#']).next().unwrap_or_default())
     }

@@ -100,7 +100,7 @@ pub enum DriveKind {
     Seed(u32),
 }
 
-/// Each pair starts with its node.
+/// The keys of `content` are a node and a storage. The entries of `volumes` are a node and a volume.
 #[derive(Default)]
 pub struct Storages {
     /// The kinds of content that each storage takes.

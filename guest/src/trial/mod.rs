@@ -55,7 +55,8 @@ pub struct Trial {
 }
 
 const SCRIPT: &str = include_str!("../shell/trial.sh");
-/// In place of Afterburn's.
+
+/// The metadata that Afterburn would fetch from the cloud on a real Flatcar node.
 fn metadata(address: &str) -> String {
     format!(
         "COREOS_CUSTOM_HOSTNAME=node-1\nCOREOS_CUSTOM_INSTANCE_ID=first\n\

@@ -27,6 +27,7 @@ pub fn configure(guest: &Guest) -> Result<(), Error> {
     guest.put("/usr/lib/systemd/network/00-outside.network", NETWORK, 0o644)
 }
 
+/// Whether the output suggests that a step failed for lack of a network.
 pub fn was_missed(output: &str) -> bool {
     [
         "package_update_upgrade_install",

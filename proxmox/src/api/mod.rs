@@ -164,7 +164,7 @@ impl Client {
     ) -> Result<(), ApiError> {
         let (storage, name) =
             volume.split_once(":iso/").ok_or_else(|| ApiError::unexpected(volume))?;
-        // No content holds its own hash.
+        // The boundary must not occur in the image, and no image holds its own hash.
         let boundary = pilotlight_system::digest::sha256(image);
         let part = format!("--{boundary}\r\nContent-Disposition: form-data");
         let head = format!(

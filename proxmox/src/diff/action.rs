@@ -28,7 +28,7 @@ pub enum Action {
     Configure {
         changes: Vec<Change>,
     },
-    /// Apart from `Create`, which would store it unhashed.
+    /// A request of its own, since Proxmox would store a password unhashed if `Create` carried it.
     SetPassword,
     Upload(Seed),
     Grow {

@@ -73,7 +73,7 @@ impl<'a> Section<'a> {
         list.unwrap_or_default().iter().map(|item| self.nested(name, Some(item))).collect()
     }
 
-    /// `problem` goes on from the field's name.
+    /// The message is the field's path followed by `problem`, such as "is missing".
     pub fn refuse(&self, name: &str, problem: &str, fix: impl Into<String>) {
         self.refuse_as(Code::BadValue, self.at(name), name, problem, fix);
     }

@@ -214,7 +214,8 @@ impl Server {
             let line = format!("GET /api/v0/cloud-init/{profile}/{file}");
             assert_eq!(self.request(&line, &[&format!("X-Forwarded-For: {address}")]).0, 200);
         }
-        // A fetch is not waited for, but changes keep their order.
+        // The server records a fetch in the background. It stores changes in order, so once this
+        // later one is answered, the fetch is stored too.
         self.forget("nobody");
     }
 
@@ -239,7 +240,8 @@ impl Server {
         let (status, script) =
             self.request(&format!("GET /ipxe?{query}"), &["User-Agent: iPXE/1.21.1"]);
         assert_eq!(status, 200, "{script}");
-        // A fetch is not waited for, but changes keep their order.
+        // The server records a fetch in the background. It stores changes in order, so once this
+        // later one is answered, the fetch is stored too.
         self.forget("nobody");
         script
     }
