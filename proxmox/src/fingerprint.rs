@@ -1,5 +1,6 @@
 //! The SHA-256 of a certificate, as people copy it from Proxmox or openssl.
 
+use pilotlight_system::digest::from_hex;
 use std::str::FromStr;
 
 #[derive(Clone, Copy, Debug)]
@@ -16,13 +17,5 @@ impl FromStr for Fingerprint {
 fn parse(text: &str) -> Option<Fingerprint> {
     let text = text.trim().to_ascii_lowercase();
     let digits = text.trim_start_matches("sha256:").replace(':', "");
-    if digits.len() != 64 {
-        return None;
-    }
-    let mut bytes = Vec::new();
-    for pair in digits.as_bytes().chunks(2) {
-        let pair = str::from_utf8(pair).ok()?;
-        bytes.push(u8::from_str_radix(pair, 16).ok()?);
-    }
-    Some(Fingerprint(bytes.try_into().ok()?))
+    Some(Fingerprint(from_hex(&digits)?.try_into().ok()?))
 }
