@@ -1,21 +1,12 @@
 //! Guests and the real server, which runs in the guest's own network.
 
-use super::{BAKED, guest_for, scripts};
+use super::{BAKED, guest_for, scripts, serve};
 use pilotlight_tests::assert_contains;
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{Browser, Server, make_certificates, with_tokens};
 
 const SNIPPET: &str = "#cloud-config\nmerge_how: 'dict(recurse_array,no_replace)+list(append)'\nruncmd: ['echo NAME >>/opt/log']\n";
-
-/// `pilotlight serve` in the project's directory, as a shell line.
-pub fn serve(project: &Project, arguments: &str) -> String {
-    format!(
-        "cd {}; exec {} serve {arguments}",
-        project.path(".").display(),
-        pilotlight_tests::programs::pilotlight().display()
-    )
-}
 
 #[test]
 fn a_discovery_image_boots_from_the_datasource_and_registers() {

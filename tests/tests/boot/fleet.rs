@@ -1,15 +1,14 @@
 //! Machines of an inventory, each with its own values and secrets.
 
-use super::REPORT;
+use super::{REPORT, with_first_agent};
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::manual::blocks;
-use pilotlight_tests::programs::first_release;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::{assert_contains, assert_lacks, awkward, repository, sops};
 use serde_json::{Value, json};
 use std::fs;
 
-fn guest_for(project: &Project, file: &str) -> Guest {
+fn guest_from_file(project: &Project, file: &str) -> Guest {
     let built = fs::read(project.path(file)).unwrap();
     let guest = if file.ends_with(".ign") { Guest::ignited(&built) } else { Guest::container() };
     if !file.ends_with(".ign") {
@@ -34,7 +33,7 @@ fn two_machines_of_the_example_succeed_with_their_own_values() {
         (1, "stg-w1.ign", "10.1.0.21", "server: https://10.1.0.10"),
     ] {
         let (guest, machine) =
-            (guest_for(&project, &format!("out/{file}")), &index["machines"][number]);
+            (guest_from_file(&project, &format!("out/{file}")), &index["machines"][number]);
         let seen = guest.boot(&[REPORT, ("mode", "stat -c %a /etc/rancher/k3s/token")]);
         let (report, name) = (seen.json("report"), machine["name"].as_str().unwrap());
         assert_eq!(
@@ -116,7 +115,7 @@ fn awkward_text_in_a_variable_or_a_sops_secret_arrives_unchanged() {
                     file,
                 ])
                 .bytes();
-            let guest = guest_for(&project, file);
+            let guest = guest_from_file(&project, file);
             assert_eq!(&guest.boot(&[("canary", "find / -xdev -name CANARY")])["canary"], "");
             for (index, text) in texts.iter().enumerate() {
                 for way in ["early", "bare", "full", "word", "file"] {
@@ -163,7 +162,8 @@ fn a_sops_secret_is_masked_by_its_value_in_logs_and_reports() {
                 file,
             ])
             .bytes();
-        let seen = guest_for(&project, file).boot(&[REPORT, ("logs", "pilotlight-agent logs")]);
+        let seen =
+            guest_from_file(&project, file).boot(&[REPORT, ("logs", "pilotlight-agent logs")]);
         for text in [&seen["report"], &seen["logs"]] {
             assert_contains(text, "early [redacted]");
             assert_lacks(text, "Zq7x");
@@ -180,12 +180,7 @@ fn mixed_versions_the_first_agent_gives_commands_their_sops_secrets() {
         "pilotlight: {edition: 2, vars: {FRUIT: {secret: fruit}}}\nruncmd: ['echo \"$FRUIT\" >/opt/fruit']",
     );
     project.build(&["--secrets", "secrets.yaml", "--agent", "baked", "-o", "node.yaml"]).bytes();
-    let guest = guest_for(&project, "node.yaml");
-    guest.put(
-        "/usr/bin/pilotlight-agent",
-        fs::read(first_release("pilotlight-agent")).unwrap(),
-        0o755,
-    );
+    let guest = with_first_agent(guest_from_file(&project, "node.yaml"));
     assert_eq!(guest.boot(&[REPORT]).json("report")["verdict"], "succeeded");
     assert_eq!(guest.text("/opt/fruit"), "it's a Zq7x plum\n");
 }

@@ -64,10 +64,7 @@ fn the_stored_checks_and_entries_of_version_2_still_count() {
 #[test]
 fn a_sealed_artefact_of_version_2_gets_its_key() {
     let (project, mut guest) = (Project::new(&[]), Guest::container());
-    guest.beside = format!(
-        "export PILOTLIGHT_SEAL_KEY={SEAL_KEY}; {}",
-        super::control_plane::serve(&project, "")
-    );
+    guest.beside = format!("export PILOTLIGHT_SEAL_KEY={SEAL_KEY}; {}", super::serve(&project, ""));
     guest.bake_agent("/usr/bin").seed(frozen("v2/node-1.yaml").as_bytes());
     assert_eq!(guest.boot(&[REPORT]).json("report")["verdict"], "succeeded");
     assert_eq!(guest.text("/opt/got"), "a-sample-value\n");

@@ -34,7 +34,8 @@ mod verdict;
 mod waiting;
 
 use pilotlight_tests::guest::Guest;
-use pilotlight_tests::project::Project;
+use pilotlight_tests::programs::{first_release, pilotlight};
+use pilotlight_tests::project::{Project, Run};
 
 const STATUS: (&str, &str) = ("status", "pilotlight-agent status");
 const REPORT: (&str, &str) = ("report", "PATH=$PATH:/opt/bin pilotlight-agent status --json");
@@ -58,8 +59,13 @@ fn guest_with(config: &str, arguments: &[&str]) -> Guest {
     let project = Project::new(&[]);
     project.write("node.yaml", format!("#cloud-config\n{config}"));
     let built = project.run(&[&["build", "node.yaml"], BAKED, arguments].concat());
-    let guest = if arguments.contains(&"ignition") {
-        Guest::flatcar(&built)
+    guest_with_agent(&built, arguments.contains(&"ignition"))
+}
+
+/// A guest with the agent, provisioned from this build by Ignition or else by cloud-init.
+fn guest_with_agent(built: &Run, is_ignition: bool) -> Guest {
+    let guest = if is_ignition {
+        Guest::flatcar(built)
     } else {
         let guest = Guest::container();
         guest.seed(built.bytes());
@@ -104,4 +110,16 @@ fn scripts(scripts: &[(&str, &str, &str)]) -> Project {
 fn with_agent_unit(guest: Guest) -> Guest {
     guest.bake_agent("/usr/bin").enable_packaged_agent();
     guest
+}
+
+/// Replaces the image's agent with that of the first release.
+fn with_first_agent(guest: Guest) -> Guest {
+    let agent = std::fs::read(first_release("pilotlight-agent")).unwrap();
+    guest.put("/usr/bin/pilotlight-agent", agent, 0o755);
+    guest
+}
+
+/// `pilotlight serve` in the project's directory, as a shell line.
+fn serve(project: &Project, arguments: &str) -> String {
+    format!("cd {}; exec {} serve {arguments}", project.path(".").display(), pilotlight().display())
 }

@@ -1,7 +1,6 @@
 //! Agents are baked into images, so the first release's own programs meet today's.
 
-use super::control_plane::serve;
-use super::{BAKED, REPORT, guest_with, outcomes};
+use super::{BAKED, REPORT, guest_with, outcomes, serve, with_first_agent};
 use pilotlight_tests::assert_contains;
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::programs::first_release;
@@ -20,12 +19,6 @@ runcmd:
   echo 'echo late >>/opt/late' >/opt/get
   curl -s file:///opt/get | sh
 "#;
-
-fn with_first_agent(guest: Guest) -> Guest {
-    let agent = std::fs::read(first_release("pilotlight-agent")).unwrap();
-    guest.put("/usr/bin/pilotlight-agent", agent, 0o755);
-    guest
-}
 
 #[test]
 fn the_first_agent_runs_new_output_and_reports_to_the_new_server() {

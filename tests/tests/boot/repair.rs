@@ -1,7 +1,6 @@
 //! `retry` and `check` put a failed node right, and the control plane hears of it.
 
-use super::control_plane::serve;
-use super::{REPORT, guest_with};
+use super::{REPORT, guest_with, serve};
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::Server;
 use pilotlight_tests::{assert_contains, assert_lacks};

@@ -1,9 +1,7 @@
 //! Sealed builds, with the real server in the guest's own network.
 
-use super::control_plane::serve;
-use super::{REPORT, outcomes};
+use super::{REPORT, guest_with_agent, outcomes, serve, with_first_agent};
 use pilotlight_tests::guest::Guest;
-use pilotlight_tests::programs::first_release;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{SEAL_KEY, Server, make_certificates};
 use pilotlight_tests::{assert_contains, assert_lacks};
@@ -42,11 +40,7 @@ fn project() -> Project {
 fn guest(project: &Project, target: &str) -> Guest {
     let arguments = "--secrets secrets.yaml --seal --agent baked --report-url https://127.0.0.1:8080 --report-ca ca.pem --target";
     let built = project.build(&[&Vec::from_iter(arguments.split(' '))[..], &[target]].concat());
-    let mut guest = if target == "ignition" { Guest::flatcar(&built) } else { Guest::container() };
-    if target != "ignition" {
-        guest.seed(built.bytes());
-    }
-    guest.bake_agent("/usr/bin");
+    let mut guest = guest_with_agent(&built, target == "ignition");
     let serve = serve(project, "--tls-cert server.pem --tls-key server.key 2>>server.log");
     guest.beside = format!("export PILOTLIGHT_SEAL_KEY={SEAL_KEY}; {serve}");
     guest
@@ -178,13 +172,7 @@ fn try_needs_no_set_up_for_a_sops_secret() {
 #[test]
 fn mixed_versions_the_first_agent_says_why_it_cannot_open_a_sops_secret() {
     let project = project();
-    let guest = guest(&project, "cloud-config");
-    guest.put(
-        "/usr/bin/pilotlight-agent",
-        fs::read(first_release("pilotlight-agent")).unwrap(),
-        0o755,
-    );
-    guest.boot(&[]);
+    with_first_agent(guest(&project, "cloud-config")).boot(&[]);
     let shown = Server::start(&project, &[]).status(&project, &["w1"]);
     assert_contains(shown.text(), "w1: failed");
     assert_contains(
