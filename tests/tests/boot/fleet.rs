@@ -1,8 +1,8 @@
 //! Machines of an inventory, each with its own values and secrets.
 
+use super::manual::commands_of;
 use super::{REPORT, with_first_agent};
 use pilotlight_tests::guest::Guest;
-use pilotlight_tests::manual::blocks;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::{assert_contains, assert_lacks, awkward, repository, sops};
 use serde_json::{Value, json};
@@ -54,13 +54,8 @@ fn two_machines_of_the_example_succeed_with_their_own_values() {
 
 #[test]
 fn the_walk_from_init_to_a_fleet_with_a_sops_secret() {
-    let script: String =
-        blocks("docs/walks/fleet.md").into_iter().map(|(_, script)| script).collect();
-    let said = Project::new(&[]).follow(&format!(
-        "PATH=$PATH:{}\n{}",
-        sops::directory(),
-        script.replace("sudo -E ", "")
-    ));
+    let script = commands_of("docs/walks/fleet.md");
+    let said = Project::new(&[]).follow(&format!("PATH=$PATH:{}\n{script}", sops::directory()));
     for words in
         ["web-1: succeeded", "web-2: succeeded", "On web-1:", "On web-2:", "+ machine web-3"]
     {

@@ -10,6 +10,12 @@ use std::fs;
 const START: &str = "docs/walks/start.md";
 const FLEET: &str = "export FLEET_IP=192.0.2.1\n";
 
+/// All of a page's commands. The tests run as root already, so `sudo` is left out.
+pub fn commands_of(page: &str) -> String {
+    let script: String = blocks(page).into_iter().map(|(_, script)| script).collect();
+    script.replace("sudo -E ", "")
+}
+
 #[test]
 fn every_pages_commands_run() {
     let pages = repository("docs")
@@ -18,13 +24,10 @@ fn every_pages_commands_run() {
         .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
     let mut count = 0;
     for page in pages.filter(|page| page.ends_with(".md")).chain(["README.md".to_owned()]) {
-        let script: String = blocks(&page).into_iter().map(|(_, script)| script).collect();
+        let script = commands_of(&page);
         count += script.lines().count();
         // This is running under the README's other command, with binaries that it built.
-        let script = script
-            .replace("cargo run --", "pilotlight")
-            .replace("tests/run", "true")
-            .replace("sudo -E ", "");
+        let script = script.replace("cargo run --", "pilotlight").replace("tests/run", "true");
         Project::new(&[]).follow(&script);
     }
     assert!(count > 10);
@@ -32,9 +35,7 @@ fn every_pages_commands_run() {
 
 #[test]
 fn the_walk_from_existing_user_data() {
-    let script: String =
-        blocks("docs/walks/user-data.md").into_iter().map(|(_, script)| script).collect();
-    let said = Project::new(&[]).follow(&script.replace("sudo -E ", ""));
+    let said = Project::new(&[]).follow(&commands_of("docs/walks/user-data.md"));
     let (broken, mended) = said.split_once("It failed, as it should.").unwrap();
     assert_contains(mended, "node-1: succeeded");
     // The README shows this output.
