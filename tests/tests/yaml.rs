@@ -91,7 +91,9 @@ fn tree() -> impl Strategy<Value = Yaml> {
         let map =
             prop::collection::vec((key.clone(), inner.clone()), 0..4).prop_map(move |entries| {
                 let mut map = Mapping::default();
-                entries.into_iter().for_each(|(key, value)| map.insert(yaml(key), value));
+                for (key, value) in entries {
+                    map.insert(yaml(key), value);
+                }
                 Value::Map(map)
             });
         prop_oneof![map, prop::collection::vec(inner, 0..4).prop_map(Value::List)].prop_map(yaml)

@@ -53,25 +53,26 @@ fn config(uses: &[(usize, &str, Slot)]) -> (Project, Vec<(String, String)>) {
             )
         };
         match slot {
-            Path => (put(&named, "x", ""), wanted = (named, "x".into())).1,
+            Path => {
+                put(&named, "x", "");
+                wanted = (named, "x".into());
+            }
             RunPath => {
-                (
-                    put(&format!("/run{named}"), "x", ""),
-                    wanted = (format!("/run{named}"), "x".into()),
-                )
-                    .1
+                put(&format!("/run{named}"), "x", "");
+                wanted = (format!("/run{named}"), "x".into());
             }
             Content => put(&out, text, ""),
-            RunContent => (put(&format!("/run{out}"), text, ""), wanted.0 = format!("/run{out}")).1,
+            RunContent => {
+                put(&format!("/run{out}"), text, "");
+                wanted.0 = format!("/run{out}");
+            }
             ScriptPath => {
-                (
-                    put(&named, "#!/bin/sh\nprintf x >\"$0.ran\"", super::SCRIPT),
-                    wanted = (named + ".ran", "x".into()),
-                )
-                    .1
+                put(&named, "#!/bin/sh\nprintf x >\"$0.ran\"", super::SCRIPT);
+                wanted = (named + ".ran", "x".into());
             }
             GeneratorPath => {
-                (put(&named, "printf x", "execute: remote"), wanted = (named, "x".into())).1
+                put(&named, "printf x", "execute: remote");
+                wanted = (named, "x".into());
             }
             Variable => {
                 project = project.env(&format!("CLOUD_ENV_V{number}"), text);
@@ -86,7 +87,9 @@ fn config(uses: &[(usize, &str, Slot)]) -> (Project, Vec<(String, String)>) {
             }
             Package => packages.push(text.into()),
         }
-        expected.extend((slot != Package).then_some(wanted));
+        if slot != Package {
+            expected.push(wanted);
+        }
     }
     let settings = json!({"package_update": false, "package_upgrade": false, "runcmd": commands, "users": users});
     project.write("config/cloud-config.yaml", settings.to_string().replace('\u{2028}', "\\u2028"));

@@ -84,9 +84,9 @@ fn our_merge_is_cloud_inits() {
         (0..800).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect();
     let project = Project::new(&[]);
     for (number, (parts, theirs)) in cases.iter().zip(ask("merge", json!(cases))).enumerate() {
-        parts.iter().enumerate().for_each(|(index, part)| {
-            drop(project.write(&format!("{number}/{index}"), part).path(""))
-        });
+        for (index, part) in parts.iter().enumerate() {
+            project.write(&format!("{number}/{index}"), part);
+        }
         let ours = project.run(&["explain", "--snippets", &number.to_string()]);
         assert_eq!(parse_yaml(ours.text()), theirs, "{}", parts.concat());
     }
@@ -159,7 +159,9 @@ fn we_flag_what_cloud_inits_schema_rejects() {
 
     let (project, names) =
         (Project::new(&[]), Vec::from_iter((0..cases.len()).map(|index| index.to_string())));
-    names.iter().zip(&cases).for_each(|(name, case)| drop(project.write(name, case).path("")));
+    for (name, case) in names.iter().zip(&cases) {
+        project.write(name, case);
+    }
     let arguments = ["check", "--format", "json", "--allow", "lock-out"]
         .into_iter()
         .chain(names.iter().map(String::as_str));

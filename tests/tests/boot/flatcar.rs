@@ -135,7 +135,9 @@ fn one_directory_gives_the_same_node_under_cloud_init_and_ignition() {
     {
         assert_contains(&nodes[0], expected);
     }
-    nodes.iter().for_each(|node| assert_eq!(node, &nodes[0]));
+    for node in &nodes {
+        assert_eq!(node, &nodes[0]);
+    }
 }
 
 #[test]

@@ -47,9 +47,9 @@ fn each_package_does_the_main_job_in_a_clean_guest() {
         _pilotlight pilotlight ex pilotlight; echo \"completes to $COMPREPLY\"
         pilotlight build {EXAMPLE} --agent embed {seed}; dpkg --purge pilotlight pilotlight-agent"
     ));
-    ["take\\-over", "PILOTLIGHT_WAIT_TIMEOUT", "completes to explain"]
-        .iter()
-        .for_each(|part| assert_contains(&said, part));
+    for part in ["take\\-over", "PILOTLIGHT_WAIT_TIMEOUT", "completes to explain"] {
+        assert_contains(&said, part);
+    }
     succeeds(&debs);
 
     let tarball = with_packages();

@@ -53,7 +53,9 @@ coreos: {units: [{name: a.service, command: start}]}
             .filter(|path| path.ends_with(".sh") || path.ends_with("-per"))
             .collect();
         assert_eq!(scripts.len(), 14, "{scripts:?}");
-        scripts.into_iter().for_each(|path| shellcheck(&built.content(path)));
+        for path in scripts {
+            shellcheck(&built.content(path));
+        }
     }
 }
 

@@ -78,7 +78,9 @@ fn keys_become_the_sentinel_and_gaps_are_reported() {
         json!({"ci-user": "007", "ssh-keys": ["*"], "nameservers": ["192.0.2.53"], "ipconfigs": [{"nic": 0, "ip": "dhcp", "ip6": "auto"}]})
     );
     let template = adopted(&site, "templatevm/base").to_string();
-    ["cipassword", "*****", "snippets"].iter().for_each(|part| assert_lacks(&template, part));
+    for part in ["cipassword", "*****", "snippets"] {
+        assert_lacks(&template, part);
+    }
     assert_eq!(adopted(&site, "vm/twin-121")["spec"]["hardware"]["cloud-init"]["slot"], "scsi1");
     assert_lacks(site.run(&["plan", "out"]).text(), "the cloud-init drive is on");
 }

@@ -108,9 +108,9 @@ fn arrange(site: &Site, case: &Case) {
 /// Returns how many requests the first apply made.
 fn converge(site: &Site, case: &Case, faults: &[(usize, Fault)]) -> usize {
     arrange(site, case);
-    faults
-        .iter()
-        .for_each(|(at, fault)| site.proxmox.cluster().inject(&format!("#{at} "), fault.clone()));
+    for (at, fault) in faults {
+        site.proxmox.cluster().inject(&format!("#{at} "), fault.clone());
+    }
     let apply = || site.run(&["apply", "vms.yaml", "--concurrency", "1"]);
     let mut run = apply();
     let requests = site.proxmox.cluster().requests.len();

@@ -83,7 +83,9 @@ fn a_write_is_repeated_only_if_it_had_no_effect() {
 #[test]
 fn retries_end() {
     let site = drifted(Fault::DropRequest);
-    (0..10).for_each(|_| site.proxmox.cluster().inject(WRITE, Fault::DropRequest));
+    for _ in 0..10 {
+        site.proxmox.cluster().inject(WRITE, Fault::DropRequest);
+    }
     site.apply_fails("cannot reach Proxmox");
     assert_eq!(site.calls().len(), 4);
 }

@@ -12,7 +12,7 @@ fn project() -> Project {
         [("old", "it's old", "0644", "10-a"), ("new", "it's new", "0600", "20-b")]
     {
         let put = |path: &str, content: &[u8]| {
-            drop(project.write(&format!("{side}/write_files/{path}"), content).path(""))
+            project.write(&format!("{side}/write_files/{path}"), content);
         };
         put("etc/long", long(last).as_bytes());
         put("etc/long.stat", format!("permissions: {mode}").as_bytes());

@@ -82,7 +82,9 @@ fn no_secret_shows_in_a_source_line() {
             let said =
                 check(&format!("#cloud-config\n{config}\n"), &["--format", format, "--strict"]);
             assert_eq!(said.code, Some(1));
-            ["hunter22", "fr0m"].iter().for_each(|secret| assert_lacks(&said.all(), secret));
+            for secret in ["hunter22", "fr0m"] {
+                assert_lacks(&said.all(), secret);
+            }
         }
     }
 }

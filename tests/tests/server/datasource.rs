@@ -74,7 +74,9 @@ fn a_mistyped_profile_is_logged_but_not_without_end() {
     project.write(&format!("{SCOUT}/10-a.yaml"), NO_OP);
     assert_eq!(fetch("scuot"), NO_OP);
     assert_contains(&server.log(), "unknown_profile: scuot");
-    (0..100).for_each(|number| drop(fetch(&format!("p{number}"))));
+    for number in 0..100 {
+        fetch(&format!("p{number}"));
+    }
     assert!(server.log().matches("unknown_profile").count() < 50);
 }
 

@@ -180,11 +180,11 @@ fn kill_9_in_a_storm_loses_no_acknowledged_report(database: &str) {
     });
     // With two replicas, the second goes on alone for a while.
     let kill = |acknowledged: usize| {
-        replicas
-            .iter()
-            .zip([500, 800])
-            .filter(|(_, at)| *at == acknowledged)
-            .for_each(|(replica, _)| replica.signal(Signal::SIGKILL))
+        for (replica, at) in replicas.iter().zip([500, 800]) {
+            if at == acknowledged {
+                replica.signal(Signal::SIGKILL);
+            }
+        }
     };
     let acknowledged = storm(&replicas.iter().collect::<Vec<_>>(), 3000, 100, &kill);
     assert!((500..1500).contains(&acknowledged.len()), "{}", acknowledged.len());

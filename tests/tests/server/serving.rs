@@ -197,11 +197,9 @@ fn each_route_in_the_description_answers_as_described() {
     let description = server.json("/openapi.json");
     let has_described_fields = |value: &serde_json::Value, schema: &str| {
         let described = &description["components"]["schemas"][schema]["properties"];
-        value
-            .as_object()
-            .unwrap()
-            .keys()
-            .for_each(|field| assert!(described.get(field).is_some(), "{schema}.{field}"));
+        for field in value.as_object().unwrap().keys() {
+            assert!(described.get(field).is_some(), "{schema}.{field}");
+        }
     };
     for (path, _) in description["paths"]
         .as_object()

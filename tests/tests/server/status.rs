@@ -10,7 +10,8 @@ fn it_prints_the_fleet_or_one_node() {
     let server = Server::start(&project, &[]);
     let mut failed = report("web-2", "failed");
     failed["steps"][2]["log_tail"] = "\x1b[2Jboom".into();
-    [report("web-1", "succeeded"), failed].iter().for_each(|report| server.submit(report, 1));
+    server.submit(&report("web-1", "succeeded"), 1);
+    server.submit(&failed, 1);
     let expected = "NODE   VERDICT    STEPS    DETAIL\nweb-1  succeeded  3/3\nweb-2  failed     3/3      /opt/20-join.sh exited with status 7\n1 failed, 1 succeeded\n";
     assert_eq!(server.status(&project, &[]).text(), expected);
     assert_contains(
