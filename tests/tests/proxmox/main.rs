@@ -158,6 +158,13 @@ impl Site {
             .collect()
     }
 
+    /// The volume in `ide2` of the VM 120, and its image as text.
+    fn attached_seed(&self) -> (String, String) {
+        let volume = self.vm(120).get("ide2").unwrap().split(',').next().unwrap().to_owned();
+        let image = String::from_utf8_lossy(&self.proxmox.cluster().files[&volume]).into_owned();
+        (volume, image)
+    }
+
     #[track_caller]
     fn vm(&self, vmid: u32) -> Vm {
         self.proxmox.cluster().vm(vmid).clone()

@@ -7,19 +7,13 @@ const SPEC: &str =
     "networks: [{bridge: vmbr0}], config: {path: config, storage: local, env: {ROLE: web}},
     cloud-init-data: {ci-user: ops, ipconfigs: [{nic: 0, ip: 192.0.2.20/24}]}";
 
-fn attached(site: &Site) -> (String, String) {
-    let volume = site.vm(120).get("ide2").unwrap().split(',').next().unwrap().to_owned();
-    let image = String::from_utf8_lossy(&site.proxmox.cluster().files[&volume]).into_owned();
-    (volume, image)
-}
-
 #[test]
 fn only_a_changed_config_changes_the_seed_and_the_instance_id_stays() {
     let site = Site::new(&web(SPEC));
     site.project.write("config/packages", "first-package\n");
     site.apply();
     assert_eq!(site.calls(), ["POST qemu", "POST upload", "POST config", "POST start"]);
-    let (first, image) = attached(&site);
+    let (first, image) = site.attached_seed();
     let mac = site.vm(120).get("net0").unwrap()[7..24].to_lowercase();
     for part in [
         "CIDATA",
@@ -38,7 +32,7 @@ fn only_a_changed_config_changes_the_seed_and_the_instance_id_stays() {
 
     site.project.write("config/packages", "second-package\n");
     assert_contains(&site.apply(), "the instance id stays");
-    let (second, image) = attached(&site);
+    let (second, image) = site.attached_seed();
     assert_ne!(first, second);
     assert!(
         image.contains("second-package")
@@ -47,7 +41,7 @@ fn only_a_changed_config_changes_the_seed_and_the_instance_id_stays() {
 
     site.proxmox.cluster().files.clear();
     site.apply();
-    assert_eq!(attached(&site), (second, image));
+    assert_eq!(site.attached_seed(), (second, image));
 }
 
 #[test]
@@ -56,7 +50,7 @@ fn sops_the_password_travels_as_a_hash() {
         Site::new(&web(&SPEC.replace("ci-user: ops", "ci-password-ref: cloud-init.passwords.web")))
             .with_secrets();
     site.apply();
-    let (_, image) = attached(&site);
+    let (_, image) = site.attached_seed();
     assert!(image.contains("$6$") && !image.contains("c0rrect"));
     assert_eq!(site.sent("cipassword"), [""; 0]);
 }

@@ -13,12 +13,6 @@ fn fleet() -> (Site, Server) {
     (site, server)
 }
 
-fn seed_of(site: &Site) -> String {
-    let vm = site.vm(120);
-    let volume = vm.get("ide2").unwrap().split(',').next().unwrap();
-    String::from_utf8_lossy(&site.proxmox.cluster().files[volume]).into_owned()
-}
-
 /// `guest` runs once the VM has started.
 fn apply_and_wait(site: &Site, arguments: &[&str], guest: impl FnOnce() + Send) -> Run {
     std::thread::scope(|scope| {
@@ -48,7 +42,7 @@ fn apply_exits_by_the_verdict_of_the_build_that_it_has_delivered() {
         );
         site.want(&(web(&config) + &manifest("VM", "spare", 121, "state: stopped")));
         let run = apply_and_wait(&site, arguments, || {
-            let seed = seed_of(&site);
+            let (_, seed) = site.attached_seed();
             let after = seed.split_once("\"revision\":").unwrap().1;
             let revision = after.split('"').nth(1).unwrap();
             let reports = [
@@ -117,7 +111,7 @@ fn sops_a_machine_of_an_inventory_arrives_with_its_secrets_sealed() {
     let config = "config: {path: inventory.yaml, machine: w2, storage: shared}";
     site.want(&web(config));
     site.apply();
-    let seed = seed_of(&site);
+    let (_, seed) = site.attached_seed();
     for part in ["hostname: w2", "\"unseal\"", "eth7"] {
         assert_contains(&seed, part);
     }
