@@ -152,10 +152,7 @@ fn a_damaged_record_holds_up_no_other() {
     let project = with_tokens();
     let server = Server::start(&project, &[]);
     server.submit(&report("a", "running"), 1);
-    let damage = "import sqlite3; db = sqlite3.connect('pilotlight.db'); db.execute(\"UPDATE addresses SET state = '['\"); db.commit()";
-    programs::output_of(
-        Command::new("python3").args(["-c", damage]).current_dir(project.path(".")),
-    );
+    super::execute_in_sqlite(&project, "pilotlight.db", "UPDATE addresses SET state = '['");
     server.get("/api/v0/cloud-init/scout/meta-data");
     assert_eq!(server.forget("nobody"), 404);
     assert_contains(&server.log(), "a record is damaged");

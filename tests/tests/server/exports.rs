@@ -1,17 +1,13 @@
 //! `status --history` and `--format`, and `pilotlight logs`.
 
+use super::behind_a_proxy;
 use pilotlight_tests::programs::output_of;
-use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{JOIN, Server, report, submission, with_tokens};
 use pilotlight_tests::{assert_contains, assert_lacks};
 use serde_json::{Value, json};
 use std::process::{Command, Stdio};
 
 on_both_databases!(logs_are_whole_and_stay_with_their_installation);
-
-fn behind_a_proxy(project: &Project, arguments: &[&str]) -> Server {
-    Server::start(project, &[&["--trusted-proxy", "127.0.0.1"], arguments].concat())
-}
 
 #[test]
 fn history_shows_earlier_verdicts() {

@@ -1,11 +1,9 @@
 //! What a release has stored and sent opens whole.
 
-use pilotlight_tests::programs::output_of;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{Postgres, Server, report, with_tokens};
 use pilotlight_tests::{assert_keeps, frozen};
 use serde_json::Value;
-use std::process::Command;
 
 /// The frozen sample, and more rows in its tables.
 fn version_1() -> String {
@@ -54,8 +52,7 @@ fn assert_opens(project: &Project, database: &str) {
 
 fn with_sqlite(sql: &str) -> Project {
     let project = with_tokens();
-    let load = "import sqlite3, sys; sqlite3.connect('old.db').executescript(sys.argv[1])";
-    output_of(Command::new("python3").args(["-c", load, sql]).current_dir(project.path(".")));
+    super::execute_in_sqlite(&project, "old.db", sql);
     project
 }
 

@@ -1,5 +1,6 @@
 //! The ways in which the gate could pass and should not, and its options.
 
+use super::behind_a_proxy;
 use pilotlight_tests::assert_contains;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{JOIN, Server, eventually, report, submission, with_tokens};
@@ -36,8 +37,8 @@ struct Site {
 
 impl Site {
     fn new(database: &str, project: Project, arguments: &[&str]) -> Self {
-        let usual = ["--database", database, "--trusted-proxy", "127.0.0.1"];
-        Self { server: Server::start(&project, &[&usual, arguments].concat()), project }
+        let arguments = [&["--database", database], arguments].concat();
+        Self { server: behind_a_proxy(&project, &arguments), project }
     }
 
     /// The exit code and what was printed.

@@ -30,3 +30,22 @@ mod serving;
 mod status;
 mod tickets;
 mod webhook;
+
+use pilotlight_tests::programs::output_of;
+use pilotlight_tests::project::Project;
+use pilotlight_tests::server::Server;
+use std::process::Command;
+
+/// A server that takes the tests for its proxy. So it counts as exposed, trusts nobody for being
+/// local, and believes `X-Forwarded-For`.
+fn behind_a_proxy(project: &Project, arguments: &[&str]) -> Server {
+    Server::start(project, &[&["--trusted-proxy", "127.0.0.1"], arguments].concat())
+}
+
+/// Runs SQL on a database file of the project, which is made if it is missing.
+fn execute_in_sqlite(project: &Project, file: &str, sql: &str) {
+    let script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])";
+    output_of(
+        Command::new("python3").args(["-c", script, file, sql]).current_dir(project.path(".")),
+    );
+}

@@ -1,7 +1,6 @@
 //! Starting, stopping, TLS and limits.
 
 use nix::sys::signal::Signal;
-use pilotlight_tests::programs::output_of;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{
     ADMIN, JOIN, Server, eventually, make_certificates, report, with_tokens,
@@ -34,12 +33,7 @@ fn the_report_api_is_not_exposed_without_tokens() {
 fn a_newer_database_is_refused_and_a_password_is_not_shown() {
     let project = Project::new(&[]);
     drop(Server::start(&project, &[]));
-    let upgrade = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('UPDATE pilotlight SET version = 3'); db.commit()";
-    output_of(
-        std::process::Command::new("python3")
-            .args(["-c", upgrade])
-            .arg(project.path("pilotlight.db")),
-    );
+    super::execute_in_sqlite(&project, "pilotlight.db", "UPDATE pilotlight SET version = 3");
     project.run(&["serve", "--listen", "127.0.0.1:0"]).said("the database has version 3");
     assert_lacks(
         &project

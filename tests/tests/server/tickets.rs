@@ -1,5 +1,6 @@
 //! Who gets the key to a sealed build, and whose name a ticket gives.
 
+use super::behind_a_proxy;
 use pilotlight_tests::project::Project;
 use pilotlight_tests::server::{ADMIN, SEAL_KEY, Server, report};
 use pilotlight_tests::{assert_contains, assert_lacks};
@@ -18,11 +19,6 @@ fn ticket(project: &Project, revision: &str) -> String {
     project.build(&arguments).user_data().ticket()
 }
 
-/// With a proxy, so that it counts as exposed, and trusts nobody for being local.
-fn serve(project: &Project, arguments: &[&str]) -> Server {
-    Server::start(project, &[&["--trusted-proxy", "127.0.0.1"], arguments].concat())
-}
-
 #[track_caller]
 fn submit(server: &Server, ticket: &str, key: &str, verdict: &str, sequence: u32) -> u16 {
     server.try_submit(&report("w1", verdict), sequence, key, ticket).unwrap()
@@ -30,14 +26,15 @@ fn submit(server: &Server, ticket: &str, key: &str, verdict: &str, sequence: u32
 
 fn a_ticket_is_spent_by_the_first_key(database: &str) {
     let project = project();
-    let (server, ticket) = (serve(&project, &["--database", database]), ticket(&project, "r1"));
+    let (server, ticket) =
+        (behind_a_proxy(&project, &["--database", database]), ticket(&project, "r1"));
     let (status, key) = server.enrol(&ticket, "first");
     assert_eq!(status, 200, "{key}");
     assert_eq!(submit(&server, &ticket, "first", "succeeded", 1), 204);
     assert_eq!(server.verdicts(), ["w1=succeeded"]);
 
     drop(server);
-    let server = serve(&project, &["--database", database, "--history-days", "0"]);
+    let server = behind_a_proxy(&project, &["--database", database, "--history-days", "0"]);
     assert_eq!(server.enrol(&ticket, "first"), (200, key.clone()));
     assert_eq!(server.verdicts(), ["w1=succeeded"]);
     let (status, reason) = server.enrol(&ticket, "second");
@@ -61,7 +58,7 @@ fn a_ticket_is_spent_by_the_first_key(database: &str) {
 
 fn one_of_many_at_two_replicas_gets_the_key(database: &str) {
     let project = project();
-    let servers = [(); 2].map(|()| serve(&project, &["--database", database]));
+    let servers = [(); 2].map(|()| behind_a_proxy(&project, &["--database", database]));
     for round in 0..5 {
         let ticket = &ticket(&project, &round.to_string());
         let mut statuses: Vec<u16> = std::thread::scope(|scope| {
@@ -84,7 +81,8 @@ fn one_of_many_at_two_replicas_gets_the_key(database: &str) {
 #[test]
 fn a_fresh_ticket_replaces_and_a_spent_one_needs_a_reinstall() {
     let project = project();
-    let (server, old, new) = (serve(&project, &[]), ticket(&project, "r1"), ticket(&project, "r2"));
+    let (server, old, new) =
+        (behind_a_proxy(&project, &[]), ticket(&project, "r1"), ticket(&project, "r2"));
     assert_eq!(submit(&server, &old, "a", "succeeded", 1), 204);
     assert_eq!(server.enrol(&new, "b").0, 200);
     assert_eq!(server.verdicts(), ["w1=running"]);
@@ -106,7 +104,7 @@ fn a_fresh_ticket_replaces_and_a_spent_one_needs_a_reinstall() {
 #[test]
 fn a_ticket_is_good_for_its_own_name_only() {
     let project = project();
-    let (server, ticket) = (serve(&project, &[]), ticket(&project, "r1"));
+    let (server, ticket) = (behind_a_proxy(&project, &[]), ticket(&project, "r1"));
     assert_eq!(server.enrol(&ticket.replace(".w1", ".db1"), "a").0, 401);
     assert_eq!(
         server
@@ -122,7 +120,7 @@ fn a_ticket_is_good_for_its_own_name_only() {
 #[test]
 fn a_ticket_without_a_name_takes_only_a_free_one() {
     let project = project();
-    let (server, named) = (serve(&project, &[]), ticket(&project, "r1"));
+    let (server, named) = (behind_a_proxy(&project, &[]), ticket(&project, "r1"));
     assert_eq!(submit(&server, &named, "a", "succeeded", 1), 204);
     project.write("config/cloud-config.yaml", "runcmd: [date]");
     assert_eq!(submit(&server, &ticket(&project, "r2"), "b", "succeeded", 1), 409);
@@ -137,13 +135,13 @@ fn a_ticket_without_a_name_takes_only_a_free_one() {
 fn the_seal_key_can_be_rotated_and_retired() {
     let (ticket, new) = (ticket(&project(), "r1"), "n".repeat(32));
     let project = project().env("PILOTLIGHT_SEAL_KEY", &format!("{new},{SEAL_KEY}"));
-    let server = serve(&project, &[]);
+    let server = behind_a_proxy(&project, &[]);
     assert_eq!(server.enrol(&ticket, "a").0, 200);
     assert_eq!(submit(&server, &ticket, "a", "running", 1), 204);
     drop(server);
 
     let project = project.env("PILOTLIGHT_SEAL_KEY", &new);
-    let server = serve(&project, &[]);
+    let server = behind_a_proxy(&project, &[]);
     let (status, reason) = server.enrol(&ticket, "a");
     assert_eq!(status, 401);
     assert_contains(&reason, "PILOTLIGHT_SEAL_KEY");
@@ -153,7 +151,7 @@ fn the_seal_key_can_be_rotated_and_retired() {
 #[test]
 fn no_key_crosses_the_network_in_the_clear() {
     let project = project();
-    let (server, ticket) = (serve(&project, &[]), ticket(&project, "r1"));
+    let (server, ticket) = (behind_a_proxy(&project, &[]), ticket(&project, "r1"));
     let ask = |scheme: &str| {
         let headers = [
             format!("Authorization: Bearer {scheme:.<32}"),
