@@ -19,6 +19,11 @@ fn second(own: &str, root: &str, files: &[(&str, &str)]) -> Project {
     project
 }
 
+/// The index that `build_all` has written.
+fn index(project: &Project) -> Value {
+    serde_json::from_str(&project.text("out/index.json")).unwrap()
+}
+
 impl Fleet for Project {
     fn with_inventory(&self, rest: &str) -> &Self {
         self.write("inventory.yaml", format!("config: config\n{rest}"))

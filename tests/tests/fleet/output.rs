@@ -7,10 +7,6 @@ fn with_machines(machines: &str) -> Project {
     project
 }
 
-fn index(project: &Project) -> Value {
-    serde_json::from_str(&project.text("out/index.json")).unwrap()
-}
-
 #[test]
 fn the_index_lists_each_machine_and_no_stale_one_stays() {
     for other in ["", "notes.txt"] {

@@ -24,6 +24,15 @@ fn set(project: &Project, value: &str) {
     project.sops(KEYS, &["set", "secrets.yaml", r#"["app"]["fruit"]"#, &json!(value).to_string()]);
 }
 
+/// Copies the inventory to `old.yaml`, with a copy of the secrets as they are now.
+fn keep_as_old(project: &Project) {
+    project.write("old-secrets.yaml", project.text("secrets.yaml"));
+    project.write(
+        "old.yaml",
+        project.text("inventory.yaml").replace("secrets.yaml", "old-secrets.yaml"),
+    );
+}
+
 fn lose_the_key(project: &Project) {
     std::fs::remove_file(project.path(KEYS)).unwrap();
 }
@@ -113,11 +122,7 @@ fn check_and_diff_need_no_key() {
     let config = "users: [default, {name: ann, passwd: '${CLOUD_ENV_FRUIT}', lock_passwd: false, ssh_authorized_keys: ['${CLOUD_ENV_FRUIT}']}]
 write_files: [{path: /a.json, encoding: b64, content: '${CLOUD_ENV_FRUIT}'}]";
     let project = with_secret(&[("cloud-config.yaml", config)]);
-    project.write("old-secrets.yaml", project.text("secrets.yaml"));
-    project.write(
-        "old.yaml",
-        project.text("inventory.yaml").replace("secrets.yaml", "old-secrets.yaml"),
-    );
+    keep_as_old(&project);
     set(&project, "another-value");
     lose_the_key(&project);
     for target in ["cloud-config", "ignition"] {
@@ -141,7 +146,7 @@ fn the_revision_follows_a_secret_and_takes_the_key_to_work_out() {
     let project = with_secret(&[("cloud-config.yaml", "runcmd: [eat $FRUIT]")]);
     let revisions = || {
         project.build_all(&[]).bytes();
-        let index: Value = serde_json::from_str(&project.text("out/index.json")).unwrap();
+        let index = index(&project);
         [0, 1].map(|machine| index["machines"][machine]["revision"].clone())
     };
     let [a, b] = revisions();
@@ -240,11 +245,7 @@ fn a_local_script_may_print_a_secret_that_it_does_not_name() {
     let built = project.machine("a", &[]).user_data();
     assert_eq!(built.file("/a")["permissions"], "0600");
     assert_contains(&built.content("/var/lib/pilotlight/secrets.json"), "app.fruit");
-    project.write("old-secrets.yaml", project.text("secrets.yaml"));
-    project.write(
-        "old.yaml",
-        project.text("inventory.yaml").replace("secrets.yaml", "old-secrets.yaml"),
-    );
+    keep_as_old(&project);
     set(&project, "another-value");
     for scripts in [&["--run-scripts"][..], &[]] {
         let changed = project.run(&[&["diff", "old.yaml", "inventory.yaml"], scripts].concat());
