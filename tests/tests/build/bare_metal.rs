@@ -1,13 +1,9 @@
 //! The installimage, script and NoCloud targets, as files.
 
+use crate::mode;
 use pilotlight_tests::assert_contains;
 use pilotlight_tests::project::{Project, UserData, ssh_key};
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
-fn mode(project: &Project, path: &str) -> u32 {
-    fs::metadata(project.path(path)).unwrap().permissions().mode() & 0o777
-}
 
 #[test]
 fn scripts_are_private_and_executable() {

@@ -3,7 +3,6 @@
 use pilotlight_tests::project::{Project, UserData, ssh_key};
 use serde_json::json;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 #[test]
 fn cloud_variables_work_and_flags_win() {
@@ -34,7 +33,7 @@ fn output_is_private_and_a_failure_leaves_it_alone() {
     assert_eq!(project.write("out", "old").build(&["-o", "out"]).text(), "");
     let written = fs::read_to_string(project.path("out")).unwrap();
     assert_eq!(written, project.build(&[]).text());
-    assert_eq!(fs::metadata(project.path("out")).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(crate::mode(&project, "out"), 0o600);
 
     project.build(&["-o", "out", "--modules", "nope"]).refused("--modules", "unknown-module");
     assert_eq!(fs::read_to_string(project.path("out")).unwrap(), written);

@@ -15,4 +15,12 @@ mod shell;
 mod spec;
 mod templates;
 
+use pilotlight_tests::project::Project;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 const BAKED: &[&str] = &["--agent", "baked"];
+
+fn mode(project: &Project, path: &str) -> u32 {
+    fs::metadata(project.path(path)).unwrap().permissions().mode() & 0o777
+}
