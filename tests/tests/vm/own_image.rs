@@ -2,6 +2,7 @@
 
 use pilotlight_tests::guest::write_cloud_image;
 use pilotlight_tests::programs::{self, output_of};
+use pilotlight_tests::project::Run;
 use pilotlight_tests::{assert_contains, assert_lacks};
 use serde_json::Value;
 use std::fs;
@@ -22,12 +23,6 @@ if curl -sm 5 10.0.2.2:22; then exit 1; fi
 echo proved
 ";
 
-struct Tried {
-    code: Option<i32>,
-    stdout: String,
-    stderr: String,
-}
-
 /// A directory that anyone may read, with the programs in it.
 fn workplace() -> TempDir {
     let directory = tempfile::tempdir_in("/var/tmp").unwrap();
@@ -39,25 +34,20 @@ fn workplace() -> TempDir {
     directory
 }
 
-fn try_as_nobody(directory: &TempDir, config: &str, arguments: &str) -> Tried {
+fn try_as_nobody(directory: &TempDir, config: &str, arguments: &str) -> Run {
     fs::write(directory.path().join("node.yaml"), config).unwrap();
     let mut command = Command::new(directory.path().join("pilotlight"));
     command.args(["try", "node.yaml", "--json"]).args(arguments.split(' '));
     command.current_dir(directory).env_clear().env("PATH", "/usr/bin:/bin");
-    let output =
-        command.env("PILOTLIGHT_GUEST_MEMORY", "1G").uid(NOBODY).gid(NOBODY).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Tried { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    command.env("PILOTLIGHT_GUEST_MEMORY", "1G").uid(NOBODY).gid(NOBODY).output().unwrap().into()
 }
 
-impl Tried {
-    #[track_caller]
-    fn report(&self, code: i32, verdict: &str) -> Value {
-        assert_eq!(self.code, Some(code), "{}{}", self.stderr, self.stdout);
-        let report: Value = serde_json::from_str(&self.stdout).expect(&self.stderr);
-        assert_eq!(report["verdict"], verdict, "{report:#}");
-        report
-    }
+#[track_caller]
+fn assert_verdict(tried: &Run, code: i32, verdict: &str) -> Value {
+    assert_eq!(tried.code, Some(code), "{}", tried.all());
+    let report: Value = serde_json::from_slice(&tried.stdout).expect(&tried.stderr);
+    assert_eq!(report["verdict"], verdict, "{report:#}");
+    report
 }
 
 fn assert_true_verdicts(directory: &TempDir, image: &str, disk: &str, options: &str) {
@@ -69,13 +59,16 @@ fn assert_true_verdicts(directory: &TempDir, image: &str, disk: &str, options: &
 
     let arguments = format!("{options} --disk 1G --assert proof --reboot --strict");
     let tried = try_as_nobody(directory, &WITH_A_DISK.replace("DISK", disk), &arguments);
-    tried.report(0, "succeeded");
+    assert_verdict(&tried, 0, "succeeded");
     assert_eq!(tried.stderr.matches("  | proved\ntry: the assertions passed").count(), 2);
     assert_contains(&tried.stderr, "pilotlight: running runcmd");
 
     let broken = "#cloud-config\nruncmd: [ls /absent, 'true']\npower_state: {mode: reboot}\n";
     let tried = try_as_nobody(directory, broken, &options);
-    assert_contains(&tried.report(1, "failed")["steps"].to_string(), "cannot access '/absent'");
+    assert_contains(
+        &assert_verdict(&tried, 1, "failed")["steps"].to_string(),
+        "cannot access '/absent'",
+    );
     assert_contains(&tried.stderr, "try: the guest has rebooted");
     assert_eq!(digest(), before);
 }
@@ -90,7 +83,7 @@ fn cloud_init_on_a_qcow2_image_for_bios() {
 
     let tried = try_as_nobody(&directory, "#cloud-config\nruncmd: [poweroff]\n", "--image raw");
     assert_contains(&tried.stderr, "the guest powers itself off");
-    assert_contains(&tried.stdout, "\"verdict\"");
+    assert_contains(std::str::from_utf8(&tried.stdout).unwrap(), "\"verdict\"");
 }
 
 #[test]
@@ -103,7 +96,7 @@ fn ignition_on_a_raw_image_for_uefi() {
     // This image has no cloud-init.
     let tried =
         try_as_nobody(&directory, "#cloud-config\nruncmd: [a=1]", "--image raw --timeout 30s");
-    assert_eq!((tried.code, &*tried.stdout), (Some(1), ""));
+    assert_eq!((tried.code, tried.stdout.len()), (Some(1), 0));
     assert_contains(&tried.stderr, "Check that --target suits the image");
     assert_contains(
         tried.stderr.split_once("Its console ends:").unwrap().1,
