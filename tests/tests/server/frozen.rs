@@ -67,7 +67,7 @@ fn version_2_in_sqlite() {
     let server = Server::start(&project, &["--database", "old.db", "--history-days", "60000"]);
     let report: Value = serde_json::from_str(&frozen("v2/report.json")).unwrap();
     assert_keeps(&server.json("/api/v1/nodes/node-1"), &report);
-    assert!(server.get("/api/v1/nodes/node-1/history").contains("running"));
+    assert!(server.get("/api/v1/nodes/node-1/history").contains("runcmd entry 2"));
     let submit = |key: &str| server.try_submit(&report, 4, key, "").unwrap();
     assert_eq!([submit("other"), submit("frozen")], [401, 204]);
 }
