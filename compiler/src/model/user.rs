@@ -90,6 +90,12 @@ pub struct Creation {
 }
 
 impl User {
+    /// Where the targets without cloud-init keep the user's rules. sudo skips a file whose name has a
+    /// dot. No account's name has a `+`, so no two users share a file.
+    pub fn sudoers_path(name: &str) -> String {
+        format!("/etc/sudoers.d/{}", name.replace('.', "+"))
+    }
+
     pub fn is_default(&self) -> bool {
         self.name == DEFAULT
     }

@@ -85,3 +85,11 @@ fn a_node_that_could_not_report_is_pointed_out() {
     assert_eq!(build("http://a.example").said("note[no-join-token]").code, Some(0));
     assert_eq!(build("https://:8443").said("with a host").code, Some(2));
 }
+
+#[test]
+fn users_whose_names_differ_by_a_dot_keep_their_own_sudo_rules() {
+    let users = "users: [{name: ann.lee, sudo: ALL=/bin/a}, {name: ann_lee, sudo: ALL=/bin/b}]";
+    let run = Project::new(&[("cloud-config.yaml", users)]).build(&["--target", "script"]);
+    assert_contains(run.text(), "/etc/sudoers.d/ann+lee");
+    assert_contains(run.text(), "/etc/sudoers.d/ann_lee");
+}

@@ -135,7 +135,7 @@ fn settings_files(node: &Node, platform: Platform) -> Sourced {
         .filter(|user| user.sudo.as_ref().is_some_and(|rules| !rules.is_empty()))
     {
         let name = if platform == Platform::CloudInit { "90-cloud-init-users" } else { &user.name };
-        add_name(&mut files, &format!("/etc/sudoers.d/{name}"), &user.at);
+        add_name(&mut files, &User::sudoers_path(name), &user.at);
     }
     files
 }

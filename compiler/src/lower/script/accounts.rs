@@ -116,8 +116,7 @@ fn add_user(user: &User, commands: &mut Vec<String>, found: &mut Diagnostics) {
     set_password(name, password, commands, found);
     if let Some(rules) = sudo.as_ref().filter(|rules| !rules.is_empty()) {
         let content: String = rules.iter().map(|rule| format!("{name} {rule}\n")).collect();
-        // sudo skips a file whose name has a dot.
-        let path = format!("/etc/sudoers.d/{}", name.replace('.', "_"));
+        let path = User::sudoers_path(name);
         commands.push(shell::join(["write_private", &path, &content]));
     }
     for key in ssh_keys {
