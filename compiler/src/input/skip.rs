@@ -18,15 +18,18 @@ pub fn remove_all(config: &mut Mapping, keys: &[String], found: &mut Diagnostics
 
 /// Whether to leave out the part of a directory that stands for `key`.
 pub fn takes(key: &str, at: &Location, context: &mut Context<'_>) -> bool {
-    let skipped = context.request.skip.iter().any(|skipped| skipped == key);
+    let skipped = context.request.skip.iter().any(|skipped| plain(skipped) == key);
     if skipped {
         warn(key, at, context.found);
     }
     skipped
 }
 
+fn plain(name: &str) -> String {
+    name.replace('-', "_")
+}
+
 fn remove(map: &mut Mapping, rest: &str, whole: &str, found: &mut Diagnostics) {
-    let plain = |name: &str| name.replace('-', "_");
     let key =
         map.iter().map(|(key, _)| key).find(|key| key.spelling().map(plain) == Some(plain(rest)));
     if let Some(key) = key.cloned() {

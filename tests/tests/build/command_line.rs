@@ -94,3 +94,10 @@ fn a_cloud_config_file_gets_no_defaults_and_no_keys() {
     );
     project.run_with_input(&["build", "-"], b"colour: blue").refused("stdin", "unknown-input");
 }
+
+#[test]
+fn skip_takes_a_hyphen_for_an_underscore_in_a_directory_too() {
+    let project = Project::new(&[("packages", "a"), ("write_files/etc/motd", "hello")]);
+    let built = project.build(&["--skip", "write-files", "--skip", "package-update"]).user_data();
+    assert_eq!(json!([built["write_files"], built["package_update"]]), json!([null, null]));
+}
