@@ -246,7 +246,7 @@ fn check_needs(settings: &[Setting], kind: &str, found: &mut Diagnostics) {
             .get(setting.section.as_str())
             .is_some_and(|keys| keys.contains_key(setting.key.as_str()));
         is_known
-            && setting.key != "ExecStartPre"
+            && !["ExecStartPre", "ExecStartPost", "ExecStopPost"].contains(&setting.key.as_str())
             && starts.iter().any(|start| setting.key.starts_with(start))
     };
     if !settings.iter().any(is_needed) {

@@ -282,3 +282,13 @@ fn more_lines_and_units() {
     );
     assert_eq!(unit(late, "runcmd: [service a start]"), "5 error deadlock");
 }
+
+#[test]
+fn a_service_needs_more_than_the_commands_around_its_own() {
+    for key in ["ExecStartPre", "ExecStartPost", "ExecStopPost"] {
+        assert_eq!(
+            inside(APP, &format!("[Service]\n{key}=/bin/true"), "", &[]),
+            "1 error bad-syntax"
+        );
+    }
+}

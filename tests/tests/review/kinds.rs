@@ -220,6 +220,11 @@ fn commands() {
         passes(&format!("runcmd:\n- {command}"));
     }
     finds("runcmd:\n- install\n- touch /run/setup.done", "4 warning hidden-failure");
+    finds(
+        "runcmd:\n- set +o errexit\n- install\n- touch /run/setup.done",
+        "5 warning hidden-failure",
+    );
+    passes("runcmd:\n- set -o errexit\n- install\n- touch /run/setup.done");
     passes("runcmd:\n- set -eu\n- install\n- touch /run/setup.done");
     passes("runcmd:\n- install && touch /run/setup.done");
 }

@@ -11,6 +11,7 @@ fn syntax_is_judged_across_entries() {
     finds("runcmd:\n- sed \"s/ #a/b/\" c", "3 error cut-by-comment");
     passes("runcmd:\n- 'sed \"s/ #a/b/\" c' # why");
     assert_eq!(judge(b"#!/bin/sh\nunpack\nexit 0\n)( \0\xff", &[]), "");
+    finds("runcmd:\n- exit_code=0\n- fi", "4 error shell-syntax");
 }
 
 #[test]

@@ -73,9 +73,10 @@ pub fn check_marker(commands: &Commands, found: &mut Diagnostics) {
 }
 
 fn stops_at_failures(call: &Call) -> bool {
-    let is_errexit =
-        |option: &String| option == "errexit" || (option.starts_with('-') && option.contains('e'));
-    call.program == "set" && call.arguments.iter().any(is_errexit)
+    let is_short = |option: &String| option.starts_with('-') && option.contains('e');
+    let is_long = |pair: &[String]| matches!(pair, [flag, name] if flag.starts_with('-') && name == "errexit");
+    call.program == "set"
+        && (call.arguments.iter().any(is_short) || call.arguments.windows(2).any(is_long))
 }
 
 fn writes_marker(call: &Call) -> bool {

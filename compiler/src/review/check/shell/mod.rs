@@ -158,7 +158,8 @@ fn report_syntax(shell: &ShellText, found: &mut Diagnostics) {
 /// Python program may start with `'''exec' python "$0"`.
 fn ends_the_shell(line: &str) -> bool {
     let line = line.replace(['\'', '"'], "");
-    line.starts_with("exit") || (line.starts_with("exec ") && !line.contains(['<', '>']))
+    let first_word = line.split([' ', '\t', ';']).next();
+    first_word == Some("exit") || (line.starts_with("exec ") && !line.contains(['<', '>']))
 }
 
 fn check_text(shell: &ShellText, runtime: Runtime, found: &mut Diagnostics) {
