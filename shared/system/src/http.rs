@@ -68,7 +68,8 @@ pub fn is_loopback(url: &str) -> bool {
 
 /// Whether others on the network could read what is sent there.
 pub fn is_exposed(url: &str) -> bool {
-    url.starts_with("http://") && !is_loopback(url)
+    let scheme = url.split_once("://").unwrap_or_default().0;
+    scheme.eq_ignore_ascii_case("http") && !is_loopback(url)
 }
 
 pub struct Http {
@@ -194,4 +195,13 @@ fn roots(path: &Path) -> Option<RootCerts> {
     };
     let certificates: Vec<_> = ureq::tls::parse_pem(&pem).filter_map(certificate).collect();
     (!certificates.is_empty()).then(|| RootCerts::new_with_certs(&certificates))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn plain_http_is_exposed_in_any_case() {
+        let urls = ["http://a.test", "HTTP://a.test", "HTTPS://a.test", "HTTP://127.0.0.1:1"];
+        assert_eq!(urls.map(super::is_exposed), [true, true, false, false]);
+    }
 }
