@@ -80,8 +80,11 @@ impl Download {
     fn shown_url(&self) -> String {
         let url = self.file.url.as_deref().unwrap_or_default();
         let (scheme, rest) = url.split_once("://").unwrap_or_default();
-        // A password may hold `?` or `#`, so it is cut off before the query is.
-        let rest = rest.rsplit('@').next().unwrap_or_default();
+        let (login, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
+        // Either the password holds such a character or the query holds the `@`, and we can't tell.
+        if login.contains(['/', '?', '#']) {
+            return format!("{scheme}://…");
+        }
         format!("{scheme}://{}", rest.split(['?', '#']).next().unwrap_or_default())
     }
 

@@ -92,3 +92,15 @@ fn two_manifests_cannot_disagree_about_one_file() {
     let site = Site::new(&(unchecked + &image(&with_checksum(b"the image")) + &web(USER)));
     site.apply_refuses("another `url` or `checksum`");
 }
+
+#[test]
+fn no_secret_of_a_url_is_shown_wherever_its_at_sign_stands() {
+    for url in
+        ["https://files.example/d?user=a@b&token=s3cret", "https://ci:s3cret?@files.example/d"]
+    {
+        let image = image("storage: local, filename: d.qcow2").replace(URL, url);
+        let plan = Site::new(&(web(USER) + &image)).plan();
+        assert_contains(&plan, "download local:import/d.qcow2 from https://…");
+        assert_lacks(&plan, "s3cret");
+    }
+}
