@@ -3,7 +3,8 @@
 mod arguments;
 pub mod ipxe;
 
-pub use arguments::Urls;
+pub use crate::snippets::is_profile_name;
+use arguments::Urls;
 
 use crate::app::App;
 use crate::artefacts::Artefact;
@@ -11,7 +12,6 @@ use crate::machines::{Machine, Machines};
 use crate::records::NextBoot;
 use arguments::{Provisioning, network_boot};
 use ipxe::NetworkBoot;
-use pilotlight_protocol::snippet::is_valid_name;
 use pilotlight_source::boots::{self, Boot, Image};
 use pilotlight_source::netboot::Seed;
 use pilotlight_system::clock::now;
@@ -110,7 +110,7 @@ fn prepare(
     app: &App,
 ) -> Result<NetworkBoot, Obstacle> {
     if let Provisioning::Profile(profile) = provisioning
-        && (!is_valid_name(profile) || app.profiles.is_unknown(profile))
+        && (!is_profile_name(profile) || app.profiles.is_unknown(profile))
     {
         return Err(format!("there is no profile `{profile}`"));
     }
