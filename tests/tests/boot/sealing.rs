@@ -80,11 +80,10 @@ fn a_sops_secret_arrives_on_both_engines_and_is_seen_nowhere_else() {
         // The next boot has the secret for its check, without asking again.
         let report = guest.boot(&[REPORT]).json("report");
         assert_eq!([&report["verdict"], &report["checks"][0]["outcome"]], ["succeeded"; 2]);
-        for file in ["server.log", "pilotlight.db", "pilotlight.db-wal"] {
-            assert_lacks(
-                &String::from_utf8_lossy(&fs::read(project.path(file)).unwrap_or_default()),
-                "Zq7x",
-            );
+        let read = |file: &str| fs::read(project.path(file));
+        let journal = read("pilotlight.db-wal").unwrap_or_default();
+        for bytes in [read("server.log").unwrap(), read("pilotlight.db").unwrap(), journal] {
+            assert_lacks(&String::from_utf8_lossy(&bytes), "Zq7x");
         }
         assert_eq!(Server::start(&project, &[]).verdicts(), ["w1=succeeded"]);
     }

@@ -6,6 +6,8 @@ use pilotlight_tests::project::Run;
 use pilotlight_tests::{assert_contains, assert_lacks};
 use serde_json::Value;
 use std::fs;
+use std::io::ErrorKind;
+use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -19,7 +21,8 @@ runcmd: [echo ran >>/srv/data/runs]
 ";
 const PROOF: &str = "test \"$(findmnt -no LABEL /srv/data)\" = data
 test \"$(cat /srv/data/runs)\" = ran
-if curl -sm 5 10.0.2.2:22; then exit 1; fi
+command -v curl
+curl -sm 5 10.0.2.2:PORT || true
 echo proved
 ";
 
@@ -56,12 +59,18 @@ fn assert_true_verdicts(directory: &TempDir, image: &str, disk: &str, options: &
     fs::set_permissions(directory.path().join(image), PermissionsExt::from_mode(0o666)).unwrap();
     let before = digest();
     let options = format!("--image {image} {options}");
+    // With a way out, QEMU would lead 10.0.2.2 to this listener.
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let port = listener.local_addr().unwrap().port().to_string();
+    fs::write(directory.path().join("proof"), PROOF.replace("PORT", &port)).unwrap();
 
     let arguments = format!("{options} --disk 1G --assert proof --reboot --strict");
     let tried = try_as_nobody(directory, &WITH_A_DISK.replace("DISK", disk), &arguments);
     assert_verdict(&tried, 0, "succeeded");
     assert_eq!(tried.stderr.matches("  | proved\ntry: the assertions passed").count(), 2);
     assert_contains(&tried.stderr, "pilotlight: running runcmd");
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 
     let broken = "#cloud-config\nruncmd: [ls /absent, 'true']\npower_state: {mode: reboot}\n";
     let tried = try_as_nobody(directory, broken, &options);
