@@ -3,13 +3,13 @@
 mod arguments;
 pub mod ipxe;
 
-pub use crate::snippets::is_profile_name;
-use arguments::Urls;
+pub use arguments::Urls;
 
 use crate::app::App;
 use crate::artefacts::Artefact;
 use crate::machines::{Machine, Machines};
 use crate::records::NextBoot;
+use crate::snippets::is_profile_name;
 use arguments::{Provisioning, network_boot};
 use ipxe::NetworkBoot;
 use pilotlight_source::boots::{self, Boot, Image};
