@@ -9,7 +9,7 @@ use pilotlight_protocol::check::{Check, Probe};
 use pilotlight_protocol::entries::marker;
 use pilotlight_protocol::plan::Invocation;
 use pilotlight_protocol::report::CheckReport;
-use pilotlight_system::http;
+use pilotlight_system::http::{self, HttpError};
 use pilotlight_system::log::Log;
 use pilotlight_system::redact::Secrets;
 use std::collections::BTreeMap;
@@ -91,6 +91,8 @@ fn url_answers(url: &str, time: Duration) -> Result<(), Fault> {
     match http::status_of(url, time.min(Duration::from_secs(30))) {
         Ok(..400) => Ok(()),
         Ok(status) => Err(Fault::new(format!("answers with status {status}"))),
+        // That error's own words are about the control plane.
+        Err(HttpError::Transport(why)) => Err(Fault::new(format!("does not answer: {why}"))),
         Err(error) => Err(Fault::new(error.to_string())),
     }
 }

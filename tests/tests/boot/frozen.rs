@@ -48,7 +48,7 @@ fn every_field_of_an_index_is_read() {
 #[test]
 fn the_stored_checks_and_entries_of_version_2_still_count() {
     let guest = super::with_agent_unit(Guest::container());
-    guest.seed(b"#cloud-config\n{}\n");
+    guest.put("/var/lib/cloud/data/instance-id", "first\n", 0o644);
     for name in ["plan", "state", "wait", "implied", "record", "files"] {
         let path = format!("/var/lib/pilotlight/{name}.json");
         guest.put(&path, frozen(&format!("v2/{name}.json")), 0o600);

@@ -296,3 +296,14 @@ fn under_set_e_the_entry_that_stops_the_list_is_named() {
     let outcomes = entries(&report, 0).join(",").replace("node.yaml:", "");
     assert_eq!(outcomes, "3 succeeded,4 succeeded,5 failed,6 skipped");
 }
+
+#[test]
+fn a_url_that_does_not_answer_is_not_taken_for_the_control_plane() {
+    let guest =
+        guest_with("pilotlight: {checks: [{http: 'http://127.0.0.1:1/', within: 1s}]}", &[]);
+    let report = guest.boot(&[REPORT]).json("report");
+    assert_contains(
+        report["errors"][0].as_str().unwrap(),
+        "does not answer: io: Connection refused",
+    );
+}
