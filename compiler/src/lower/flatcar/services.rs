@@ -65,42 +65,62 @@ fn values<'a>(text: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
         .flat_map(|(_, value)| value.split_whitespace())
 }
 
-/// The services whose state a later mount on `point` would hide.
-pub fn with_state_at(
-    point: &NodePath,
-    authors: &BTreeMap<String, Service>,
-    node: &Node,
-) -> BTreeSet<String> {
-    let is_within = |path: &str, directory: &str| {
-        path.strip_prefix(directory).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-    };
-    let overlaps = |directory: &str| {
-        is_within(directory, point.as_str()) || is_within(point.as_str(), directory)
-    };
-    let names_it = |text: &str| {
-        let mut words = text.split(|c: char| c.is_whitespace() || "=:,;'\"".contains(c));
-        words.any(|word| is_within(word.trim_start_matches('-'), point.as_str()))
-    };
-    let mut services = BTreeSet::new();
-    for (service, directory) in image::STATE_DIRECTORIES {
-        if overlaps(directory) {
-            services.insert((*service).to_owned());
+/// Where the services keep their state. It is gathered once, since a config may have thousands of mounts.
+#[derive(Default)]
+pub struct StatePaths {
+    /// Each path that a service or its settings name, with those services.
+    named: BTreeMap<String, BTreeSet<String>>,
+    /// The same for the directories in which a service may write anywhere.
+    owned: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl StatePaths {
+    pub fn of(authors: &BTreeMap<String, Service>, node: &Node) -> Self {
+        let mut paths = Self::default();
+        for (service, directory) in image::STATE_DIRECTORIES {
+            paths.add_directory(service, directory);
+        }
+        for (service, path) in image::SETTINGS_FILES {
+            for file in node.files.iter().filter(|file| file.path.as_str() == *path) {
+                paths.add_named(service, &String::from_utf8_lossy(&file.content));
+            }
+        }
+        for (service, Service { text, .. }) in authors {
+            paths.add_named(service, text);
+            for name in values(text, "StateDirectory") {
+                paths.add_directory(service, &format!("/var/lib/{name}"));
+            }
+        }
+        paths
+    }
+
+    fn add_directory(&mut self, service: &str, directory: &str) {
+        self.add_named(service, directory);
+        self.owned.entry(directory.to_owned()).or_default().insert(service.to_owned());
+    }
+
+    fn add_named(&mut self, service: &str, text: &str) {
+        for word in text.split(|c: char| c.is_whitespace() || "=:,;'\"".contains(c)) {
+            let path = word.trim_start_matches('-');
+            if path.starts_with('/') {
+                self.named.entry(path.to_owned()).or_default().insert(service.to_owned());
+            }
         }
     }
-    for (service, path) in image::SETTINGS_FILES {
-        let mut files = node.files.iter().filter(|file| file.path.as_str() == *path);
-        if files.any(|file| names_it(&String::from_utf8_lossy(&file.content))) {
-            services.insert((*service).to_owned());
+
+    /// The services whose state a later mount on `point` would hide.
+    pub fn services_at(&self, point: &NodePath) -> BTreeSet<String> {
+        let mut services = self.named.get(point.as_str()).cloned().unwrap_or_default();
+        let start = format!("{point}/");
+        let later = self.named.range(start.clone()..);
+        for (_, beneath) in later.take_while(|(path, _)| path.starts_with(&start)) {
+            services.extend(beneath.iter().cloned());
         }
-    }
-    for (service, Service { text, .. }) in authors {
-        if names_it(text)
-            || values(text, "StateDirectory").any(|name| overlaps(&format!("/var/lib/{name}")))
-        {
-            services.insert(service.clone());
+        for above in point.parents().filter_map(|parent| self.owned.get(parent)) {
+            services.extend(above.iter().cloned());
         }
+        services
     }
-    services
 }
 
 pub fn is_named_in_bootcmd(unit: &str, node: &Node) -> bool {

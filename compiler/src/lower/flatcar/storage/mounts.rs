@@ -40,6 +40,7 @@ pub fn lower(
 ) -> Vec<NodePath> {
     let (mut points, mut commands) = (Vec::new(), Vec::new());
     let authors_services = services::of_author(node);
+    let state_paths = services::StatePaths::of(&authors_services, node);
     let can_wait =
         |name: &String| authors_services.get(name).is_none_or(|service| service.can_wait);
     let services_can_wait = !services::bootcmd_may_need_one(node);
@@ -75,7 +76,7 @@ pub fn lower(
         } else {
             let mut dependents = BTreeSet::new();
             if mount.is_automatic() {
-                dependents = services::with_state_at(&point, &authors_services, node);
+                dependents = state_paths.services_at(&point);
                 // A local mount comes before the basic system, and a remote one after the network.
                 dependents.retain(|service| can_wait(service) || !mount.is_remote());
                 points.push(point.clone());

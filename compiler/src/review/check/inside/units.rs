@@ -112,7 +112,7 @@ fn unit_of(file: &File) -> Option<(&str, bool)> {
 
 fn coreos_files(node: &Node) -> Vec<File> {
     let mut files = Vec::new();
-    for unit in node.coreos.iter().flat_map(|coreos| &coreos.units).flat_map(|units| &units.value) {
+    for unit in node.coreos_units() {
         let mut add = |name: String, content: &str, at: &Location| {
             let path = NodePath::try_from(format!("/etc/systemd/system/{name}"));
             files.extend(path.map(|path| File::plain(path, content, Mode::PUBLIC, at)));
