@@ -17,7 +17,7 @@ mod nodes;
 mod revision;
 mod skip;
 mod spec;
-mod texts;
+pub mod texts;
 pub mod user_data;
 mod variables;
 

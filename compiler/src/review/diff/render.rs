@@ -1,11 +1,12 @@
 //! The differences, for a reviewer.
 
 use super::plan::Unfolded;
+use crate::input::texts::rewrite_texts;
 use crate::review::contents::{Item, Name};
 use crate::review::mask::{Mask, is_secret_name};
 use pilotlight_protocol::terminal::printable;
 use pilotlight_source::location::Location;
-use pilotlight_source::yaml::{self, Charset, Value, Yaml};
+use pilotlight_source::yaml::{self, Charset};
 use pilotlight_system::digest::sha256;
 use pilotlight_system::redact::{self, MASK};
 use similar::{ChangeTag, TextDiff};
@@ -153,29 +154,13 @@ fn without_values(item: &Item, name: &Name, mask: &Mask) -> Option<Vec<String>> 
 
 /// YAML has many ways to spell a string, so a secret is masked before it is written.
 fn without_secrets(yaml: &[u8], mask: &Mask) -> Vec<u8> {
-    fn hide(value: &mut Yaml, mask: &Mask) {
-        match &mut value.value {
-            Value::Text(text) => *text = mask.mask_known(text),
-            Value::List(items) => {
-                for item in items {
-                    hide(item, mask);
-                }
-            }
-            Value::Map(map) => {
-                for item in map.values_mut() {
-                    hide(item, mask);
-                }
-            }
-            _ => {}
-        }
-    }
     let document = yaml::read(&String::from_utf8_lossy(yaml), &Location::new(""));
     let Some(mut root) =
         document.ok().map(|document| document.root).filter(|root| root.as_map().is_some())
     else {
         return yaml.to_vec();
     };
-    hide(&mut root, mask);
+    rewrite_texts(&mut root, &mut |text, _| mask.mask_known(text));
     yaml::write(&root, Charset::Utf8).unwrap_or_default().into_bytes()
 }
 
