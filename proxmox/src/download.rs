@@ -2,12 +2,12 @@
 
 use crate::api::{ApiError, Cause, Client};
 use crate::backoff::Backoff;
-use crate::desired::{Desired, File};
+use crate::desired::{Desired, File, Reference};
 use crate::diff::Refusal;
 use crate::limits;
 use crate::live::Storages;
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt;
 use std::time::Duration;
 
@@ -18,18 +18,32 @@ pub struct Download {
     pub refusal: Option<Refusal>,
 }
 
-/// Each file that has a URL, on each node that is to have it.
+/// Each file, on each node that is to have it. One without a URL counts only where a VM depends on
+/// it, since a VM that has it as a drive looks for it by itself.
 pub fn wanted(desired: &Desired) -> Vec<Download> {
     let mut users: BTreeMap<&str, BTreeSet<&String>> = BTreeMap::new();
+    let mut dependents: HashMap<&Reference, BTreeSet<&String>> = HashMap::new();
     for vm in &desired.vms {
         for volume in vm.volumes() {
             users.entry(volume).or_default().insert(&vm.node);
         }
+        for first in &vm.depends_on {
+            dependents.entry(first).or_default().insert(&vm.node);
+        }
     }
     let mut downloads = Vec::new();
-    for file in desired.files.iter().filter(|file| file.url.is_some()) {
-        let mut nodes = users.get(file.volume().as_str()).cloned().unwrap_or_default();
-        nodes.extend(&file.nodes);
+    for file in &desired.files {
+        let mut nodes: BTreeSet<&String> = BTreeSet::new();
+        if file.url.is_some() {
+            nodes.extend(users.get(file.volume().as_str()).into_iter().flatten());
+            nodes.extend(&file.nodes);
+        }
+        if let Some(dependents) = dependents.get(&file.reference) {
+            if file.nodes.is_empty() {
+                nodes.extend(dependents);
+            }
+            nodes.extend(&file.nodes);
+        }
         for node in nodes {
             downloads.push(Download { file: file.clone(), node: node.clone(), refusal: None });
         }
@@ -46,8 +60,7 @@ pub fn plan(downloads: &mut Vec<Download>, storages: &mut Storages) {
             return false;
         }
         if refusal.is_none() {
-            *refusal =
-                storages.need(node, &file.storage, file.content()).and(check_name(file)).err();
+            *refusal = storages.need(node, &file.storage, file.content()).and(check(file)).err();
         }
         if refusal.is_some() {
             return true;
@@ -57,7 +70,10 @@ pub fn plan(downloads: &mut Vec<Download>, storages: &mut Storages) {
     });
 }
 
-fn check_name(file: &File) -> Result<(), Refusal> {
+fn check(file: &File) -> Result<(), Refusal> {
+    if file.url.is_none() {
+        return Err(format!("{} is not there; upload it, or give it a `url`", file.volume()));
+    }
     let extensions: &[&str] =
         if file.content() == "iso" { &[".iso", ".img"] } else { &[".qcow2", ".raw", ".vmdk"] };
     if !file.name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c)) {
@@ -141,8 +157,8 @@ impl Download {
             {
                 return Ok(());
             }
-            let may_pass = matches!(cause, Cause::AnswerLost | Cause::Locked);
-            if !may_pass || attempts >= limits::ATTEMPTS || !backoff.pause() {
+            let is_temporary = matches!(cause, Cause::AnswerLost | Cause::Locked);
+            if !is_temporary || attempts >= limits::ATTEMPTS || !backoff.pause() {
                 return Err(message);
             }
         }

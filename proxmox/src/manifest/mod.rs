@@ -128,7 +128,7 @@ fn interpret(
                 "give each file its own `filename`",
             );
         }
-        files.push(file);
+        files.push((file, root));
     }
     for (Reference { kind, name }, Document { root, base }) in
         of_kinds([Kind::Vm, Kind::TemplateVm])
@@ -142,7 +142,9 @@ fn interpret(
     let mut found = found.into_inner();
     check_together(&vms, &mut found);
     order::settle(&mut vms, &mut found);
-    (Desired { vms: vms.into_iter().map(|(vm, _)| vm).collect(), files }, found)
+    let vms: Vec<Vm> = vms.into_iter().map(|(vm, _)| vm).collect();
+    files::warn_of_unused(&files, &vms, &mut found);
+    (Desired { vms, files: files.into_iter().map(|(file, _)| file).collect() }, found)
 }
 
 fn reference(root: &Yaml, found: &mut Diagnostics) -> Option<Reference> {

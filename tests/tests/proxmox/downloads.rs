@@ -104,3 +104,28 @@ fn no_secret_of_a_url_is_shown_wherever_its_at_sign_stands() {
         assert_lacks(&plan, "s3cret");
     }
 }
+
+#[test]
+fn a_file_that_a_vm_depends_on_is_put_in_place_or_missed() {
+    let file = image("storage: local, filename: d.qcow2");
+    let dependent = after("web", 120, "DiskImage:debian", "");
+    let site = Site::new(&format!("{file}{dependent}"));
+    site.proxmox.cluster().web.insert(URL.to_owned(), b"the image".to_vec());
+    site.apply();
+    assert_eq!(site.sent("url"), [URL]);
+
+    let without_url = file.replace(&format!("url: '{URL}', "), "") + &dependent;
+    site.project.write("vms.yaml", &without_url);
+    site.apply();
+    Site::new(&without_url)
+        .apply_fails("local:import/d.qcow2 is not there")
+        .said("it depends on DiskImage:debian, which has failed");
+}
+
+#[test]
+fn a_file_that_no_node_would_download_is_a_warning() {
+    let unused = Site::new(&(image("storage: local, filename: d.qcow2") + &web("")));
+    unused.run(&["plan", "vms.yaml"]).warned("", "unmanaged");
+    let placed = Site::new(&(image("node: n2, storage: local, filename: d.qcow2") + &web("")));
+    assert_lacks(&placed.run(&["plan", "vms.yaml"]).all(), "warning");
+}

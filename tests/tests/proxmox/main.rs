@@ -170,3 +170,9 @@ impl Site {
         self.proxmox.cluster().vm(vmid).clone()
     }
 }
+
+/// A VM that depends on `first`.
+fn after(name: &str, vmid: u32, first: &str, spec: &str) -> String {
+    let metadata = format!("{{name: {name}, annotations: {{proxops/depends-on: '{first}'}}}}");
+    manifest("VM", name, vmid, spec).replace(&format!("{{name: {name}}}"), &metadata)
+}

@@ -84,11 +84,6 @@ fn aliases_labels_and_what_its_adopt_writes_are_read() {
     );
 }
 
-fn after(name: &str, vmid: u32, first: &str, spec: &str) -> String {
-    let metadata = format!("{{name: {name}, annotations: {{proxops/depends-on: '{first}'}}}}");
-    manifest("VM", name, vmid, spec).replace(&format!("{{name: {name}}}"), &metadata)
-}
-
 #[test]
 fn a_vm_comes_after_what_it_depends_on() {
     let chain = |spec: &str| {
