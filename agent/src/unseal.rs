@@ -98,7 +98,10 @@ fn fetch_key(store: &Store, attempt: &mut Attempt<'_>) -> Result<String, Error> 
             Ok(json) => return Ok(serde_json::from_slice::<KeyAnswer>(&json)?.key),
             Err(error) => error,
         };
-        if !error.may_pass() || attempt.start.elapsed() >= patience || systemd::is_shutting_down() {
+        if !error.is_temporary()
+            || attempt.start.elapsed() >= patience
+            || systemd::is_shutting_down()
+        {
             let seconds = attempt.start.elapsed().as_secs();
             let reason = format!("got no key to the secrets in {seconds}s: {error}");
             return Err(Error::Refused(reason));

@@ -6,6 +6,7 @@ use crate::cluster::{self, Cluster, TokenParts};
 use crate::environment::Environment;
 use crate::options::Access;
 use crate::secrets::Secrets;
+use pilotlight_source::files::identity;
 use std::path::PathBuf;
 
 pub struct Connection {
@@ -77,7 +78,7 @@ impl Connection {
 fn choose_cluster(arguments: &[PathBuf], url: Option<&str>) -> Result<Option<Cluster>, Error> {
     let mut clusters: Vec<Cluster> = Vec::new();
     for path in arguments.iter().flat_map(|argument| cluster::configs(argument)) {
-        let is_same = |other: &Cluster| other.path.canonicalize().ok() == path.canonicalize().ok();
+        let is_same = |other: &Cluster| identity(&other.path) == identity(&path);
         if !clusters.iter().any(is_same) {
             clusters.extend(Cluster::read(&path)?);
         }

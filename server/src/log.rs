@@ -2,7 +2,7 @@
 
 use crate::LogFormat;
 use crate::limits::Counter;
-use pilotlight_protocol::terminal::printable;
+use pilotlight_protocol::terminal::printable_line;
 use std::fmt;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Metadata, Subscriber};
@@ -88,6 +88,6 @@ impl Visit for Line {
 
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "pilotlight: {}: {}", self.event, printable(&self.message).replace('\n', " "))
+        write!(f, "pilotlight: {}: {}", self.event, printable_line(&self.message))
     }
 }

@@ -98,7 +98,7 @@ impl Client {
     /// A proxy may well keep this route to itself, so only the server's own refusal counts.
     pub fn check_readiness(&self) -> Result<(), Error> {
         match self.request("GET", "/readyz") {
-            Err(error) if error.may_pass() => Err(error.into()),
+            Err(error) if error.is_temporary() => Err(error.into()),
             _ => Ok(()),
         }
     }

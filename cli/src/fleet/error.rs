@@ -31,9 +31,9 @@ pub enum Error {
 
 impl Error {
     /// Whether waiting alone may help.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         match self {
-            Self::Http(error) => error.may_pass(),
+            Self::Http(error) => error.is_temporary(),
             Self::Incomplete(_) => true,
             _ => false,
         }

@@ -50,7 +50,7 @@ impl Gate {
                     return Ok(nodes);
                 }
                 Ok(nodes) => log.event("waiting", progress(&nodes)),
-                Err(error) if error.may_pass() && !is_last_look => log.event("waiting", error),
+                Err(error) if error.is_temporary() && !is_last_look => log.event("waiting", error),
                 Err(error) => return Err(error),
             }
             // A look at a very large fleet leaves the server as much time again for other work.

@@ -1,6 +1,6 @@
 //! Progress and warnings: one event a line, on stderr.
 
-use pilotlight_protocol::terminal::printable;
+use pilotlight_protocol::terminal::printable_line;
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -10,7 +10,7 @@ const REPEAT_AFTER: Duration = Duration::from_secs(10);
 
 /// Where stderr is closed, the exit status still tells.
 pub fn event(name: &str, detail: impl Display) {
-    let detail = printable(&detail.to_string()).replace('\n', " ");
+    let detail = printable_line(&detail.to_string());
     let _ = io::stderr().write_all(format!("pilotlight: {name}: {detail}\n").as_bytes());
 }
 

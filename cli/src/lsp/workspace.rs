@@ -4,7 +4,7 @@ use super::text::Lines;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use pilotlight_compiler::{Host, editor};
 use pilotlight_source::diagnostic::{Diagnostic, Severity};
-use pilotlight_source::files::Disk;
+use pilotlight_source::files::{Disk, identity};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -30,10 +30,6 @@ pub fn path_of(uri: &str) -> PathBuf {
         Some(path) => PathBuf::from(&*percent_decode_str(path).decode_utf8_lossy()),
         None => Path::new("/unsaved").join(uri.replace('/', "_")),
     }
-}
-
-fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 impl Workspace {

@@ -44,7 +44,7 @@ pub fn has_header(text: &str) -> bool {
         .lines()
         .map(str::trim)
         .take_while(|line| line.is_empty() || line.starts_with(['#', '-']));
-    preamble.any(|line| line.eq_ignore_ascii_case("#cloud-config"))
+    preamble.any(|line| line.eq_ignore_ascii_case(super::HEADER))
 }
 
 pub fn load(root: Yaml, at: &Location, context: &mut Context<'_>) -> Document {

@@ -76,11 +76,11 @@ impl<'a> Convergence<'a> {
                     Ok(()) => self.done.push(diff.actions.remove(0)),
                     Err(error) => {
                         misses += u32::from(error.cause != Cause::Locked);
-                        let may_pass = !matches!(
+                        let is_temporary = !matches!(
                             error.cause,
                             Cause::Other | Cause::NoSuchVm | Cause::Forbidden
                         );
-                        if !may_pass || misses >= limits::ATTEMPTS || !backoff.pause() {
+                        if !is_temporary || misses >= limits::ATTEMPTS || !backoff.pause() {
                             return Err(error.to_string());
                         }
                         self.say(&format_args!("{error}; looking again"));

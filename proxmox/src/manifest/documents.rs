@@ -2,7 +2,7 @@
 
 use crate::limits;
 use pilotlight_source::diagnostic::{Code, Diagnostic, Diagnostics};
-use pilotlight_source::files::Disk;
+use pilotlight_source::files::{Disk, identity};
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{self, Yaml};
 use std::collections::HashSet;
@@ -34,7 +34,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn visit(&mut self, path: &Path, depth: usize) {
         let is_full = self.seen.len() > limits::MANIFEST_FILES || self.disk.is_exhausted();
-        if is_full || !self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
+        if is_full || !self.seen.insert(identity(path)) {
             return;
         }
         let at = Location::new(path.to_string_lossy());

@@ -9,7 +9,7 @@ use crate::records::{Change, Fetch, Newcomer, Stage};
 use axum::Json;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
-use pilotlight_protocol::terminal::printable;
+use pilotlight_protocol::terminal::printable_line;
 use pilotlight_source::inventory;
 use pilotlight_system::clock::now;
 use serde::{Deserialize, Serialize};
@@ -97,7 +97,7 @@ pub fn note(name: Option<&str>, stage: Stage, is_boot: bool, caller: &Caller, ap
 fn facts(parameters: &[(String, String)], caller: &Caller) -> Newcomer {
     let get = |wanted: &str| {
         let (_, value) = parameters.iter().find(|(name, _)| name == wanted)?;
-        let value = printable(&format!("{:.FACT_CHARACTERS$}", value.trim())).replace('\n', " ");
+        let value = printable_line(&format!("{:.FACT_CHARACTERS$}", value.trim()));
         (!value.is_empty()).then_some(value)
     };
     // Firmware that has no UUID gives all zeros or all ones.

@@ -12,3 +12,8 @@ pub fn printable(text: &str) -> String {
     }
     shown
 }
+
+/// The same on one line, so that the text cannot forge an entry of a log.
+pub fn printable_line(text: &str) -> String {
+    printable(text).replace('\n', " ")
+}

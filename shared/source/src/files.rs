@@ -51,7 +51,7 @@ impl Unsaved {
 }
 
 /// One name for a file, by whatever path it is reached.
-fn identity(path: &Path) -> PathBuf {
+pub fn identity(path: &Path) -> PathBuf {
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
 

@@ -31,7 +31,7 @@ pub enum HttpError {
 
 impl HttpError {
     /// Whether waiting alone may help.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         matches!(self, Self::Transport(_) | Self::Status(408 | 429 | 500.., _))
     }
 }

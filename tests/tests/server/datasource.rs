@@ -81,6 +81,18 @@ fn a_mistyped_profile_is_logged_but_not_without_end() {
 }
 
 #[test]
+fn a_profile_whose_name_no_directory_could_have_is_refused() {
+    let project = Project::new(&[]);
+    let server = Server::start(&project, &[]);
+    for file in ["user-data", "meta-data"] {
+        let status = |length: usize| {
+            server.request(&format!("GET /api/v0/cloud-init/{}/{file}", "p".repeat(length)), &[]).0
+        };
+        assert_eq!([status(255), status(256)], [200, 404]);
+    }
+}
+
+#[test]
 fn an_unreadable_directory_gives_the_no_op_the_event_and_the_counter() {
     let project = Project::new(&[]);
     let server = Server::start(

@@ -5,7 +5,7 @@ use crate::input::{Context, cloud_config, inventory, jinja};
 use include_dir::{Dir, DirEntry, include_dir};
 use indexmap::IndexSet;
 use pilotlight_source::diagnostic::{Code, Diagnostics, nearest};
-use pilotlight_source::files::{self, Listing, SourceFile};
+use pilotlight_source::files::{self, Listing, SourceFile, identity};
 use pilotlight_source::location::Location;
 use pilotlight_source::yaml::{self, Mapping};
 use std::path::Path;
@@ -117,8 +117,7 @@ pub fn module(
     let mut layers =
         Vec::from_iter(own.as_ref().map(|path| read(path, format!("cloud.d/{name}/"), context)));
     match shared {
-        Some(path)
-            if own.is_some_and(|own| own.canonicalize().ok() == path.canonicalize().ok()) => {}
+        Some(path) if own.is_some_and(|own| identity(&own) == identity(&path)) => {}
         Some(path) => layers.push(read(&path, format!("library:cloud.d/{name}/"), context)),
         None => layers.extend(built_in(name, context)),
     }

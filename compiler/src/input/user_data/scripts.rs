@@ -1,6 +1,7 @@
 //! The scripts and boothooks among the parts, as files that run and as entries of `bootcmd`.
 
 use super::parts::Frequency;
+use crate::image::CLOUD_INIT_SCRIPTS;
 use crate::input::kind::BOOTHOOK_HEADER;
 use crate::model::files::{Execution, Turn, parse_path};
 use crate::model::{File, Platform, interpreter, source};
@@ -70,7 +71,7 @@ pub fn file(
     }
     // cloud-init knows best when such a script is due, and a step would run on a clone too.
     let (path, execution) = if frequency.is_some() && platform == Platform::CloudInit {
-        (format!("/var/lib/cloud/scripts/{cloud_init_directory}/{name}"), Execution::default())
+        (format!("{CLOUD_INIT_SCRIPTS}/{cloud_init_directory}/{name}"), Execution::default())
     } else {
         let timeout = Some(Duration::from_secs(LONGEST_SECONDS));
         (

@@ -1,5 +1,6 @@
 //! All the shell that a config has, for questions such as "does anything run chmod?".
 
+use crate::image::CLOUD_INIT_SCRIPTS;
 use crate::model::{File, Node, interpreter};
 use crate::shell::{self, Call, Script};
 use pilotlight_source::location::Location;
@@ -66,7 +67,7 @@ pub fn awaited_scripts(node: &Node) -> impl Iterator<Item = (Script, &Location)>
 
 /// Whether cloud-init or a step runs it, with no command of the author's.
 pub fn runs_by_itself(file: &File) -> bool {
-    file.runs() || file.path.is_within("/var/lib/cloud/scripts")
+    file.runs() || file.path.is_within(CLOUD_INIT_SCRIPTS)
 }
 
 /// The author's line for a call in the shell text that stands at `text_at`.
