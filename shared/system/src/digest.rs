@@ -17,10 +17,9 @@ pub fn sha256_of(mut reader: impl std::io::Read) -> std::io::Result<String> {
 }
 
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    base16ct::lower::encode_string(bytes)
 }
 
 pub fn from_hex(text: &str) -> Option<Vec<u8>> {
-    let byte = |start| u8::from_str_radix(text.get(start..start + 2)?, 16).ok();
-    (0..text.len()).step_by(2).map(byte).collect()
+    base16ct::mixed::decode_vec(text).ok()
 }
