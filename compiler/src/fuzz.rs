@@ -67,6 +67,6 @@ pub fn shell(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     crate::shell::parse(&text);
     crate::shell::syntax(&text);
-    crate::shell::habits(&text);
+    crate::shell::habits(&text, true);
     crate::shell::Entries::parse(&text.lines().collect::<Vec<_>>());
 }

@@ -12,6 +12,7 @@ mod user_data;
 pub use gzip::gzip;
 pub use nocloud::image as seed_image;
 pub use provider::check_raw_size;
+pub use user_data::is_garbled_as_mail;
 
 use crate::lower::Body;
 use crate::lower::cloud_init::UserData;

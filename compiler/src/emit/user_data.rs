@@ -24,17 +24,9 @@ impl<'a> Text<'a> {
         }
     }
 
-    /// cloud-init hands user-data with `MIME-Version:` near its start to Python's mail parser, which
-    /// passes ASCII alone unharmed.
     pub fn plain(&self) -> Result<String, Diagnostic> {
         let text = self.write(Charset::Utf8)?;
-        let mark = b"mime-version:";
-        let is_mail = text
-            .as_bytes()
-            .windows(mark.len())
-            .take(4096)
-            .any(|window| window.eq_ignore_ascii_case(mark));
-        if is_mail { self.write(Charset::Ascii) } else { Ok(text) }
+        if is_garbled_as_mail(text.as_bytes()) { self.write(Charset::Ascii) } else { Ok(text) }
     }
 
     pub fn write(&self, charset: Charset) -> Result<String, Diagnostic> {
@@ -57,6 +49,14 @@ impl<'a> Text<'a> {
             Self::Verbatim(text, _) => Ok((*text).to_owned()),
         }
     }
+}
+
+/// cloud-init hands user-data with `MIME-Version:` near its start to Python's mail parser, which
+/// passes ASCII alone unharmed.
+pub fn is_garbled_as_mail(user_data: &[u8]) -> bool {
+    let mark = b"mime-version:";
+    !user_data.is_ascii()
+        && user_data.windows(mark.len()).take(4096).any(|window| window.eq_ignore_ascii_case(mark))
 }
 
 /// Gives the placeholders back to cloud-init's Jinja, and hides everything else from it.

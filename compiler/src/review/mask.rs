@@ -9,50 +9,72 @@ use pilotlight_system::redact::{self, MASK, Secrets};
 use regex_lite::Regex;
 use std::sync::{LazyLock, OnceLock};
 
+/// A quick test of a line in lower case, which each line with a secret passes.
+type Hint = fn(&str) -> bool;
+
 struct Pattern {
-    /// A line that has none of these, in lower case, cannot match. Looking is far cheaper than matching.
-    hints: &'static [&'static str],
+    /// Looking is far cheaper than matching.
+    may_match: Hint,
     /// Its last group is where the secret starts. If there are two, the first is its name.
     source: &'static str,
-    /// Compiled when a line first has a hint.
+    /// Compiled when a line first may match.
     regex: OnceLock<Result<Regex, regex_lite::Error>>,
 }
 
 #[rustfmt::skip]
 static CERTAIN: LazyLock<Vec<Pattern>> = LazyLock::new(|| patterns(&[
-    (&["=", ":", ">", ","], r#"([A-Za-z][\w-]*)(?:["']?\s*=\s*|["']?\s*:\s+|["']:\s*|>|["'],\s*["'])["']?([^\s"'<])"#),
-    (&["--"], r#"--([a-z][\w-]*)["']?,? +["']?([^\s"'-])"#),
-    (&["://"], r"://[^/\s:@]*:([^/\s@]+)@"),
-    (&["bearer", "basic"], r"(?i:bearer|authorization: basic) +([\w=+/.-]{8})"),
-    (&["mysql", "login", "sshpass", "curl", " attach"], r#"(?:(?:mysql\w*|login|sshpass)\b.* -p *|curl\b.* (?:-u|--user) *["']?[^\s:]+:|(?:pro|ua) attach +)["']?([^\s"'$-])"#),
-    (&["chpasswd"], r#"(?:echo +|<<< *)["']?[\w.-]+:([^\s"'/$]).*chpasswd"#),
+    (gives_a_secret_name_a_value, r#"([A-Za-z][\w-]*)(?:["']?\s*=\s*|["']?\s*:\s+|["']:\s*|>|["'],\s*["'])["']?([^\s"'<])"#),
+    (|line| line.contains("--"), r#"--([a-z][\w-]*)["']?,? +["']?([^\s"'-])"#),
+    (|line| line.contains("://"), r"://[^/\s:@]*:([^/\s@]+)@"),
+    (|line| has_any(line, &["bearer", "basic"]), r"(?i:bearer|authorization: basic) +([\w=+/.-]{8})"),
+    (|line| has_any(line, &["mysql", "login", "sshpass", "curl", " attach"]), r#"(?:(?:mysql\w*|login|sshpass)\b.* -p *|curl\b.* (?:-u|--user) *["']?[^\s:]+:|(?:pro|ua) attach +)["']?([^\s"'$-])"#),
+    (|line| line.contains("chpasswd"), r#"(?:echo +|<<< *)["']?[\w.-]+:([^\s"'/$]).*chpasswd"#),
     // YAML may have cut the `| chpasswd` off, at a ` #` in the password.
-    (&["echo"], r#"echo +["'][\w.-]+:([^\s"'/$])[^"'\s]*$"#),
-    (&["$1$", "$2", "$5$", "$6$", "$y$", "$argon2"], r"(\$(?:[156y]|2[aby]|argon2\w*)\$[^\s$]+\$)"),
-    (&["age-", "akia", "ghp_", "gho_", "ghs_", "glpat-", "tskey-", "ls0t"], r"(AGE-SECRET-KEY-|AKIA[A-Z0-9]{16}|gh[pos]_\w{20}|glpat-|tskey-|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))"),
+    (|line| line.contains("echo") && has_quoted_pair(line), r#"echo +["'][\w.-]+:([^\s"'/$])[^"'\s]*$"#),
+    (|line| has_any(line, &["$1$", "$2", "$5$", "$6$", "$y$", "$argon2"]), r"(\$(?:[156y]|2[aby]|argon2\w*)\$[^\s$]+\$)"),
+    (|line| has_any(line, &["age-", "akia", "ghp_", "gho_", "ghs_", "glpat-", "tskey-", "ls0t"]), r"(AGE-SECRET-KEY-|AKIA[A-Z0-9]{16}|gh[pos]_\w{20}|glpat-|tskey-|LS0tLS1CRUdJTi[A-Za-z0-9]{0,16}(?:UFJJVkFU|BSSVZBVE|QUklWQVRF))"),
 ]));
 /// Worth hiding, and too common in prose to report.
 static POSSIBLE: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
     patterns(&[(
-        &["pass", "masterauth", "secret"],
+        |line| has_any(line, &["pass", "masterauth", "secret"]),
         r"(?i:password|requirepass|masterauth|secret) +([^\s-])",
     )])
 });
 /// In a file that has `chpasswd`.
 static PAIRS: LazyLock<Vec<Pattern>> = LazyLock::new(|| {
     patterns(&[
-        (&[":"], r#"(?:^\s*(?:- )?|list: *\[? *|<<< *)["']?[\w.-]+:([^\s"'/])"#),
-        (&["list"], r#"list: *\[ *\{ *["']?[\w.-]+["']?: *([^\s])"#),
+        (|line| line.contains(':'), r#"(?:^\s*(?:- )?|list: *\[? *|<<< *)["']?[\w.-]+:([^\s"'/])"#),
+        (|line| line.contains("list"), r#"list: *\[ *\{ *["']?[\w.-]+["']?: *([^\s])"#),
         // An entry that lacks its `name:` may be a password alone.
-        (&["list"], r#"list: *\[ *["']?([^\s"':,\]]+)["']? *[,\]]"#),
+        (|line| line.contains("list"), r#"list: *\[ *["']?([^\s"':,\]]+)["']? *[,\]]"#),
     ])
 });
 
-fn patterns(patterns: &[(&'static [&'static str], &'static str)]) -> Vec<Pattern> {
+fn patterns(patterns: &[(Hint, &'static str)]) -> Vec<Pattern> {
     patterns
         .iter()
-        .map(|(hints, source)| Pattern { hints, source, regex: OnceLock::new() })
+        .map(|&(may_match, source)| Pattern { may_match, source, regex: OnceLock::new() })
         .collect()
+}
+
+fn has_any(line: &str, hints: &[&str]) -> bool {
+    hints.iter().any(|hint| line.contains(hint))
+}
+
+fn gives_a_secret_name_a_value(line: &str) -> bool {
+    let is_of_a_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+    // The last piece has no sign after it.
+    line.rsplit(['=', ':', '>', ',']).skip(1).any(|before| {
+        let word = before.split(|c| !is_of_a_name(c)).rfind(|word| !word.is_empty());
+        let name = word.unwrap_or_default().trim_start_matches(|c: char| !c.is_ascii_alphabetic());
+        is_secret_name(name)
+    })
+}
+
+/// As in `"root:hunter2`.
+fn has_quoted_pair(line: &str) -> bool {
+    line.split(' ').any(|word| word.starts_with(['"', '\'']) && word.contains(':'))
 }
 
 impl Pattern {
@@ -97,8 +119,7 @@ pub fn scan(text: &str) -> impl Iterator<Item = (&str, Option<Secret>)> {
             .is_some_and(|flag| !flag.contains([' ', '=']) && is_secret_name(flag));
 
         let lower_case = line.to_ascii_lowercase();
-        let may_match =
-            |pattern: &&Pattern| pattern.hints.iter().any(|hint| lower_case.contains(hint));
+        let may_match = |pattern: &&Pattern| (pattern.may_match)(&lower_case);
         let earliest = |patterns: &[Pattern]| {
             patterns.iter().filter(may_match).filter_map(|pattern| pattern.find(line)).min()
         };
@@ -227,6 +248,27 @@ impl Mask {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_hint_hides_a_secret_from_its_pattern() {
+        #[rustfmt::skip]
+        let pieces = [
+            "password", "DB_Token", "pasword", "auth", "name", "echo ", "root", "1", "_", "-", "--", ".", "é",
+            "=", ":", ": ", ">", ",", "'", "\"", " ", "\t", "x9Z", "$", "#",
+        ];
+        let mut matches = 0;
+        for number in 0..20_000_u32 {
+            let digest = pilotlight_system::digest::sha256(&number.to_le_bytes());
+            let pairs = digest.as_bytes().chunks(2).take(7);
+            let piece = |pair: &[u8]| usize::from(pair[0]) * 131 + usize::from(pair[1]);
+            let line: String = pairs.map(|pair| pieces[piece(pair) % pieces.len()]).collect();
+            for pattern in CERTAIN.iter().filter(|pattern| pattern.find(&line).is_some()) {
+                assert!((pattern.may_match)(&line.to_ascii_lowercase()), "{line:?}");
+                matches += 1;
+            }
+        }
+        assert!(matches > 500, "{matches}");
+    }
 
     #[test]
     fn every_pattern_compiles() {

@@ -18,7 +18,9 @@ static RULES: [Rule; 4] = [
     // It panics on a number that is too large for a file descriptor, or for a place on the stack
     // of directories. To a shell, these are plain words.
     Rule {
-        may_match: |line| line.split(|c: char| !c.is_ascii_digit()).any(|run| run.len() >= 10),
+        may_match: |line| {
+            line.as_bytes().split(|byte| !byte.is_ascii_digit()).any(|run| run.len() >= 10)
+        },
         pattern: LazyLock::new(|| Regex::new(r"[0-9]{10,}[<>]|~[+-]?[0-9]{10,}")),
         rewrite: without_digits,
     },
@@ -62,7 +64,8 @@ pub fn defuse(text: &str) -> String {
 
 fn has_odd_expansion(line: &str) -> bool {
     let mut expansions = line.split('}').filter_map(|part| part.split_once("${"));
-    expansions.any(|(_, inside)| inside.contains("<<") || inside.contains('\''))
+    line.contains("${")
+        && expansions.any(|(_, inside)| inside.contains("<<") || inside.contains('\''))
 }
 
 /// As in `cat <<'END' >file`.

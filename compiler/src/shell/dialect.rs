@@ -67,7 +67,10 @@ pub fn bash_only(tokens: &[Token]) -> Vec<BashOnly> {
             _ if text.contains("${") && has(&EXPANSION, unquoted(text, true)) => {
                 add("this form of `${…}`", true)
             }
-            _ if text.contains('{') && has(&BRACES, unquoted(text, false)) => {
+            _ if text.contains('{')
+                && text.contains([',', '.'])
+                && has(&BRACES, unquoted(text, false)) =>
+            {
                 add("`{a,b}` or `{1..9}`", false)
             }
             _ => {}

@@ -30,7 +30,8 @@ pub struct HomeUse {
     pub is_certain: bool,
 }
 
-pub fn habits(text: &str) -> Option<Habits> {
+/// Unless `sh` may run the text, nothing in it counts as being for bash only.
+pub fn habits(text: &str, is_for_sh: bool) -> Option<Habits> {
     let text = format!("{text}\n\n");
     with_tree(&text, |program, tokens| {
         let places = LazyCell::new(|| Places::new(&text, tokens));
@@ -41,9 +42,10 @@ pub fn habits(text: &str) -> Option<Habits> {
             }
         }
         lists.retain(|list| !downloads::in_list(list, &places).is_empty());
+        let may_use_home = text.contains("HOME") || text.contains("--global");
         Habits {
-            bash_only: dialect::bash_only(tokens),
-            home: first_use_of_home(tokens),
+            bash_only: if is_for_sh { dialect::bash_only(tokens) } else { Vec::new() },
+            home: if may_use_home { first_use_of_home(tokens) } else { None },
             tilde: first_tilde(tokens),
             downloads: lists.iter().filter_map(|list| places.line(&list.first)).collect(),
             last_guard: program

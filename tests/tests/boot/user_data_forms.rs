@@ -41,4 +41,11 @@ fn text_that_looks_like_mail_arrives() {
     let guest = guest_for(&Project::new(&[("write_files/opt/mail", mail)]), &[]);
     guest.boot(&[]).assert_cloud_init_is_clean();
     assert_eq!(guest.text("/opt/mail"), mail);
+
+    // `check` warns of such a file, if it does not go through `build`.
+    let as_it_is =
+        "#cloud-config\nwrite_files: [{path: /opt/mail, content: 'MIME-Version: 1.0 😀'}]\n";
+    let guest = Guest::container();
+    guest.seed(as_it_is.as_bytes()).boot(&[]);
+    assert_eq!(guest.text("/opt/mail"), r"MIME-Version: 1.0 \U0001f600");
 }

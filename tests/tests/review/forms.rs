@@ -83,6 +83,24 @@ fn what_one_part_takes_from_another_is_reported_and_built_as_cloud_init_would() 
 }
 
 #[test]
+fn a_file_that_cloud_init_would_take_for_a_message() {
+    let config = "#cloud-config\nwrite_files:\n- path: /opt/mail\n  content: |\n    MIME-Version: 1.0\n    café\n";
+    let script = "#!/bin/sh\ncat <<END\nMIME-Version: 1.0\ncafé\nEND\n";
+    for (file, expected) in [
+        (config.to_owned(), "6 warning not-text"),
+        (format!("## template: jinja\n{config}"), "7 warning not-text"),
+        (script.to_owned(), "4 warning not-text"),
+        (config.replace('é', "e"), ""),
+        (config.replace("MIME-Version", "Version"), ""),
+    ] {
+        assert_eq!(judge(file.as_bytes(), &[]), expected, "{file}");
+    }
+    for file in [config, script] {
+        assert_eq!(judge(run("build", file, &[]).bytes(), &[]), "");
+    }
+}
+
+#[test]
 fn a_message_that_cloud_init_would_not_take_for_one() {
     let message = mime(&[&format!("{CONFIG}hostname: a")]);
     for (damaged, expected) in [

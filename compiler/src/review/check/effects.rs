@@ -43,6 +43,7 @@ pub fn of(finding: &Diagnostic) -> &'static str {
         Code::Retyped => "it works, but cloud-init ends as `degraded`",
         Code::ScriptLineEndings => "with CRLF, a script fails with `not found`",
         Code::SnippetSkipped => "this snippet never reaches it",
+        Code::NotText if !is_error => "the text arrives changed, or not at all",
         Code::Tab | Code::YamlSyntax | Code::NotText => {
             "cloud-init cannot read the file, and applies none of it"
         }

@@ -75,7 +75,9 @@ pub fn check_document(
     lint_meaning(&parsed, job, checker, found);
     let Parsed { node, settings, .. } = &parsed;
     let seal = Seal::of(&parsed, agent, request, server, &mut built);
-    if let Some(lowered) = lower::lower(node, agent, request, seal.as_ref(), &mut built) {
+    let lowered = lower::lower(node, agent, request, seal.as_ref(), &mut built);
+    // A file that goes to the node as it is needs no output, and its own bytes have been checked.
+    if let Some(lowered) = lowered.filter(|_| route != Route::AsItIs) {
         emit::emit(
             &lowered.body,
             &emit::Job { node, settings, server, agent, request },

@@ -33,6 +33,9 @@ pub fn check(
     }
     let file = unwrapped.file;
     checker.sources.keep(&file);
+    if route == Route::AsItIs {
+        check_resemblance_to_mail(&file, found);
+    }
     let input = if user_data::has_parts(&file) {
         // What is wrong with the message as a whole is found when it is loaded.
         let parts = user_data::split(&file, &mut Diagnostics::default()).unwrap_or_default();
@@ -57,6 +60,20 @@ fn check_base64(file: &SourceFile, provider: Option<Provider>, found: &mut Diagn
         let message = "this is user-data in base64, which cloud-init itself does not decode";
         let fix = "give it to a field that asks for base64, or decode it first; on Hetzner, make it one line, and pass --provider";
         found.warning(Code::Encoded, &file.at, message, fix);
+    }
+}
+
+/// The parts of a real message are checked one by one.
+fn check_resemblance_to_mail(file: &SourceFile, found: &mut Diagnostics) {
+    if !emit::is_garbled_as_mail(&file.bytes) {
+        return;
+    }
+    let Ok(text) = file.text() else { return };
+    let Some((before, _)) = text.split_once(|c: char| !c.is_ascii()) else { return };
+    if input::kind(&text) != Kind::Mime {
+        let message = "this file has `MIME-Version:` near its start, so cloud-init reads it as mail, and garbles a character that is not ASCII";
+        let fix = "keep to ASCII, or give the node what `pilotlight build` makes of this file";
+        found.warning(Code::NotText, &file.at.after(before), message, fix);
     }
 }
 

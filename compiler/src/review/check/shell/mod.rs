@@ -163,7 +163,8 @@ fn ends_the_shell(line: &str) -> bool {
 }
 
 fn check_text(shell: &ShellText, runtime: Runtime, found: &mut Diagnostics) {
-    let Some(Habits { bash_only, home, tilde, downloads, last_guard }) = shell::habits(&shell.text)
+    let Some(Habits { bash_only, home, tilde, downloads, last_guard }) =
+        shell::habits(&shell.text, runtime.is_dash.is_some())
     else {
         return report_syntax(shell, found);
     };
