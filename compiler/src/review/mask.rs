@@ -182,9 +182,10 @@ pub fn is_secret_name(name: &str) -> bool {
 fn is_plainly_public(value: &str) -> bool {
     let word = value.split([' ', ',', '}', '"', '\'']).next().unwrap_or_default();
     pilotlight_source::fields::truth(word).is_some()
-        || ["/etc/", "/run/", "/var/", "/root/", "${", "$(", "{{", "ssh-"]
+        || ["/etc/", "/home/", "/opt/", "/root/", "/run/", "/srv/", "/usr/", "/var/"]
             .iter()
             .any(|start| value.starts_with(start))
+        || ["${", "$(", "{{", "ssh-"].iter().any(|start| value.starts_with(start))
         || word
             .strip_prefix('$')
             .is_some_and(|name| name.chars().all(|c| c.is_ascii_uppercase() || c == '_'))

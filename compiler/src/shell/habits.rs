@@ -42,10 +42,10 @@ pub fn habits(text: &str, is_for_sh: bool) -> Option<Habits> {
             }
         }
         lists.retain(|list| !downloads::in_list(list, &places).is_empty());
-        let may_use_home = text.contains("HOME") || text.contains("--global");
+        let may_use_home = ["HOME", "--global", "\\\n"].iter().any(|sign| text.contains(sign));
         Habits {
             bash_only: if is_for_sh { dialect::bash_only(tokens) } else { Vec::new() },
-            home: if may_use_home { first_use_of_home(tokens) } else { None },
+            home: if may_use_home { use_of_home(tokens) } else { None },
             tilde: first_tilde(tokens),
             downloads: lists.iter().filter_map(|list| places.line(&list.first)).collect(),
             last_guard: program
@@ -112,7 +112,8 @@ fn gather_within<'a>(compound: &'a CompoundCommand, lists: &mut Vec<&'a AndOrLis
     }
 }
 
-fn first_use_of_home(tokens: &[Token]) -> Option<HomeUse> {
+/// The first use that is sure to go wrong, or else the first that may.
+fn use_of_home(tokens: &[Token]) -> Option<HomeUse> {
     let words: Vec<(usize, String)> = without_here_documents(tokens)
         .into_iter()
         .map(|token| {
@@ -131,16 +132,26 @@ fn first_use_of_home(tokens: &[Token]) -> Option<HomeUse> {
             .any(|rest| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_'))
     };
     let (mut may_be_set, mut before) = (words.iter().any(|(_, word)| sets_it(word)), "");
+    let (mut doubtful, mut program_gets_it) = (None, false);
     for (line, word) in &words {
         if sets_it(word) {
-            return None;
+            break;
         }
-        if uses_it(word) || (word == "--global" && before == "config") {
+        // These give their program a `HOME`, but only after this shell has expanded the arguments.
+        if ["sudo", "runuser"].contains(&word.as_str()) {
+            program_gets_it = true;
+        } else if ["\n", ";", "&", "&&", "|", "||"].contains(&word.as_str()) {
+            program_gets_it = false;
+        }
+        if uses_it(word) || (word == "--global" && before == "config" && !program_gets_it) {
             let is_path = word.starts_with("$HOME/") || word.starts_with("$HOME /");
-            return Some(HomeUse { line: *line, is_certain: is_path && !may_be_set });
+            if is_path && !may_be_set {
+                return Some(HomeUse { line: *line, is_certain: true });
+            }
+            doubtful = doubtful.or(Some(HomeUse { line: *line, is_certain: false }));
         }
         may_be_set |= ["source", "."].contains(&before) && !word.contains("os-release");
         before = word;
     }
-    None
+    doubtful
 }

@@ -181,6 +181,8 @@ fn lock_out() {
         passes(config);
     }
     assert_eq!(judge(b"#cloud-config\nusers: [{name: a}]", &["--provider", "hetzner"]), "");
+    let with_agent = ["--provider", "aws", "--agent", "embed"];
+    assert_eq!(judge(b"#cloud-config\nhostname: a\n", &with_agent), "0 error too-large");
 }
 
 #[test]

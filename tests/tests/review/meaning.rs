@@ -52,6 +52,7 @@ fn a_secret_that_others_can_read() {
     finds(&file("/etc/app.env", "0644", "DB_PASSWORD=hunter22"), "2 warning readable-secret");
     finds(&file("/root/.ssh/id_ed25519", "0644", key), "2 error readable-secret");
     passes(&file("/etc/app.key", "0640", key));
+    passes(&file("/etc/fstab", "0644", "//a/b /b cifs credentials=/home/ann/.smb 0 0\\n"));
     passes(&file("/etc/app.env", "0644", "DB_PASSWORD=${FROM_VAULT}"));
 }
 

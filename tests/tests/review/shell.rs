@@ -32,6 +32,11 @@ fn bash_only_syntax_depends_on_the_image() {
 fn home_is_not_set() {
     finds("runcmd: [a, mkdir -p $HOME/.kube]", "2 error no-home");
     finds("runcmd: [git config --global a b]", "2 warning no-home");
+    passes("runcmd: [sudo -u ann git config --global a b]");
+    finds("runcmd: [sudo -u ann true, git config --global a b]", "2 warning no-home");
+    finds("runcmd: [sudo -u ann cp a $HOME/]", "2 error no-home");
+    finds("runcmd:\n- git config --global a b\n- cp a $HOME/", "4 error no-home");
+    assert_eq!(judge(b"#!/bin/sh\ncp a $HO\\\nME/\n", &[]), "2 error no-home");
     passes("runcmd: [export HOME=/root, mkdir -p $HOME/.kube]");
     passes("runcmd: [\"su ann -c 'ls $HOME/a'\", 'ls ${HOME:-/root} $HOME_DIR']");
     assert_eq!(judge(b"#!/bin/bash\nJAVA_HOME=/a\necho >\"${HOME}/a\"\n", &[]), "3 error no-home");

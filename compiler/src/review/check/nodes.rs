@@ -76,8 +76,9 @@ pub fn check_document(
     let Parsed { node, settings, .. } = &parsed;
     let seal = Seal::of(&parsed, agent, request, server, &mut built);
     let lowered = lower::lower(node, agent, request, seal.as_ref(), &mut built);
-    // A file that goes to the node as it is needs no output, and its own bytes have been checked.
-    if let Some(lowered) = lowered.filter(|_| route != Route::AsItIs) {
+    // A file that may go to the node as it is needs an output only to be measured with its agent.
+    let needs_output = route != Route::AsItIs || request.provider.is_some();
+    if let Some(lowered) = lowered.filter(|_| needs_output) {
         emit::emit(
             &lowered.body,
             &emit::Job { node, settings, server, agent, request },

@@ -72,7 +72,7 @@ fn check_resemblance_to_mail(file: &SourceFile, found: &mut Diagnostics) {
     let Some((before, _)) = text.split_once(|c: char| !c.is_ascii()) else { return };
     if input::kind(&text) != Kind::Mime {
         let message = "this file has `MIME-Version:` near its start, so cloud-init reads it as mail, and garbles a character that is not ASCII";
-        let fix = "keep to ASCII, or give the node what `pilotlight build` makes of this file";
+        let fix = "keep to ASCII, or keep `MIME-Version:` out of the first 4,096 bytes";
         found.warning(Code::NotText, &file.at.after(before), message, fix);
     }
 }
