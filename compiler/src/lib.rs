@@ -33,4 +33,4 @@ pub use review::{
     Check, Format, GuestConfig, check, diff, editor, explain, for_guest, merged_snippets,
 };
 pub use scaffold::{import, init};
-pub use seeded::{Login, Seeded, user_data};
+pub use seeded::{LOGIN_PLACE, Login, Seeded, user_data};

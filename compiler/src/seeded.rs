@@ -12,6 +12,10 @@ use pilotlight_source::location::Location;
 use pilotlight_source::yaml::Yaml;
 use std::path::PathBuf;
 
+/// The place that the node's checks name for the login. The manifest's own name and line would
+/// change the seed whenever an edit moved them.
+pub const LOGIN_PLACE: &str = "cloud-init-data";
+
 pub struct Login<'a> {
     pub user: Option<&'a str>,
     pub has_keys: bool,
@@ -71,7 +75,8 @@ pub fn user_data(
 /// The keys that Proxmox's own drive would carry.
 fn add_login(document: &mut Document, login: &Login<'_>, found: &mut Diagnostics) {
     let Login { user, has_keys, password, salt, at } = login;
-    document.defaults.set("manage_etc_hosts", Yaml::new(true, at));
+    let place = &Location::new(LOGIN_PLACE);
+    document.defaults.set("manage_etc_hosts", Yaml::new(true, place));
     if user.is_none()
         && (*has_keys || password.is_some())
         && let Some(list) = Users::in_settings(&document.settings, at).drops_default
@@ -81,22 +86,22 @@ fn add_login(document: &mut Document, login: &Login<'_>, found: &mut Diagnostics
         found.error(Code::UnknownAccount, &list, message, "add `default` here, or `ci-user` there");
     }
     if let Some(user) = *user {
-        set(document, "user", Yaml::map([("name", user.into())], at), found);
-        document.defaults.set("disable_root", Yaml::new(user != "root", at));
+        set(document, "user", Yaml::map([("name", user.into())], place), at, found);
+        document.defaults.set("disable_root", Yaml::new(user != "root", place));
     }
     if let Some(text) = *password {
         let hash = if hash::is_hash(text) { Some(text.to_owned()) } else { hash::hash(text, salt) };
         if let Some(hash) = found.take(hash.ok_or_else(|| hash::too_long(at))) {
-            set(document, "password", Yaml::new(hash, at), found);
+            set(document, "password", Yaml::new(hash, place), at, found);
         }
-        document.defaults.set("chpasswd", Yaml::map([("expire", false.into())], at));
+        document.defaults.set("chpasswd", Yaml::map([("expire", false.into())], place));
     }
 }
 
-fn set(document: &mut Document, key: &str, value: Yaml, found: &mut Diagnostics) {
+fn set(document: &mut Document, key: &str, value: Yaml, at: &Location, found: &mut Diagnostics) {
     match document.settings.get(key) {
         Some(theirs) => {
-            let message = format!("`{key}` is also set by the cloud-init data at {}", value.at);
+            let message = format!("`{key}` is also set by the cloud-init data at {at}");
             found.error(Code::MergeConflict, &theirs.at, message, "keep one of the two");
         }
         None => document.settings.set(key, value),

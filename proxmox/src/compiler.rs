@@ -3,7 +3,7 @@
 pub use pilotlight_compiler::{AgentSource, Assignment, Host, Seeded, WebUrl};
 
 use crate::desired::Vm;
-use pilotlight_compiler::{Input, Login, Request, Servers};
+use pilotlight_compiler::{Input, LOGIN_PLACE, Login, Request, Servers};
 use pilotlight_source::diagnostic::{Diagnostic, Diagnostics};
 use pilotlight_source::location::Location;
 use std::path::PathBuf;
@@ -25,11 +25,17 @@ pub struct Config {
     pub report_ca: Option<PathBuf>,
 }
 
-/// The config, together with the VM's user and password, which are declared at `login_at`.
+/// Where the manifest declares what is compiled.
+pub struct Places<'a> {
+    pub config: &'a Location,
+    pub login: &'a Location,
+}
+
+/// The config, together with the VM's user and password.
 pub fn user_data(
     config: Config,
     vm: &Vm,
-    login_at: &Location,
+    places: &Places<'_>,
     host: &Host,
     found: &mut Diagnostics,
 ) -> Option<Seeded> {
@@ -55,9 +61,29 @@ pub fn user_data(
         has_keys: vm.keeps_live_keys || vm.settings.contains_key("sshkeys"),
         password: vm.password.as_ref().map(|password| password.0.as_str()),
         salt: vm.to_string(),
-        at: login_at,
+        at: places.login,
     };
-    pilotlight_compiler::user_data(&request, &login, host, found)
+    let mut compiled = Diagnostics::default();
+    let seeded = pilotlight_compiler::user_data(&request, &login, host, &mut compiled);
+    for finding in compiled.into_vec() {
+        found.push(in_manifest(finding, places));
+    }
+    seeded
+}
+
+/// The compiler speaks of `build`'s options, which a manifest gives as the keys of `config`.
+fn in_manifest(mut finding: Diagnostic, places: &Places<'_>) -> Diagnostic {
+    if &*finding.at.file == LOGIN_PLACE {
+        finding.at = places.login.clone();
+    } else if finding.at.file.starts_with("--") {
+        finding.message =
+            format!("{}: {}", finding.at.file.trim_start_matches('-'), finding.message);
+        finding.at = places.config.clone();
+    }
+    if let Some(fix) = finding.fix.as_mut().filter(|fix| fix.contains(" --agent ")) {
+        fix.push_str("; in a manifest, that is the key `agent` of `config`");
+    }
+    finding
 }
 
 /// An ISO image of the files, each given by its name and content.

@@ -13,6 +13,9 @@ use serde_json::{Value, json};
 pub struct Seed {
     /// Named by its content, so an unchanged config is no change.
     pub volume: String,
+    /// What a guest reports that was provisioned from it. Without the agent there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
     #[serde(skip)]
     pub files: Vec<(&'static str, Vec<u8>)>,
 }
@@ -49,7 +52,8 @@ impl Seed {
         let digests: String = files.iter().map(|(_, content)| sha256(content)).collect();
         let digest =
             if is_known { sha256(digests.as_bytes()) } else { "(not yet known)".to_owned() };
-        Ok(Self { volume: format!("{storage}:iso/{}", seed_name::file(vm.vmid, &digest)), files })
+        let volume = format!("{storage}:iso/{}", seed_name::file(vm.vmid, &digest));
+        Ok(Self { volume, revision: built.revision.clone(), files })
     }
 }
 

@@ -55,7 +55,7 @@ struct Manifests {
     paths: Vec<PathBuf>,
     #[command(flatten)]
     access: Access,
-    /// Treat warnings and anomalies as errors
+    /// Treat anomalies, and warnings about a manifest or a config, as errors
     #[arg(long)]
     strict: bool,
     /// Manage live VMs that lack the proxops tag: these ones, or without a value all

@@ -182,6 +182,7 @@ impl Client {
         match self.http.request(method, path, self.token.as_deref(), None, &[]) {
             Err(HttpError::Status(401, said)) => {
                 let state = if self.token.is_some() { "holds another" } else { "is not set" };
+                let said = if said.is_empty() { "this needs the admin token" } else { &said };
                 Err(HttpError::Status(401, format!("{said}, and {ADMIN_TOKEN} {state}")))
             }
             result => result,

@@ -59,9 +59,12 @@ impl ControlPlane {
         for (vm, Found { summary, .. }) in vms.iter().zip(known) {
             let Some(time) = summary.reported_at else { continue };
             if vm.needs_free_name {
+                let ca_option = ca_file
+                    .map(|file| format!(" --ca-file {}", file.display()))
+                    .unwrap_or_default();
                 return Err(format!(
                     "another machine has reported as `{0}`, so a new VM of that name could not; nothing was changed. \
-                    If that machine is gone, run `pilotlight forget {0}`",
+                    If that machine is gone, run `pilotlight forget {0} --url {url}{ca_option}`",
                     summary.node
                 ));
             }

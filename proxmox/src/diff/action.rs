@@ -62,6 +62,9 @@ impl fmt::Display for Action {
             Self::Clone { template, from, .. } => write!(f, "clone {template} ({from}) in full")?,
             Self::Configure { .. } => f.write_str("configure")?,
             Self::SetPassword => f.write_str("set cipassword")?,
+            Self::Upload(Seed { volume, revision: Some(revision), .. }) => {
+                write!(f, "upload {volume}, with revision {revision}")?
+            }
             Self::Upload(seed) => write!(f, "upload {}", seed.volume)?,
             Self::Grow { slot, bytes } => write!(f, "grow {slot} to {}", size::for_people(*bytes))?,
             Self::Finish { .. } => f.write_str("mark the clone as finished")?,

@@ -57,7 +57,7 @@ impl fmt::Display for Consequence {
                 "the guest gets a new instance id: at its next boot, first-boot modules run again and its SSH host keys change"
             }
             Self::SameInstanceId => {
-                "the instance id stays: a guest that has booted runs no first-boot module again, and keeps its network; the old seed stays on the storage"
+                "the instance id stays, so a guest that has booted keeps its old config and network, even after a restart; the old seed stays on the storage"
             }
             Self::RestartNeeded(keys) => {
                 return write!(f, "a restart from Proxmox is needed for {}; apply restarts nothing", keys.join(", "));
@@ -97,7 +97,9 @@ pub fn add(vm: &Vm, before: &Live, diff: &mut Diff) {
         if replaces_nic(change) && (before.is_running || !before.is_unfinished()) {
             diff.consequences.push(Consequence::NicReplaced(change.key.clone()));
         }
-        let is_read_at_boot = feeds_drive || is_seed(&diff.after, &change.key);
+        // A guest that had a seed already would take nothing from this one at a restart.
+        let is_first_seed = is_seed(&diff.after, &change.key) && !is_seed(before, &change.key);
+        let is_read_at_boot = feeds_drive || is_first_seed;
         if (is_read_at_boot || !applies_at_once(change, before)) && !waiting.contains(&change.key) {
             waiting.push(change.key.clone());
         }

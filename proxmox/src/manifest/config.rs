@@ -2,7 +2,7 @@
 
 use super::devices;
 use super::section::Section;
-use crate::compiler::{self, Assignment, Config, Host};
+use crate::compiler::{self, Assignment, Config, Host, Places};
 use crate::desired::{Role, Source, Vm};
 use pilotlight_source::fields;
 use std::path::Path;
@@ -43,8 +43,8 @@ pub fn read(spec: &Section<'_>, vm: &mut Vm, base: &Path, host: &Host) {
         );
     }
     if section.get("path").is_some() {
-        let login_at = spec.at("cloud-init-data");
-        let built = compiler::user_data(config, vm, login_at, host, &mut spec.found.borrow_mut());
+        let places = Places { config: spec.at("config"), login: spec.at("cloud-init-data") };
+        let built = compiler::user_data(config, vm, &places, host, &mut spec.found.borrow_mut());
         let built = Box::new(built.unwrap_or_default());
         let is_network = |key: &String| {
             key.starts_with("ipconfig") || matches!(key.as_str(), "nameserver" | "searchdomain")

@@ -31,7 +31,9 @@ fn only_a_changed_config_changes_the_seed_and_the_instance_id_stays() {
     site.assert_settled();
 
     site.project.write("config/packages", "second-package\n");
-    assert_contains(&site.apply(), "the instance id stays");
+    let said = site.apply();
+    assert_contains(&said, "the instance id stays");
+    assert_lacks(&said, "restart from Proxmox");
     let (second, image) = site.attached_seed();
     assert_ne!(first, second);
     assert!(
@@ -129,4 +131,26 @@ fn a_vm_that_would_never_report_is_refused() {
         let spec = SPEC.replace("env:", &format!("agent: baked, {fields}, env:"));
         Site::new(&web(&spec)).apply_refuses("would never report");
     }
+}
+
+#[test]
+fn the_seed_does_not_depend_on_where_the_manifest_stands() {
+    let spec = SPEC.replace("env:", "agent: baked, env:");
+    let site = Site::new(&web(
+        &spec.replace("ci-user: ops", &format!("ci-user: ops, ssh-keys: ['{}']", ssh_key(1)))
+    ));
+    site.apply();
+    let manifest = std::fs::read_to_string(site.project.path("vms.yaml")).unwrap();
+    site.project.write("moved.yaml", format!("# A comment.\n\n{manifest}"));
+    site.run(&["plan", "moved.yaml", "--detailed-exit-code"]).text();
+}
+
+#[test]
+fn a_mistake_in_the_options_or_the_login_is_shown_in_the_manifest() {
+    let site = Site::new(&web(&SPEC.replace("env:", "report-url: 'https://a.test', env:")));
+    site.apply_refuses("vms.yaml:");
+    site.apply_refuses("report-url: only the agent can report");
+    site.apply_refuses("the key `agent` of `config`");
+    let site = Site::new(&web(&SPEC.replace("ci-user: ops", "ci-user: '1234'")));
+    assert_contains(&site.run(&["plan", "vms.yaml"]).all(), "vms.yaml:");
 }
