@@ -100,10 +100,15 @@ impl<'a> Progress<'a> {
         let plan = unseal::whole_plan(plan, store)?;
         let (instance_id, boot_id, digest) =
             (record::instance_id(store), identity::boot_id(), sha256(&json));
+        let revision = store.implied()?.and_then(|implied| implied.revision);
 
         let still_counts = |state: &State| {
+            // An older agent has stored no revision, and its steps must not run a second time.
+            let is_of_another_revision =
+                state.revision.is_some() && revision.is_some() && state.revision != revision;
             state.instance_id == instance_id
                 && state.plan == digest
+                && !is_of_another_revision
                 && state.steps.len() == plan.steps.len()
         };
         let mut state = match store.load()?.filter(still_counts) {
@@ -125,6 +130,7 @@ impl<'a> Progress<'a> {
                 }
             }
         };
+        state.revision = revision.or(state.revision);
         if state.boot_id != boot_id {
             for (step, report) in plan.steps.iter().zip(&mut state.steps) {
                 if step.every_boot {

@@ -14,6 +14,9 @@ pub struct State {
     pub boot_id: String,
     /// SHA-256 of the Plan that `steps` belong to.
     pub plan: String,
+    /// A Plan names its scripts by their paths, so it can stay the same while they change.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
     pub steps: Vec<StepReport>,
     /// The boot in which the Plan began, and what cloud-init had failed at by then. Only an agent from
     /// before there was a `Record` fills in the second.
