@@ -39,10 +39,13 @@ pub fn wanted(desired: &Desired) -> Vec<Download> {
             nodes.extend(&file.nodes);
         }
         if let Some(dependents) = dependents.get(&file.reference) {
-            if file.nodes.is_empty() {
-                nodes.extend(dependents);
+            for node in dependents {
+                if file.nodes.is_empty() || file.nodes.contains(node) {
+                    nodes.insert(node);
+                } else {
+                    nodes.extend(&file.nodes);
+                }
             }
-            nodes.extend(&file.nodes);
         }
         for node in nodes {
             downloads.push(Download { file: file.clone(), node: node.clone(), refusal: None });

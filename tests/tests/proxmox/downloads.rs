@@ -117,6 +117,9 @@ fn a_file_that_a_vm_depends_on_is_put_in_place_or_missed() {
     let without_url = file.replace(&format!("url: '{URL}', "), "") + &dependent;
     site.project.write("vms.yaml", &without_url);
     site.apply();
+    // The VM has no use for the copy that another node lacks.
+    site.project.write("vms.yaml", without_url.replace("filename:", "nodes: [n1, n2], filename:"));
+    site.apply();
     Site::new(&without_url)
         .apply_fails("local:import/d.qcow2 is not there")
         .said("it depends on DiskImage:debian, which has failed");

@@ -139,7 +139,9 @@ fn the_seed_does_not_depend_on_where_the_manifest_stands() {
     let site = Site::new(&web(
         &spec.replace("ci-user: ops", &format!("ci-user: ops, ssh-keys: ['{}']", ssh_key(1)))
     ));
-    site.apply();
+    let said = site.apply();
+    let revision = said.split_once("with revision ").unwrap().1.lines().next().unwrap();
+    assert_contains(&site.attached_seed().1, &format!("\"revision\":\"{revision}\""));
     let manifest = std::fs::read_to_string(site.project.path("vms.yaml")).unwrap();
     site.project.write("moved.yaml", format!("# A comment.\n\n{manifest}"));
     site.run(&["plan", "moved.yaml", "--detailed-exit-code"]).text();
