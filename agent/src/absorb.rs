@@ -4,7 +4,7 @@ use crate::cloud_init::history::{self, History, Situation};
 use crate::cloud_init::{self, lost_writes, messages};
 use crate::error::Error;
 use crate::record::{CloudInitRecord, Record, remember};
-use crate::state::WaitResult;
+use crate::state::{WaitResult, Waited};
 use crate::store::Store;
 use crate::{bootcmd, identity};
 use pilotlight_protocol::plan::PLAN_PATH;
@@ -64,6 +64,26 @@ pub fn forget(store: &Store) -> Result<(), Error> {
         record.cloud_init.forgotten_until = read_history(record, store).last_boot_line;
         record.cloud_init.has_run = !record.cloud_init.forgotten_until.is_empty();
         record.cloud_init.bootcmd_boot_id = identity::boot_id();
+    })
+}
+
+/// For a node that cloud-init has given another config. What went wrong with the old one counts no
+/// more. The log's history begins where cloud-init started afresh, so it has all that still does.
+pub fn forget_earlier_config(store: &Store) -> Result<(), Error> {
+    match store.load::<Waited>()? {
+        Some(waited) if waited.boot_id == identity::boot_id() => {
+            store.save(&Waited { earlier_errors: Vec::new(), ..waited })?;
+        }
+        _ => store.remove::<Waited>()?,
+    }
+    Record::update(store, |record| {
+        let history = read_history(record, store);
+        let CloudInitRecord { has_run, forgotten_until, .. } =
+            std::mem::take(&mut record.cloud_init);
+        record.cloud_init = CloudInitRecord { has_run, forgotten_until, ..Default::default() };
+        record.repaired.clear();
+        record.repaired_steps.clear();
+        add(history, &mut record.cloud_init, store);
     })
 }
 

@@ -2,6 +2,7 @@
 
 use crate::attempt::Attempt;
 use crate::checks::{self, Occasion};
+use crate::cloud_init::history;
 use crate::console::say;
 use crate::error::{Error, IoContext};
 use crate::record::{self, Record};
@@ -102,18 +103,19 @@ impl<'a> Progress<'a> {
             (record::instance_id(store), identity::boot_id(), sha256(&json));
         let revision = store.implied()?.and_then(|implied| implied.revision);
 
+        let stored = store.load::<State>()?.filter(|state| state.instance_id == instance_id);
         let still_counts = |state: &State| {
-            // An older agent has stored no revision, and its steps must not run a second time.
-            let is_of_another_revision =
-                state.revision.is_some() && revision.is_some() && state.revision != revision;
-            state.instance_id == instance_id
-                && state.plan == digest
-                && !is_of_another_revision
+            state.plan == digest
                 && state.steps.len() == plan.steps.len()
+                && !is_of_another_revision(state, revision.as_deref())
         };
-        let mut state = match store.load()?.filter(still_counts) {
-            Some(state) => state,
-            None => {
+        let mut state = match stored {
+            Some(state) if still_counts(&state) => state,
+            outdated => {
+                // cloud-init delivers a config only once in a boot.
+                if outdated.is_some_and(|state| state.first_boot_id != boot_id) {
+                    absorb::forget_earlier_config(store)?;
+                }
                 store.remove::<Baseline>()?;
                 Record::update(store, Record::start_plan)?;
                 for step in &plan.steps {
@@ -266,6 +268,17 @@ impl<'a> Progress<'a> {
             report.reason.as_deref().unwrap_or_default()
         ));
         Ok(())
+    }
+}
+
+fn is_of_another_revision(state: &State, revision: Option<&str>) -> bool {
+    match (state.revision.as_deref(), revision) {
+        (_, None) => false,
+        (Some(stored), Some(revision)) => stored != revision,
+        // An older agent has stored none. If only the agent is new, no step may run a second time.
+        (None, Some(_)) => {
+            state.first_boot_id != identity::boot_id() && history::starts_afresh(&state.instance_id)
+        }
     }
 }
 

@@ -44,6 +44,7 @@ pub struct History {
     pub last_boot_line: String,
     boots: usize,
     plans_reboot: bool,
+    starts_afresh: bool,
 }
 
 pub fn read(situation: &Situation<'_>) -> History {
@@ -64,8 +65,17 @@ pub fn boots(instance_id: &str) -> usize {
 
 /// Whether `power_state` has prepared a reboot in this boot.
 pub fn plans_reboot(instance_id: &str) -> bool {
+    until_now(instance_id).plans_reboot
+}
+
+/// Whether cloud-init does everything anew in this boot, as it does after `cloud-init clean`.
+pub fn starts_afresh(instance_id: &str) -> bool {
+    until_now(instance_id).starts_afresh
+}
+
+fn until_now(instance_id: &str) -> History {
     let runs_now = super::runs_in_this_boot();
-    read(&Situation { instance_id, has_plan: true, runs_now, forgotten_until: "" }).plans_reboot
+    read(&Situation { instance_id, has_plan: true, runs_now, forgotten_until: "" })
 }
 
 pub fn parse(log: impl BufRead, situation: &Situation<'_>) -> History {
@@ -161,6 +171,7 @@ impl Reader<'_> {
             return;
         }
         self.history.plans_reboot = is_current && boot.plans_reboot;
+        self.history.starts_afresh = is_current && boot.starts_afresh;
         self.history.boots += usize::from(!boot.first_line.is_empty());
         // A module that was cut short and has run again has caught up.
         let earlier = &mut self.history.earlier;

@@ -19,6 +19,7 @@ mod memory;
 mod mistakes;
 mod mixed_versions;
 mod network;
+mod new_revision;
 mod opentofu;
 mod packages;
 mod parts;

@@ -1,6 +1,5 @@
 //! The seed that `pve apply` uploads, under real cloud-init.
 
-use pilotlight_tests::assert_contains;
 use pilotlight_tests::guest::Guest;
 use pilotlight_tests::programs::output_of;
 use pilotlight_tests::project::{Project, ssh_key};
@@ -74,34 +73,4 @@ fn sops_the_seed_carries_config_login_and_network_and_provisions_once() {
     deliver(&proxmox, &project, &guest);
     assert_eq!(proxmox.cluster().files.len(), 2);
     assert_eq!(guest.boot(&[("runs", "cat /root/runs")])["runs"], "ran");
-}
-
-#[test]
-fn after_cloud_init_clean_a_changed_script_runs_before_its_revision_is_judged() {
-    let project = super::scripts(&[("setup.sh", "#!/bin/sh\necho one >>/root/runs\n", "")]);
-    let spec = "{node: n1, vmid: 120, config: {path: config, storage: local, agent: baked}}";
-    let manifest =
-        format!("apiVersion: proxops/v1alpha1\nkind: VM\nmetadata: {{name: web}}\nspec: {spec}");
-    project.write("vms.yaml", manifest);
-    let (proxmox, guest) = (Proxmox::start(), Guest::container());
-    guest.bake_agent("/usr/bin");
-    let deliver_and_boot = || {
-        let said = proxmox.run(&project, &["apply", "vms.yaml"]).all();
-        insert_seed(&proxmox, &project, &guest);
-        let report = guest.boot(&[super::REPORT]).json("report");
-        (said, report)
-    };
-    let (said, first) = deliver_and_boot();
-    assert_eq!(first["verdict"], "succeeded");
-    assert_contains(&said, &format!("with revision {}", first["revision"].as_str().unwrap()));
-
-    project.write("config/write_files/opt/setup.sh", "#!/bin/sh\necho two >>/root/runs\nexit 3\n");
-    let (said, restarted) = deliver_and_boot();
-    assert_eq!(restarted["revision"], first["revision"]);
-
-    guest.shell("cloud-init clean");
-    let (_, cleaned) = deliver_and_boot();
-    assert_contains(&said, &format!("with revision {}", cleaned["revision"].as_str().unwrap()));
-    assert_eq!(cleaned["verdict"], "failed");
-    assert_eq!(guest.text("/root/runs"), "one\ntwo\n");
 }
